@@ -1,0 +1,56 @@
+"""Affine maps from features to rotation angles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from qkhw.errors import InputError
+
+_RANGES = {"unit": (0.0, 1.0), "symmetric": (-1.0, 1.0), "pi": (0.0, np.pi), "two_pi": (0.0, 2 * np.pi)}
+SCALINGS = ("none", "standard", *_RANGES)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """`(X - offset) * factor`, with one offset and one factor for each feature."""
+
+    name: str
+    offset: tuple[float, ...]
+    factor: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, name: str, X: np.ndarray) -> Self:
+        """Fit one of `SCALINGS` to the rows of X. A constant column is shifted but not stretched."""
+        if name not in SCALINGS:
+            raise InputError(f"Unknown scaling {name!r}; choose one of {', '.join(SCALINGS)}.")
+        X = np.asarray(X, dtype=float)
+        spread = np.ptp(X, axis=0)
+        # Rounding noise in a constant column must not be blown up into angles.
+        varies = spread > 1e-13 * np.abs(X).max(axis=0)
+        if name == "none":
+            offset, factor = np.zeros(X.shape[1]), np.ones(X.shape[1])
+        elif name == "standard":
+            offset, factor = X.mean(axis=0), 1 / np.where(varies, X.std(axis=0), 1.0)
+        else:
+            low, high = _RANGES[name]
+            factor = (high - low) / np.where(varies, spread, high - low)
+            offset = X.min(axis=0) - low / factor
+        return cls(name, tuple(offset.tolist()), tuple(factor.tolist()))
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (np.asarray(X, dtype=float) - np.array(self.offset)) * np.array(self.factor)
+
+    def times(self, k: float) -> Self:
+        """The same scaling with every angle multiplied by k, which sets the kernel's bandwidth."""
+        if k == 1:
+            return self
+        return type(self)(f"{k:g}×{self.name}", self.offset, tuple(float(k) * f for f in self.factor))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "offset": list(self.offset), "factor": list(self.factor)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(stored["name"], tuple(map(float, stored["offset"])), tuple(map(float, stored["factor"])))
