@@ -1,5 +1,28 @@
 """From a user's table or a built-in name to training, validation and test rows."""
 
+from qkhw.data.built_in import BUILT_IN
+from qkhw.data.new_rows import read_new_rows
+from qkhw.data.options import DataOptions, FileOptions
+from qkhw.data.output import as_text, write_csv
+from qkhw.data.preparation import prepare, prepare_arrays
+from qkhw.data.prepared import Prepared, Rows
+from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.scaling import SCALINGS, Scaling
+from qkhw.data.text import read_text
 
-__all__ = ["SCALINGS", "Scaling"]
+__all__ = [
+    "BUILT_IN",
+    "SCALINGS",
+    "DataOptions",
+    "FileOptions",
+    "Prepared",
+    "Preprocessor",
+    "Rows",
+    "Scaling",
+    "as_text",
+    "prepare",
+    "prepare_arrays",
+    "read_new_rows",
+    "read_text",
+    "write_csv",
+]

@@ -1,0 +1,126 @@
+"""From the label column to classes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qkhw.data.cells import fold, is_missing, number_in
+from qkhw.data.table import Table
+from qkhw.data.wording import counted, listing
+from qkhw.errors import InputError
+
+MAX_CLASSES = 50
+MIN_CLASS_ROWS = 3  # one each for training, validation and test
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: tuple[str, ...]
+    codes: np.ndarray  # -1 for a row that is dropped
+    notes: list[str]
+
+
+def usual_spellings(values: Iterable[str], decimal: str = ".") -> dict[str, str]:
+    """Map each value to itself, or to the value it is a slip for.
+
+    1.0 is always 1. `Yes` is `yes` only if it is far rarer, since `AA` and `Aa` can both be meant.
+    """
+    counts = Counter(values)
+    commonest: dict[str | float, str] = {}
+    usual = {}
+    for value, count in counts.most_common():
+        key = _spelling_key(value, decimal)
+        first = commonest.setdefault(key, value)
+        is_slip = count < MIN_CLASS_ROWS or 10 * count <= counts[first]
+        usual[value] = first if is_slip or isinstance(key, float) else value
+    return usual
+
+
+def _spelling_key(value: str, decimal: str) -> str | float:
+    number = number_in(value, decimal)
+    return fold(value) if number is None else number
+
+
+def find_classes(table: Table, *, label_was_given: bool) -> Labels:
+    name, decimal = table.source.columns[table.label_at], table.source.decimal
+    usual = usual_spellings((label for label in table.labels if not is_missing(label)), decimal)
+    counts = Counter(usual[label] for label in table.labels if label in usual)
+    numbers = {label: number for label in counts if (number := number_in(label, decimal)) is not None}
+    classes = [label for label, count in counts.items() if count >= MIN_CLASS_ROWS]
+    classes.sort(key=lambda label: (label not in numbers, numbers.get(label, 0), label))
+
+    problem = _why_unusable(counts, list(numbers.values()), len(classes), label_was_given)
+    others = _likely_labels(table) if problem or not label_was_given else []
+    if problem:
+        fix = f"choose another with --label, such as {listing(others, 5)}"
+        raise InputError(
+            f"The label column {name!r} {problem}; "
+            f"{fix if others else f'give a column with two or more classes of at least {MIN_CLASS_ROWS} rows'}."
+        )
+
+    notes = []
+    if not label_was_given:
+        hint = f"; --label chooses another, such as {listing(others, 3)}" if others else ""
+        notes.append(f"The label is the last column, {name!r}{hint}.")
+    if slips := [f"{label!r} as {meant!r}" for label, meant in usual.items() if label != meant]:
+        notes.append(f"Read the label {listing(slips)}.")
+    code_of = {label: classes.index(meant) for label, meant in usual.items() if meant in classes}
+    if unlabelled := [row for row, label in enumerate(table.labels) if label not in usual]:
+        lines = listing(map(str, table.lines[unlabelled]), 5)
+        notes.append(f"Dropped {counted(len(unlabelled), 'row')} with no label: line {lines}.")
+    if rare := [row for row, label in enumerate(table.labels) if label in usual and label not in code_of]:
+        where = listing((f"{table.labels[row][:40]!r} on line {table.lines[row]}" for row in rare), 5)
+        notes.append(
+            f"Dropped {counted(len(rare), 'row')} in classes of fewer than {MIN_CLASS_ROWS} rows: {where}."
+        )
+    return Labels(tuple(classes), np.array([code_of.get(label, -1) for label in table.labels]), notes)
+
+
+def _why_unusable(counts: Counter[str], numbers: list[float], usable: int, was_given: bool) -> str | None:
+    distinct, rows = len(counts), counts.total()
+    if distinct == 0:
+        return "is empty"
+    if distinct == 1:
+        return f"has only one class, {next(iter(counts))!r}"
+    is_whole = all(number.is_integer() for number in numbers)
+    most_numbers = 10 if not is_whole or rows < 5 * distinct else MAX_CLASSES if was_given else 20
+    mostly_rare = distinct > 5 and 2 * distinct > rows
+    if len(numbers) > most_numbers or (mostly_rare and len(numbers) == distinct):
+        return f"looks continuous ({distinct:,} different numbers in {rows:,} rows)"
+    if distinct > MAX_CLASSES or mostly_rare:
+        return f"has too many values to be classes ({distinct:,} in {rows:,} rows)"
+    if usable < 2:
+        return f"has too few rows per class ({listing(f'{n} of {label!r}' for label, n in counts.items())})"
+    return None
+
+
+def _likely_labels(table: Table) -> list[str]:
+    """Other columns with few values: text before numbers, and fewer values first."""
+    found = []
+    for at, column in enumerate(table.columns):
+        cells = column.numbers if column.words is None else column.words
+        distinct = pd.Series(cells).nunique()
+        if at != table.label_at and 2 <= distinct <= min(10, len(cells) / MIN_CLASS_ROWS):
+            is_outer = at in (0, len(table.columns) - 1)
+            found.append((column.words is None, not is_outer, distinct, at))
+    names = table.source.columns
+    return [repr(names[at]) if table.source.has_header else str(at + 1) for *_, at in sorted(found)]
+
+
+def known_codes(table: Table, classes: Sequence[str]) -> np.ndarray:
+    """The class codes of a test file's rows; -1 for a row with no label."""
+    decimal = table.source.decimal
+    by_key = {_spelling_key(label, decimal): code for code, label in enumerate(classes)}
+    code_of = {}
+    for label in dict.fromkeys(table.labels):
+        code = classes.index(label) if label in classes else by_key.get(_spelling_key(label, decimal))
+        if code is None and not is_missing(label):
+            raise InputError(
+                f"Line {table.lines[table.labels == label][0]} of {table.source.name} has the label "
+                f"{label!r}, which is not among the training classes ({listing(classes)}); correct or remove it."
+            )
+        code_of[label] = -1 if code is None else code
+    return np.array([code_of[label] for label in table.labels])

@@ -1,0 +1,193 @@
+"""Where the table sits in a file's first rows: its separator, header, first data row and decimal mark."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from qkhw.data.cells import PLACEHOLDERS, fold, is_missing, is_number, number_in, resembles_number, tidy
+from qkhw.errors import InputError
+
+Row = tuple[int, list[str]]  # line number and cells
+
+_MAX_TITLE_ROWS = 50
+_COLUMNS_COMPARED = 50  # at each end of a wide table
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    first_line: int
+    span: slice  # the cells of a row that belong to the table, without empty margins
+    skipped_lines: list[int]
+
+
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows that are not blank."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield reader.line_num, cells
+    except csv.Error:
+        raise InputError(f"A cell near line {reader.line_num} never ends; close its quote.") from None
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that gives the most rows one width. Commas and spaces also occur inside cells."""
+
+    def agreement(separator: str) -> float:
+        try:
+            widths = Counter(len(cells) for _, cells in split_lines(lines, separator))
+        except InputError:
+            return 0
+        return max((rows / widths.total() for width, rows in widths.items() if width > 1), default=0)
+
+    best = max("\t;|,", key=agreement)
+    return " " if agreement(best) < 0.5 < agreement(" ") else best
+
+
+def find_decimal(rows: Iterable[Row], separator: str, if_unclear: str | None) -> str:
+    """The decimal mark that most numbers need. 1,234 alone could be either."""
+    votes: Counter[str] = Counter()
+    unclear = None
+    for line, cells in rows:
+        for cell in cells[: 2 * _COLUMNS_COMPARED]:
+            with_point, with_comma = number_in(cell, "."), number_in(cell, ",")
+            if (with_point is None) != (with_comma is None):
+                votes["," if with_point is None else "."] += 1
+            elif with_point != with_comma and ("," in cell or separator == ";"):
+                unclear = unclear or (line, cell)
+    if votes:
+        return "," if votes[","] > votes["."] else "."
+    if unclear is None:
+        return "."
+    if if_unclear is None:
+        raise InputError(
+            f"{unclear[1].strip()!r} on line {unclear[0]} may have decimals or thousands; "
+            "name the decimal mark with --decimal . or --decimal ,"
+        )
+    return if_unclear
+
+
+def find_layout(head: Sequence[Row], has_header: bool | None, known_names: Collection[str]) -> Layout:
+    """`known_names` are columns that the caller will ask for; a row that holds them all is the header."""
+    body = _Body([cells for _, cells in head])
+    top = [cells for _, cells in head[:_MAX_TITLE_ROWS]]
+    header_at = None if has_header is False else _find_header(top, body, known_names)
+    if header_at is None:
+        start = next((at for at, cells in enumerate(top) if not body.is_title(cells)), 0)
+        if has_header:
+            header_at, start = start, start + 1
+    else:
+        start = header_at + 1
+        while start < len(top) - 1 and body.is_units(top[start]):
+            start += 1
+    if start == len(head):
+        raise InputError("There are column names but no rows below them; export the table again.")
+
+    header = None if header_at is None else [tidy(cell) for cell in top[header_at]]
+    rows = [cells for _, cells in head[start:] if len(cells) == body.width]
+    filled = {at for cells in rows for at, cell in enumerate(cells) if cell.strip()}
+    if header is not None:
+        header[0] = header[0].removeprefix("# ")  # as numpy.savetxt writes it
+        if len(header) == body.width - 1 and body.width - 1 in filled and _has_row_names(rows):
+            header.insert(0, "")  # as R writes it
+        if len(header) <= max(filled, default=0):
+            raise InputError(
+                f"Line {head[start][0]} has {body.width} cells under {len(header)} column names; "
+                "name every column, and quote cells that contain the separator."
+            )
+        filled |= {at for at, name in enumerate(header) if name}
+    span = slice(min(filled, default=0), max(filled, default=0) + 1)
+    skipped = [line for at, (line, _) in enumerate(head[:start]) if at != header_at]
+    return Layout(None if header is None else header[span], head[start][0], span, skipped)
+
+
+def _has_row_names(rows: Sequence[list[str]]) -> bool:
+    first = [cells[0] for cells in rows]
+    return len(set(first)) == len(first) > 2 and not any(is_number(cell) and "." in cell for cell in first)
+
+
+def _find_header(top: Sequence[list[str]], body: "_Body", known_names: Collection[str]) -> int | None:
+    wanted = {fold(name) for name in known_names}
+    if wanted and not all(map(is_number, wanted)):
+        for at, cells in enumerate(top):
+            if wanted <= set(map(fold, cells)) and not body.is_title_width(cells):
+                return at
+    if len(top) == 1:
+        return None if any(map(is_number, top[0])) else 0
+    candidates = []
+    for at, cells in enumerate(top):
+        if body.is_names(cells):
+            candidates.append(at)
+        elif body.is_data(cells):
+            break
+    # Group names above the header and units below it repeat themselves or leave gaps.
+    return max(candidates, key=lambda at: len({cell.strip() for cell in top[at]} - {""}), default=None)
+
+
+class _Body:
+    """What ordinary rows look like, learnt from the later half of the first rows."""
+
+    def __init__(self, rows: Sequence[list[str]]) -> None:
+        later = rows[len(rows) // 2 :]
+        self.width = Counter(map(len, later)).most_common(1)[0][0]
+        later = [cells for cells in later if len(cells) == self.width]
+        self.usual_fill = sorted(map(_fill, later))[len(later) // 2]
+        self.numeric: set[int] = set()
+        self.repeated: dict[int, set[str]] = {}
+        for at in {*range(self.width)[:_COLUMNS_COMPARED], *range(self.width)[-_COLUMNS_COMPARED:]}:
+            values = [cells[at] for cells in later if not _is_gap(cells[at])]
+            counts = Counter(cells[at].strip() for cells in rows if len(cells) == self.width)
+            if 2 * sum(map(resembles_number, values)) > len(values):
+                self.numeric.add(at)
+            elif values and 2 * len(counts) <= counts.total():
+                self.repeated[at] = {value for value, count in counts.items() if count > 1}
+
+    def _compare(self, cells: list[str]) -> tuple[int, int]:
+        """How many cells are like those below them, and how many stand out."""
+        alike = [
+            resembles_number(cell) if at in self.numeric else cell.strip() in self.repeated[at]
+            for at, cell in enumerate(cells)
+            if (at in self.numeric or at in self.repeated) and not _is_gap(cell)
+        ]
+        return sum(alike), len(alike) - sum(alike)
+
+    def _is_full(self, cells: list[str]) -> bool:
+        return 2 * _fill(cells) > self.usual_fill
+
+    def is_title_width(self, cells: list[str]) -> bool:
+        return len(cells) < self.usual_fill - 1
+
+    def is_names(self, cells: list[str]) -> bool:
+        alike, unlike = self._compare(cells)
+        if self.is_title_width(cells) or not self._is_full(cells):
+            return False
+        # Names can be numbers too: 0, 1, 2 from pandas, or wavelengths followed by a label's name.
+        numbers = [number for cell in cells if (number := number_in(cell, ".")) is not None]
+        counts_up = [cell.strip() for cell in cells if cell.strip()] == list(map(str, range(_fill(cells))))
+        is_axis = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers)) and unlike > 0
+        return unlike > alike or is_axis or (counts_up and len(numbers) > 2)
+
+    def is_data(self, cells: list[str]) -> bool:
+        alike, unlike = self._compare(cells)
+        return len(cells) == self.width and self._is_full(cells) and alike > unlike
+
+    def is_title(self, cells: list[str]) -> bool:
+        alike, unlike = self._compare(cells)
+        is_short = len(cells) != self.width or not self._is_full(cells)
+        return is_short and (unlike > 0 or alike == 0) and not all(map(_is_gap, cells))
+
+    def is_units(self, cells: list[str]) -> bool:
+        words = [cell for at, cell in enumerate(cells) if at in self.numeric and not _is_gap(cell)]
+        return bool(words) and self._compare(cells)[0] == 0
+
+
+def _fill(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _is_gap(cell: str) -> bool:
+    return is_missing(cell) or cell.strip().casefold() in PLACEHOLDERS

@@ -1,0 +1,27 @@
+"""Rows to predict, read a chunk at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from qkhw.data.cells import Column
+from qkhw.data.options import FileOptions
+from qkhw.data.preprocessor import Preprocessor
+from qkhw.data.sources import open_source
+
+
+def read_new_rows(
+    path: str | Path,
+    preprocessor: Preprocessor,
+    chunk_rows: int = 2000,
+    *,
+    options: FileOptions | None = None,
+) -> Iterator[np.ndarray]:
+    """Yield the circuit's features for every data row of a file, in order."""
+    known_names = preprocessor.columns if preprocessor.has_header else ()
+    source = open_source(Path(path).expanduser(), options or FileOptions(), known_names, preprocessor.decimal)
+    positions = preprocessor.locate(source.columns, source.has_header)
+    for lines, cells in source.chunks(chunk_rows):
+        columns = [Column.parse(cells[at], source.decimal) for at in positions]
+        yield preprocessor.reduction.apply(preprocessor.encode(columns, lines))

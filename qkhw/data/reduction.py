@@ -1,0 +1,71 @@
+"""Fewer features for fewer qubits, chosen on training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qkhw.data.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Keeps some columns, or projects onto principal components; by default it changes nothing."""
+
+    kept: tuple[int, ...] | None = None
+    centre: tuple[float, ...] = ()
+    components: tuple[tuple[float, ...], ...] = ()
+
+    def apply(self, full: np.ndarray) -> np.ndarray:
+        if self.components:
+            # Unlike a BLAS product, this gives a row the same bits in any batch, so cached entries match.
+            centred = np.ascontiguousarray(full - self.centre)
+            return np.column_stack([(centred * component).sum(axis=1) for component in self.components])
+        return full if self.kept is None else np.ascontiguousarray(full[:, self.kept])
+
+    def names(self, full_names: tuple[str, ...]) -> tuple[str, ...]:
+        if self.components:
+            return tuple(f"PC{number + 1}" for number in range(len(self.components)))
+        return full_names if self.kept is None else tuple(full_names[at] for at in self.kept)
+
+
+def fit_reduction(method: str, X: np.ndarray, y: np.ndarray, count: int, seed: int) -> Reduction:
+    """Reduce to `count` features by `select`, `pca`, or whichever cross-validates better (`auto`)."""
+    if method == "auto":
+        method = _better_method(X, y, count, seed)
+    standard = Scaling.fit("standard", X)
+    if method == "select":
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        # Trees also notice features that matter only together, which one-at-a-time tests miss.
+        forest = ExtraTreesClassifier(100, class_weight="balanced", random_state=seed)
+        ranking = np.argsort(-forest.fit(standard.apply(X), y).feature_importances_, kind="stable")
+        return Reduction(kept=tuple(sorted(ranking[:count].tolist())))
+    from sklearn.decomposition import PCA
+
+    with np.errstate(invalid="ignore"):  # constant columns have no variance to share out
+        pca = PCA(max(1, min(count, len(X) - 1)), svd_solver="full").fit(standard.apply(X))
+    components = (pca.components_ * standard.factor).tolist()
+    return Reduction(centre=standard.offset, components=tuple(map(tuple, components)))
+
+
+def _better_method(X: np.ndarray, y: np.ndarray, count: int, seed: int) -> str:
+    from sklearn.model_selection import StratifiedKFold
+    from sklearn.svm import SVC
+
+    fold_count = 3
+    class_rows = np.bincount(y)
+    common = class_rows[y] >= fold_count
+    X, y = X[common], y[common]
+    if len(set(y)) < 2 or len(y) <= 2 * count:
+        return "select"
+
+    def balanced_accuracy(method: str) -> float:
+        correct = np.zeros(len(y))
+        for fit, held_out in StratifiedKFold(fold_count, shuffle=True, random_state=seed).split(X, y):
+            reduced = fit_reduction(method, X[fit], y[fit], count, seed).apply(X)
+            scaled = Scaling.fit("standard", reduced[fit]).apply(reduced)
+            model = SVC(class_weight="balanced").fit(scaled[fit], y[fit])
+            correct[held_out] = model.predict(scaled[held_out]) == y[held_out]
+        return float((correct / class_rows[y]).sum())
+
+    return max(("select", "pca"), key=balanced_accuracy)  # a tie keeps the user's own columns

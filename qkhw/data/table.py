@@ -1,0 +1,91 @@
+"""A whole table in memory, within the size limits, and its columns by name or position."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from qkhw.data.cells import Column, cell_text, fold, tidy
+from qkhw.data.sources import WORKBOOKS, Source
+from qkhw.data.text import reading
+from qkhw.data.wording import listing
+from qkhw.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
+MAX_MEGABYTES = 500
+MAX_WORKBOOK_MEGABYTES = 25
+_CHUNK_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    columns: tuple[Column, ...]
+    label_at: int
+    labels: np.ndarray  # as written
+    lines: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Self:
+        if len(rows) == len(self.lines):
+            return self
+        columns = tuple(column.take(rows) for column in self.columns)
+        return replace(self, columns=columns, labels=self.labels[rows], lines=self.lines[rows])
+
+
+def check_file_size(path: Path) -> None:
+    limit = MAX_WORKBOOK_MEGABYTES if path.suffix.lower() in WORKBOOKS else MAX_MEGABYTES
+    with reading(path):
+        megabytes = path.stat().st_size / 1e6
+    if megabytes > limit:
+        raise InputError(f"{path.name} has {megabytes:,.0f} MB and the limit is {limit} MB; use fewer rows.")
+
+
+def read_table(source: Source, label_at: int) -> Table:
+    width = len(source.columns)
+    max_rows = min(MAX_ROWS, MAX_CELLS // width)
+    parts: list[list[Column]] = [[] for _ in range(width)]
+    labels: list[str] = []
+    lines = []
+    for chunk_lines, cells in source.chunks(max(100, _CHUNK_CELLS // width)):
+        if len(labels) + len(chunk_lines) > max_rows:
+            raise InputError(
+                f"{source.name} has more than {max_rows:,} rows, the limit for {width:,} columns; "
+                "use a sample of its rows."
+            )
+        lines.append(chunk_lines)
+        labels += [tidy(cell if isinstance(cell, str) else cell_text(cell)) for cell in cells[label_at]]
+        for part, column in zip(parts, cells, strict=True):
+            part.append(Column.parse(column, source.decimal))
+    if not labels:
+        raise InputError(f"{source.name} has no rows; export the table again.")
+    columns = tuple(Column.join(parts.pop(0)) for _ in range(width))  # popping frees the chunks
+    return Table(source, columns, label_at, np.array(labels, dtype=object), np.concatenate(lines))
+
+
+def is_position(wanted: str | int) -> bool:
+    return re.fullmatch(r"-?\d+", str(wanted)) is not None
+
+
+def match_name(name: str, names: Sequence[str]) -> int | None:
+    """The column of exactly that name, or else the only one spelt like it."""
+    if name in names:
+        return names.index(name)
+    alike = [at for at, other in enumerate(names) if fold(other) == fold(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(wanted: str | int, source: Source) -> int:
+    """The index of a column given by name, or by position from 1 (from the end if negative)."""
+    names = source.columns
+    if isinstance(wanted, str) and (at := match_name(wanted, names)) is not None:
+        return at
+    if is_position(wanted) and 1 <= abs(position := int(wanted)) <= len(names):
+        return position - 1 if position > 0 else len(names) + position
+    by_name = f"{listing(names, 15)}, or " if source.has_header else ""
+    raise InputError(
+        f"{source.name} has no column {wanted!r}; choose {by_name}a position from 1 to {len(names)}."
+    )
