@@ -1,0 +1,140 @@
+"""Rotation angles as functions of the features."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# NumPy and Qiskit's ParameterExpression give these functions the same names.
+FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign")
+
+
+class Call(NamedTuple):
+    """A factor that is no polynomial: one of FUNCTIONS, or `power` with two arguments."""
+
+    function: str
+    arguments: tuple[Angle, ...]
+
+
+Monomial = tuple[int | Call, ...]
+
+
+@dataclass(frozen=True)
+class Angle:
+    """A sum of terms, each a coefficient times a product of features (by index) and calls."""
+
+    terms: tuple[tuple[Monomial, float], ...] = ()
+
+    @staticmethod
+    def feature(index: int) -> Angle:
+        return Angle((((int(index),), 1.0),))
+
+    @staticmethod
+    def constant(value: float) -> Angle:
+        return _collect([((), float(value))])
+
+    @staticmethod
+    def call(function: str, *arguments: Angle) -> Angle:
+        angle = Angle((((Call(function, arguments),), 1.0),))
+        return angle if angle.features else Angle.constant(angle.evaluate(()))
+
+    def __add__(self, other: Angle | float) -> Angle:
+        return _collect(self.terms + _as_angle(other).terms)
+
+    def __mul__(self, other: Angle | float) -> Angle:
+        return _collect(
+            (tuple(sorted(mine + theirs, key=repr)), a * b)
+            for mine, a in self.terms
+            for theirs, b in _as_angle(other).terms
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Angle:
+        return Angle(tuple((monomial, -coefficient) for monomial, coefficient in self.terms))
+
+    def __sub__(self, other: Angle | float) -> Angle:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Angle:
+        return -self + other
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    @cached_property
+    def features(self) -> frozenset[int]:
+        """The features that the angle depends on."""
+        used: set[int] = set()
+        for monomial, _ in self.terms:
+            for factor in monomial:
+                if isinstance(factor, Call):
+                    used.update(*(argument.features for argument in factor.arguments))
+                else:
+                    used.add(factor)
+        return frozenset(used)
+
+    def evaluate(self, columns: Any) -> Any:
+        """The angle for `columns[i]` as feature i: numbers, NumPy arrays or Qiskit parameters."""
+        total: Any = 0.0
+        for monomial, coefficient in self.terms:
+            product: Any = coefficient
+            for factor in monomial:
+                product = product * (_apply(factor, columns) if isinstance(factor, Call) else columns[factor])
+            total = total + product
+        return total
+
+    def to_json(self) -> list[Any]:
+        return [
+            [coefficient, *(_factor_to_json(factor) for factor in monomial)]
+            for monomial, coefficient in self.terms
+        ]
+
+    @staticmethod
+    def from_json(terms: Sequence[Any]) -> Angle:
+        return Angle(tuple((tuple(map(_factor_from_json, term[1:])), float(term[0])) for term in terms))
+
+
+def _as_angle(value: Angle | float) -> Angle:
+    return value if isinstance(value, Angle) else Angle.constant(value)
+
+
+def _collect(terms: Iterable[tuple[Monomial, float]]) -> Angle:
+    sums: dict[Monomial, float] = {}
+    for monomial, coefficient in terms:
+        before = sums.get(monomial, 0.0)
+        cancels = math.isclose(before, -coefficient, rel_tol=1e-14)
+        sums[monomial] = 0.0 if cancels else before + float(coefficient)
+    kept = [term for term in sums.items() if term[1]]
+    if len(kept) > 1:
+        kept.sort(key=lambda term: repr(term[0]))
+    return Angle(tuple(kept))
+
+
+def _apply(call: Call, columns: Any) -> Any:
+    value, *exponent = (argument.evaluate(columns) for argument in call.arguments)
+    if exponent:
+        return value ** exponent[0]
+    if isinstance(value, float | np.ndarray):
+        return getattr(np, call.function)(value)
+    return getattr(value, call.function)()
+
+
+def _factor_to_json(factor: int | Call) -> Any:
+    if isinstance(factor, Call):
+        return [factor.function, *(argument.to_json() for argument in factor.arguments)]
+    return factor
+
+
+def _factor_from_json(factor: Any) -> int | Call:
+    if isinstance(factor, int):
+        return factor
+    if factor[0] not in (*FUNCTIONS, "power"):
+        raise ValueError(f"unknown function {factor[0]!r} in an angle")
+    return Call(factor[0], tuple(map(Angle.from_json, factor[1:])))

@@ -1,0 +1,69 @@
+"""Reading Qiskit's parameter expressions as angles."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import Parameter, ParameterExpression
+
+from qkhw.errors import InputError
+from qkhw.maps.angle import FUNCTIONS, Angle
+
+_CALL_NAMES = {name: name for name in FUNCTIONS} | {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
+_HIGHEST_EXPANDED_POWER = 4
+
+
+def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
+    """The angle of a gate parameter, given which feature each of Qiskit's parameters stands for."""
+    if isinstance(value, Parameter):
+        return Angle.feature(features[value])
+    if not isinstance(value, ParameterExpression) or not value.parameters:
+        return Angle.constant(float(value))
+    # Qiskit shows an expression's structure only as text, in which a user's names could mean anything.
+    names = {parameter: Parameter(f"__feature_{features[parameter]}") for parameter in value.parameters}
+    try:
+        angle = _read(ast.parse(str(value.subs(names)), mode="eval").body)
+    except (SyntaxError, KeyError, TypeError) as error:
+        raise InputError(f"the angle {value} is not a real function that qkhw can evaluate") from error
+    probe = 0.3 + 0.4 / np.arange(1.1, len(features) + 1)
+    with np.errstate(all="ignore"):
+        found = angle.evaluate(probe)
+    if np.isfinite(found):
+        expected = value.bind_all({parameter: float(probe[features[parameter]]) for parameter in names})
+        if abs(found - expected) > 1e-9 * (1 + abs(expected)):
+            raise InputError(f"the angle {value} is ambiguous as Qiskit writes it; spell it more simply")
+    return angle
+
+
+def _power(base: Angle, exponent: Angle) -> Angle:
+    if not exponent.features and (times := exponent.evaluate(())) in range(1, _HIGHEST_EXPANDED_POWER + 1):
+        return reduce(operator.mul, [base] * int(times))
+    return Angle.call("power", base, exponent)
+
+
+_OPERATORS: dict[type, Callable[[Angle, Angle], Angle]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: lambda a, b: a * _power(b, Angle.constant(-1)),
+    ast.Pow: _power,
+}
+
+
+def _read(node: ast.expr) -> Angle:
+    match node:
+        case ast.Constant(int() | float() as number) if math.isfinite(number):
+            return Angle.constant(number)
+        case ast.Name(name) if name.startswith("__feature_"):
+            return Angle.feature(int(name.removeprefix("__feature_")))
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_read(operand)
+        case ast.BinOp(left, operation, right):
+            return _OPERATORS[type(operation)](_read(left), _read(right))
+        case ast.Call(ast.Name(name), [argument]):
+            return Angle.call(_CALL_NAMES[name], _read(argument))
+    raise TypeError(ast.dump(node))

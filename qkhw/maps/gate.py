@@ -1,0 +1,26 @@
+"""The gates that feature maps are made of."""
+
+from typing import NamedTuple
+
+from qkhw.maps.angle import Angle
+
+ROTATIONS = ("rx", "ry", "rz", *(f"r{first}{second}" for first in "xyz" for second in "xyz"))
+GATE_WIDTHS = {"h": 1, "cx": 2, "cz": 2} | {name: len(name) - 1 for name in ROTATIONS}
+
+
+class Gate(NamedTuple):
+    """`h`, `cx`, `cz`, or the rotation exp(-i·angle·P/2) whose name spells P, a letter per qubit."""
+
+    name: str
+    qubits: tuple[int, ...]
+    angle: Angle | None = None
+
+    @property
+    def depends_on_data(self) -> bool:
+        return self.angle is not None and bool(self.angle.features)
+
+    @property
+    def axes(self) -> dict[int, str]:
+        """For each qubit, the operator that the gate commutes with there."""
+        letters = {"h": "h", "cx": "zx", "cz": "zz"}.get(self.name) or self.name[1:]
+        return dict(zip(self.qubits, letters, strict=True))

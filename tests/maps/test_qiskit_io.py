@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit, qasm3, qpy
+from qiskit.circuit import Parameter, ParameterVector
+from qiskit.circuit.library import pauli_feature_map, z_feature_map, zz_feature_map
+from qiskit.circuit.random import random_circuit
+
+from qkhw.errors import InputError
+from qkhw.maps import z_map, zz_map
+from qkhw.maps.qiskit_io import from_qiskit, read_circuit, with_every_feature
+from qkhw.simulate import exact_gram
+from tests.circuits import qiskit_gram, random_map
+
+ROWS = np.random.default_rng(0).uniform(0.1, 0.9, size=(5, 3))
+
+
+def assert_imports(circuit, rows=ROWS, parameters=None):
+    found = exact_gram(from_qiskit(circuit), rows)
+    np.testing.assert_allclose(found, qiskit_gram(circuit, rows, parameters), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_random_qiskit_circuits_import(seed):
+    x, circuit = ParameterVector("x", 3), QuantumCircuit(3)
+    for layer, gate in enumerate([circuit.crx, circuit.cp, circuit.ryy]):
+        circuit.compose(random_circuit(3, 2, max_operands=3, seed=3 * seed + layer), inplace=True)
+        gate(x[layer] * x[layer - 1] + 1, layer, layer - 1)
+    assert_imports(circuit)
+
+
+def random_expression(rng, x, depth):
+    if depth == 0:
+        return x[rng.integers(3)]
+    a, b, c = (
+        random_expression(rng, x, depth - 1),
+        random_expression(rng, x, rng.integers(depth)),
+        rng.normal(),
+    )
+    options = [a + b, a - b, a * b, a / (b * b + 1), c - a, c * a, -a, a**2, a.sin(), a.arctan(), 2 / a.exp()]
+    return [*options, (a * a + 1) ** 0.5, (a * a + 2).log(), a.abs(), -(a**3), a - (b - c)][rng.integers(16)]
+
+
+def test_any_real_expression_is_an_angle():
+    rng, x = np.random.default_rng(0), ParameterVector("x", 3)
+    for _ in range(150):
+        circuit = QuantumCircuit(1)
+        circuit.rx(x[0] + x[1] + x[2].arccos(), 0)
+        circuit.ry(random_expression(rng, x, 3), 0)
+        assert_imports(circuit)
+        np.testing.assert_allclose(
+            qiskit_gram(from_qiskit(circuit).to_qiskit(), ROWS), qiskit_gram(circuit, ROWS), atol=1e-9
+        )
+
+
+def test_standard_maps_equal_qiskits():
+    assert from_qiskit(zz_feature_map(3)).key == zz_map(3).key
+    assert from_qiskit(z_feature_map(3)).key == z_map(3).key
+    assert_imports(pauli_feature_map(3, paulis=["Y", "XZ", "ZZZ"]))
+
+
+def test_parameters_bind_in_natural_order():
+    parameters, circuit = [Parameter(f"x{index}") for index in range(12)], QuantumCircuit(3)
+    for index, parameter in enumerate(parameters):
+        (circuit.rx if index % 2 else circuit.ry)((index + 1) / 7 * parameter, index % 3)
+    assert_imports(circuit, np.random.default_rng(0).normal(size=(4, 12)), parameters)
+
+
+@pytest.mark.parametrize("suffix", [".qasm", ".qpy"])
+def test_exported_files_read_back_with_unused_features_in_place(tmp_path, suffix):
+    feature_map = random_map(np.random.default_rng(3), gates=8, features=12)
+    circuit, path = with_every_feature(feature_map).to_qiskit(), tmp_path / f"map{suffix}"
+    with path.open("wb") as stream:
+        qpy.dump(circuit, stream) if suffix == ".qpy" else stream.write(qasm3.dumps(circuit).encode())
+    rows = np.random.default_rng(0).normal(size=(4, 12))
+    np.testing.assert_allclose(
+        exact_gram(read_circuit(path), rows), exact_gram(feature_map, rows), atol=1e-10
+    )
+
+
+def test_circuits_that_are_no_feature_map_are_refused(tmp_path):
+    circuit = QuantumCircuit(1)
+    with pytest.raises(InputError, match="no parameters"):
+        from_qiskit(circuit)
+    circuit.rx(Parameter("x"), 0)
+    circuit.reset(0)
+    with pytest.raises(InputError, match="unitary"):
+        from_qiskit(circuit)
+    (tmp_path / "bad.qasm").write_text("OPENQASM 3; qubit[")
+    with pytest.raises(InputError, match="cannot read"):
+        read_circuit(tmp_path / "bad.qasm")
