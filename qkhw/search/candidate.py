@@ -1,0 +1,54 @@
+"""A kernel that a search proposes."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from qkhw.data import Scaling
+from qkhw.maps import FeatureMap
+
+
+@dataclass(frozen=True)
+class Candidate:
+    # Already simplified: this is what is run and costed.
+    feature_map: FeatureMap
+    scaling: Scaling
+    search: str
+    # The C to score with; None tries a grid.
+    C: float | None = None
+    # How many angles were fitted to the data: the d of BIC.
+    angles: int = 0
+    # Torabian and Krems's matrix, qubits × layers, for circuits that were grown by their layers.
+    descriptor: tuple[tuple[int, ...], ...] = ()
+
+    def inputs(self, X: np.ndarray) -> np.ndarray:
+        return self.scaling.apply(X)
+
+    @cached_property
+    def kernel(self) -> Hashable:
+        """Equal for candidates with the same Gram matrix."""
+        return self.feature_map.key, self.scaling.offset, self.scaling.factor
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "feature_map": self.feature_map.to_json(),
+            "scaling": self.scaling.to_json(),
+            "search": self.search,
+            "C": self.C,
+            "angles": self.angles,
+            "descriptor": [list(row) for row in self.descriptor],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            FeatureMap.from_json(stored["feature_map"]),
+            Scaling.from_json(stored["scaling"]),
+            stored["search"],
+            stored["C"],
+            stored["angles"],
+            tuple(map(tuple, stored["descriptor"])),
+        )

@@ -1,0 +1,70 @@
+"""Beam search over circuits, after Torabian and Krems (arXiv:2203.13848)."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from qkhw.search.batch import Asking, Batch
+from qkhw.search.draft import Draft
+from qkhw.search.edits import edit_children
+from qkhw.search.layers import encoding_map, layer_children
+from qkhw.search.problem import Problem
+from qkhw.search.scoring import criterion
+from qkhw.search.starts import standard_starts, starts_of
+from qkhw.search.tuning import Scored, tune
+
+_EDITS_PER_STEP = 300
+_PATIENCE = 2
+
+
+def compositional_search(problem: Problem) -> Asking[None]:
+    settings, rng = problem.options.bic, problem.rng("bic")
+    published = settings.steps == "layers"
+
+    def batch(step: int, drafts: list[Draft]) -> Batch:
+        return Batch(step, settings.L, [draft.candidate for draft in drafts])
+
+    def loss(scored: Scored) -> float:
+        return criterion(problem.options, "bic", scored[1])
+
+    if published:
+        drafts = starts_of(problem, encoding_map(problem.qubits, problem.features))
+    else:
+        drafts = standard_starts(problem)
+    beam: list[Scored] = []
+    lowest, stalled = np.inf, 0
+    for step in range(settings.L + 1):
+        if step:
+            drafts = _children(problem, beam, rng)
+        scored = list(zip(drafts, (yield batch(step, drafts)), strict=True))
+        # As published, children that tie with their parent fill the beam.
+        ranked = sorted(scored, key=loss) if published else _distinct(sorted(beam + scored, key=loss))
+        beam = ranked[: settings.K]
+        beam[: settings.M] = yield from tune(problem, beam[: settings.M], partial(batch, step), rng)
+        if settings.tune_winner:
+            yield from tune(problem, beam[:1], partial(batch, step), rng)
+
+        best = min(map(loss, beam))
+        lowest, stalled = (best, 0) if best < lowest else (lowest, stalled + 1)
+        if stalled == _PATIENCE and not published:
+            return
+
+
+def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> list[Draft]:
+    # A child is scored at its parent's C, which is several times quicker than trying them all.
+    parents = [draft if problem.frugal else replace(draft, C=score.C) for draft, score in beam]
+    if problem.options.bic.steps == "layers":
+        return [child for parent in parents for child in layer_children(parent, rng)]
+    count = -(-problem.allowance(_EDITS_PER_STEP, least=6) // len(parents))
+    rescale = problem.options.scaling == "auto"
+    children = [child for parent in parents for child in edit_children(parent, count, rng, rescale=rescale)]
+    return children + [replace(parent, C=None) for parent in parents]
+
+
+def _distinct(ranked: Iterable[Scored]) -> list[Scored]:
+    firsts: dict[object, Scored] = {}
+    for draft, score in ranked:
+        firsts.setdefault(draft.candidate.kernel, (draft, score))
+    return list(firsts.values())

@@ -1,0 +1,97 @@
+"""What the searches found."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from qkhw.search.candidate import Candidate
+from qkhw.search.pareto import front
+from qkhw.search.scoring import Score
+
+_FINALISTS = 8
+
+
+class ScoredCandidate(NamedTuple):
+    candidate: Candidate
+    score: Score
+
+    def to_json(self) -> dict[str, Any]:
+        return {"candidate": self.candidate.to_json(), "score": self.score.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(Candidate.from_json(stored["candidate"]), Score.from_json(stored["score"]))
+
+
+@dataclass(frozen=True)
+class Step:
+    """The best candidate of one layer or generation, and how many were scored for it."""
+
+    search: str
+    step: int
+    candidate: Candidate
+    score: Score
+    scored: int
+
+    def to_json(self) -> dict[str, Any]:
+        best = ScoredCandidate(self.candidate, self.score)
+        return {"search": self.search, "step": self.step, **best.to_json(), "scored": self.scored}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        best = ScoredCandidate.from_json(stored)
+        return cls(stored["search"], stored["step"], best.candidate, best.score, stored["scored"])
+
+
+@dataclass(frozen=True)
+class Exploration:
+    # Distinct kernels, best first. Their C is left open, to be tuned on whatever matrix they get next.
+    finalists: tuple[Candidate, ...]
+    history: tuple[Step, ...]
+    # By rising cost, each with a higher balanced validation accuracy than any cheaper candidate.
+    front: tuple[ScoredCandidate, ...]
+    scored: int
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "finalists": [candidate.to_json() for candidate in self.finalists],
+            "history": [step.to_json() for step in self.history],
+            "front": [point.to_json() for point in self.front],
+            "scored": self.scored,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            tuple(map(Candidate.from_json, stored["finalists"])),
+            tuple(map(Step.from_json, stored["history"])),
+            tuple(map(ScoredCandidate.from_json, stored["front"])),
+            stored["scored"],
+        )
+
+
+def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Candidate, ...]:
+    """The best, the best of each search and a cheap one, then the runners-up. `ranked` is by rising loss."""
+    distinct = _first_of_each(ranked, lambda scored: scored.candidate.kernel)
+    cheap = max(ranked[0].score.cost / 2, min(scored.score.cost for scored in distinct))
+    wanted = [
+        *distinct[:ensemble],
+        *_first_of_each(distinct, lambda scored: scored.candidate.search),
+        next(scored for scored in distinct if scored.score.cost <= cheap),
+        *distinct,
+    ]
+    chosen = _first_of_each(wanted, id)[: max(_FINALISTS, ensemble)]
+    return tuple(replace(c, C=None) for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
+
+
+def trade_off(ranked: list[ScoredCandidate]) -> tuple[ScoredCandidate, ...]:
+    return tuple(ranked[at] for at in front([(score.cost, -score.balanced_accuracy) for _, score in ranked]))
+
+
+def _first_of_each(
+    scored: Iterable[ScoredCandidate], kind: Callable[[ScoredCandidate], Hashable]
+) -> list[ScoredCandidate]:
+    firsts: dict[Hashable, ScoredCandidate] = {}
+    for one in scored:
+        firsts.setdefault(kind(one), one)
+    return list(firsts.values())

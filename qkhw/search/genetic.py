@@ -1,0 +1,98 @@
+"""Genetic search over circuits, after Chen and Chern (2022)."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qkhw.search.batch import Asking, Batch
+from qkhw.search.candidate import Candidate
+from qkhw.search.genes import GENE_BITS, angle_chromosome, breed, decode
+from qkhw.search.pareto import pareto_order
+from qkhw.search.problem import Problem
+from qkhw.search.pruning import prune, with_map
+from qkhw.search.scoring import Score, criterion
+from qkhw.search.starts import angle_starts
+
+_USUAL_GENERATIONS = 50
+_FRUGAL_GENERATIONS = 8
+_TRIES_FOR_A_NEW_KERNEL = 5
+
+
+class _Individual(NamedTuple):
+    bits: np.ndarray
+    candidate: Candidate
+
+
+def genetic_search(problem: Problem) -> Asking[None]:
+    settings, rng = problem.options.ga, problem.rng("ga")
+    generations = settings.generations or problem.allowance(_USUAL_GENERATIONS, least=2)
+    if problem.frugal and not settings.generations:
+        generations = min(generations, _FRUGAL_GENERATIONS)
+    last_step = generations + 1  # Pruning is the last.
+    template = yield from _choose_scaling(problem, last_step)
+    breeder = _Breeder(problem, template, rng)
+
+    def fitness(score: Score) -> float:
+        return criterion(problem.options, "ga", score)
+
+    population = breeder.founders()
+    lowest, stalled = np.inf, 0
+    for generation in range(1, generations + 1):
+        # On shots, survivors are measured again so that luck does not persist.
+        candidates = [individual.candidate for individual in population]
+        scores = yield Batch(generation, last_step, candidates, afresh=problem.frugal)
+        winner, score = min(zip(candidates, scores, strict=True), key=lambda scored: fitness(scored[1]))
+        lowest, stalled = (fitness(score), 0) if fitness(score) < lowest else (lowest, stalled + 1)
+        if stalled == settings.patience:
+            break
+        if settings.fitness == "pareto":
+            order = pareto_order([(np.inf if s.ruined else s.cost, -s.accuracy) for s in scores])
+        else:
+            order = np.argsort([fitness(s) for s in scores], kind="stable").tolist()
+        population = breeder.next_generation([population[at] for at in order[: settings.parents]])
+    if settings.prune:
+        yield from prune(problem, winner, score, generation + 1)
+
+
+def _choose_scaling(problem: Problem, last_step: int) -> Asking[Candidate]:
+    """A candidate with the scaling and C that all chromosomes are scored with."""
+    starts = [replace(draft.candidate, search="ga") for draft in angle_starts(problem)]
+    if problem.options.ga.start == "random" and problem.options.scaling != "auto":
+        return starts[0]
+    scores = yield Batch(0, last_step, starts)
+    best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
+    return best if problem.frugal else replace(best, C=score.C)
+
+
+class _Breeder:
+    def __init__(self, problem: Problem, template: Candidate, rng: np.random.Generator) -> None:
+        self._problem, self._template, self._rng = problem, template, rng
+        self._settings = problem.options.ga
+        self._seen: set[object] = set()
+
+    def founders(self) -> list[_Individual]:
+        qubits, features = self._problem.qubits, self._problem.features
+        genes = self._settings.genes or features + 2 * qubits
+        if self._settings.start == "standard":
+            return self.next_generation([self._individual(angle_chromosome(genes, qubits, features))])
+        chromosomes = self._rng.integers(2, size=(self._settings.population, genes * GENE_BITS))
+        return [self._individual(bits) for bits in chromosomes]
+
+    def next_generation(self, parents: list[_Individual]) -> list[_Individual]:
+        return parents + [self._child(parents) for _ in range(self._settings.population - len(parents))]
+
+    def _child(self, parents: list[_Individual]) -> _Individual:
+        """Most flips change only gates without effect, so breed again if the kernel is a known one."""
+        for _ in range(_TRIES_FOR_A_NEW_KERNEL):
+            first, second = (parents[at].bits for at in self._rng.integers(len(parents), size=2))
+            known = len(self._seen)
+            child = self._individual(breed(first, second, self._settings.flips, self._rng))
+            if len(self._seen) > known:
+                break
+        return child
+
+    def _individual(self, bits: np.ndarray) -> _Individual:
+        candidate = with_map(self._template, decode(bits, self._problem.qubits, self._problem.features))
+        self._seen.add(candidate.kernel)
+        return _Individual(bits, candidate)

@@ -1,0 +1,75 @@
+"""What a user can set about the searches. The papers' presets are values of these options."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from qkhw.data import SCALINGS
+
+Baseline = Literal["rbf", "linear", "cubic", "sigmoid"]
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class BicOptions(_Options):
+    """The compositional search: keep K circuits, tune the angles of M of them, repeat up to L times."""
+
+    # "gates" changes one rotation of the best standard map at a time; "layers" is the published step.
+    steps: Literal["gates", "layers"] = "gates"
+    K: int = Field(default=3, ge=1)
+    M: int = Field(default=0, ge=0)
+    L: int = Field(default=8, ge=1)
+    # The paper's "M = 0(1)": tune each depth's best circuit, but grow the untuned one.
+    tune_winner: bool = False
+    select: Literal["bic", "accuracy", "f1"] = "bic"
+
+    @model_validator(mode="after")
+    def _tunes_only_what_it_keeps(self) -> Self:
+        if self.M > self.K:
+            raise ValueError(f"M = {self.M} circuits cannot be tuned when only K = {self.K} are kept")
+        return self
+
+
+class GaOptions(_Options):
+    """The genetic search. Where a setting is None it follows from the data and `effort`."""
+
+    # "penalty" is cost + w / accuracy²; "pareto" ranks by dominance in accuracy and cost.
+    fitness: Literal["bic", "penalty", "pareto"] = "bic"
+    w: float = Field(default=20.0, gt=0)
+    start: Literal["standard", "random"] = "standard"
+    genes: int | None = Field(default=None, ge=1)
+    population: int = Field(default=12, ge=3)
+    parents: int = Field(default=4, ge=2)
+    flips: int = Field(default=3, ge=0)
+    generations: int | None = Field(default=None, ge=1)
+    patience: int = Field(default=20, ge=1)
+    prune: bool = True
+
+    @model_validator(mode="after")
+    def _leaves_room_for_children(self) -> Self:
+        if self.parents >= self.population:
+            raise ValueError(f"a population of {self.population} needs fewer than {self.parents} parents")
+        return self
+
+
+class SearchOptions(_Options):
+    search: Literal["bic", "ga", "both", "none"] = "both"
+    scaling: str = "auto"
+    C: float | None = Field(default=None, gt=0)
+    # "loo" predicts every row from all the others; "holdout" is the papers' SVM on the validation rows.
+    scoring: Literal["loo", "holdout"] = "loo"
+    effort: float = Field(default=1.0, gt=0)
+    refit: bool = True
+    ensemble: int = Field(default=1, ge=1)
+    baselines: tuple[Baseline, ...] = ("rbf",)
+    bic: BicOptions = BicOptions()
+    ga: GaOptions = GaOptions()
+
+    @field_validator("scaling")
+    @classmethod
+    def _known_scaling(cls, name: str) -> str:
+        if name != "auto" and name not in SCALINGS:
+            raise ValueError(f"unknown scaling {name!r}; choose auto or one of {', '.join(SCALINGS)}")
+        return name

@@ -1,0 +1,72 @@
+"""Platt scaling: from decision values to class probabilities, for any number of classes."""
+
+import numpy as np
+
+# A positive slope keeps the most probable class the one that the decision values name.
+_LEAST_SLOPE = 1e-3
+_NEWTON_STEPS = 40
+
+
+def balanced_weights(y: np.ndarray) -> np.ndarray:
+    """Row weights with mean 1 under which every class present weighs the same."""
+    counts = np.bincount(y)
+    return len(y) / (np.count_nonzero(counts) * counts[y])
+
+
+def head_targets(y: np.ndarray, classes: int) -> np.ndarray:
+    """±1 targets, rows × heads: one head for two classes, otherwise each class against the rest."""
+    heads = np.array([1]) if classes == 2 else np.arange(classes)
+    return np.where(y[:, None] == heads, 1.0, -1.0)
+
+
+def class_scores(decisions: np.ndarray) -> np.ndarray:
+    """Decision values (rows × heads) as one score per class (classes × rows); the highest is predicted."""
+    if decisions.shape[1] == 1:
+        return np.array([[-0.5], [0.5]]) * decisions[:, 0]
+    return np.ascontiguousarray(decisions.T)
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    # SciPy's takes several times as long on arrays this small, and this is a search's inner loop.
+    shifted = logits - logits.max(axis=0)
+    return shifted - np.log(np.exp(shifted).sum(axis=0))
+
+
+def negative_log_likelihood(logits: np.ndarray, y: np.ndarray) -> float:
+    """The class-balanced sum over rows, for logits of shape classes × rows."""
+    return float(-log_softmax(logits)[y, np.arange(len(y))] @ balanced_weights(y))
+
+
+def fit_platt(scores: np.ndarray, y: np.ndarray, *, offsets: bool = False) -> tuple[float, np.ndarray]:
+    """The slope and the column of class offsets that make `slope * scores + offsets` the best logits.
+
+    Platt's softened targets keep the slope finite on separable rows.
+    """
+    classes, rows = scores.shape
+    weights = balanced_weights(y)
+    doubt = 1 / (np.bincount(y)[y] + classes)
+    targets = np.tile(doubt, (classes, 1))
+    targets[y, np.arange(rows)] = 1 - (classes - 1) * doubt
+
+    terms = np.zeros((classes if offsets else 1, classes, rows))
+    terms[0] = scores
+    for code in range(1, len(terms)):
+        terms[code, code] = 1
+    flat = terms.reshape(len(terms), -1)
+    wanted = flat @ (targets * weights).ravel()
+
+    # From zero, where the curvature is greatest, Newton's steps fall short rather than overshoot.
+    parameters = np.zeros(len(terms))
+    damping = 1e-6 * np.eye(len(terms))
+    for _ in range(_NEWTON_STEPS):
+        probabilities = np.exp(log_softmax((parameters @ flat).reshape(classes, rows)))
+        means = (terms * probabilities).sum(axis=1)
+        gradient = means @ weights - wanted
+        hessian = (flat * (probabilities * weights).ravel()) @ flat.T - (means * weights) @ means.T
+        step = np.linalg.solve(hessian + damping, gradient) if offsets else gradient / (hessian + damping)[0]
+        parameters -= step
+        if step @ gradient < 1e-2:
+            break
+    shifts = np.zeros((classes, 1))
+    shifts[1 : len(terms), 0] = parameters[1:]
+    return max(float(parameters[0]), _LEAST_SLOPE), shifts

@@ -1,0 +1,91 @@
+"""Standard maps and the input scalings to try them under."""
+
+from dataclasses import replace
+from itertools import pairwise
+from math import log2, pi
+
+import numpy as np
+
+from qkhw.data import Scaling
+from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
+from qkhw.search.candidate import Candidate
+from qkhw.search.draft import Draft
+from qkhw.search.problem import Problem
+
+# The root-mean-square length of the scaled, centred rows. The likeliest comes first.
+_SPREADS = (2.0, 1.0, 4.0, 0.5)
+_USUAL_SCALINGS = [
+    ("none", 1.0),
+    ("unit", 1.0),
+    ("standard", 0.25),
+    ("pi", 1.0),
+    ("unit", 0.25),
+    ("two_pi", 1.0),
+]
+# Beyond this, coupling every pair of qubits is deeper than any device can bear.
+_WIDEST_FULL_ZZ = 4
+
+
+def angle_map(qubits: int, features: int) -> FeatureMap:
+    """One rotation for each feature. At small angles its kernel is close to an RBF kernel."""
+    gates = (
+        Gate(("ry", "rx")[feature // qubits % 2], (feature % qubits,), Angle.feature(feature))
+        for feature in range(features)
+    )
+    return FeatureMap(qubits, features, tuple(gates))
+
+
+def covariant_map(qubits: int, edges: list[tuple[int, int]] | None = None) -> FeatureMap:
+    """Glick et al.'s map of two features a qubit, on the graph state of `edges` (by default a line)."""
+    gates = [Gate("ry", (qubit,), Angle.constant(pi / 2)) for qubit in range(qubits)]
+    gates += [Gate("cz", edge) for edge in edges or pairwise(range(qubits))]
+    for qubit in range(qubits):
+        gates.append(Gate("rz", (qubit,), Angle.feature(2 * qubit + 1) * -2.0))
+        gates.append(Gate("rx", (qubit,), Angle.feature(2 * qubit) * -2.0))
+    return FeatureMap(qubits, 2 * qubits, tuple(gates))
+
+
+def fixed_candidate(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
+    """The user's own map under each scaling worth trying."""
+    return [replace(draft.candidate, search="none") for draft in starts_of(problem, feature_map)]
+
+
+def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Draft]:
+    choices = _USUAL_SCALINGS if problem.options.scaling == "auto" else [(problem.options.scaling, 1.0)]
+    return [Draft.of(feature_map, _fit(problem, name), bandwidth) for name, bandwidth in choices]
+
+
+def angle_starts(problem: Problem) -> list[Draft]:
+    """The angle map over a range of bandwidths, with the features weighed in three ways."""
+    feature_map = angle_map(problem.qubits, problem.features)
+    if problem.options.scaling != "auto":
+        return starts_of(problem, feature_map)
+    drafts = []
+    for name in ("standard", "unit", "none"):
+        scaling = _fit(problem, name)
+        spread = float(np.sqrt(scaling.apply(problem.X).var(axis=0).sum())) or 1.0
+        for wanted in _SPREADS[: problem.allowance(len(_SPREADS) * 4, least=2)]:
+            drafts.append(Draft.of(feature_map, scaling, 2.0 ** round(log2(wanted / spread))))
+    return drafts
+
+
+def standard_starts(problem: Problem) -> list[Draft]:
+    drafts = angle_starts(problem)
+    qubits = problem.features
+    if qubits > problem.qubits:
+        return drafts
+    maps = [z_map(qubits, 2)]
+    if qubits > 1:
+        maps += [
+            zz_map(qubits, 2, "full" if qubits <= _WIDEST_FULL_ZZ else "linear"),
+            zz_map(qubits, 1, "linear"),
+        ]
+    scalings = 3 if problem.frugal else problem.allowance(20, least=1)
+    for feature_map in maps:
+        widened = FeatureMap(problem.qubits, problem.features, feature_map.gates)
+        drafts += starts_of(problem, widened)[:scalings]
+    return drafts
+
+
+def _fit(problem: Problem, name: str) -> Scaling:
+    return Scaling.fit(name, problem.X[: problem.train])

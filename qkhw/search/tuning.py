@@ -1,0 +1,99 @@
+"""Bayesian optimisation of a circuit's angles, with the settings of Torabian and Krems."""
+
+from collections.abc import Callable, Hashable, Sequence
+from math import tau
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sklearn import config_context
+
+from qkhw.search.batch import Asking, Batch
+from qkhw.search.draft import Draft
+from qkhw.search.problem import Problem
+from qkhw.search.scoring import Score, criterion
+
+if TYPE_CHECKING:
+    from skopt import Optimizer
+
+Scored = tuple[Draft, Score]
+
+_RANDOM_STARTS = 50
+_STEPS_PER_ANGLE = 10
+_KAPPA = 1.0
+
+
+def tune(
+    problem: Problem,
+    circuits: Sequence[Scored],
+    batch: Callable[[list[Draft]], Batch],
+    rng: np.random.Generator,
+) -> Asking[list[Scored]]:
+    """Tune the circuits side by side, a batch a round. Each keeps its angles unless others beat them."""
+    # Circuits that differ only by gates without effect share one optimisation.
+    families = [_family(draft) for draft, _ in circuits]
+    tuners: dict[Hashable, _Tuner] = {}
+    for family, (draft, score) in zip(families, circuits, strict=True):
+        if draft.thetas and family not in tuners:
+            tuners[family] = _Tuner(problem, draft, score, rng)
+
+    while asked := [(tuner, tuner.ask()) for tuner in tuners.values() if tuner.rounds_left]:
+        scores = iter((yield batch([draft for _, drafts in asked for draft in drafts])))
+        for tuner, drafts in asked:
+            tuner.tell([(draft, next(scores)) for draft in drafts])
+
+    tuned = list(circuits)
+    for at, family in enumerate(families):
+        if family in tuners:
+            best, score = tuners[family].best
+            tuned[at] = circuits[at][0].with_thetas(best.thetas), score
+    return tuned
+
+
+def _family(draft: Draft) -> Hashable:
+    """Equal for circuits whose kernels agree at all angles, as they do if they agree at unrelated ones."""
+    count = len(draft.thetas)
+    return count, draft.with_thetas(np.log(np.arange(count) + np.pi)).candidate.kernel
+
+
+class _Tuner:
+    def __init__(self, problem: Problem, draft: Draft, score: Score, rng: np.random.Generator) -> None:
+        angles = len(draft.thetas)
+        self.best = draft, score
+        self.rounds_left = 1 + round(_STEPS_PER_ANGLE * angles * problem.options.effort)
+        self._options = problem.options
+        self._starts = rng.uniform(0, tau, (_RANDOM_STARTS, angles)).tolist()
+        self._optimizer = _optimizer(angles, int(rng.integers(2**31)))
+
+    def ask(self) -> list[Draft]:
+        points = [self._optimizer.ask()] if self._optimizer.Xi else self._starts
+        return [self.best[0].with_thetas(point) for point in points]
+
+    def tell(self, tried: list[Scored]) -> None:
+        self.rounds_left -= 1
+        self.best = min([self.best, *tried], key=self._loss)
+        points, losses = [draft.thetas for draft, _ in tried], [self._loss(one) for one in tried]
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            self._optimizer.tell(points, losses, fit=self.rounds_left > 0)
+
+    def _loss(self, scored: Scored) -> float:
+        return criterion(self._options, "bic", scored[1])
+
+
+def _optimizer(angles: int, seed: int) -> "Optimizer":
+    from skopt import Optimizer
+    from skopt.learning import GaussianProcessRegressor
+    from skopt.learning.gaussian_process.kernels import RBF
+
+    # Fitting the process's own hyperparameters would make a step sixty times as slow.
+    kernel = RBF(0.1 * angles**0.5, length_scale_bounds="fixed")
+    return Optimizer(
+        [(0.0, tau)] * angles,
+        GaussianProcessRegressor(kernel, alpha=1e-2, optimizer=None, normalize_y=True),
+        n_initial_points=_RANDOM_STARTS,
+        acq_func="LCB",
+        acq_func_kwargs={"kappa": _KAPPA},
+        acq_optimizer="sampling",
+        acq_optimizer_kwargs={"n_points": 300},
+        model_queue_size=1,
+        random_state=seed,
+    )
