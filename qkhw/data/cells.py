@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,12 +17,8 @@ PLACEHOLDERS = {"-", "--", "–", "—", ".", "none", "missing", "unknown"}
 _USUAL_GAPS = dict.fromkeys(["", "?", "NA", "N/A", "n/a", "NULL", "null", "#N/A"], "nan")
 _NAMED_NUMBERS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf, "∞": math.inf}
 _NAMED_NUMBERS |= {"+inf": math.inf, "infinity": math.inf, "-infinity": -math.inf, "-∞": -math.inf}
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
-    )
-    for mark, thousands in (".,", ",.")
-}
+_NUMBER_PATTERN = r"[+-]?((\d+|[1-9]\d{0,2}([%s '’]\d{3})+)([%s]\d*)?|[%s]\d+)(e[+-]?\d+)?"
+_NUMBER = {mark: re.compile(_NUMBER_PATTERN % (thousands, mark, mark)) for mark, thousands in (".,", ",.")}
 _DRESSED_NUMBER = re.compile(r"[-+(<>~≈$€£¥ ]*(\d[\d.,' ]*?)\s*[^\d.,]{0,8}")
 
 
@@ -103,8 +99,9 @@ class Column:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.numbers[rows], None if self.words is None else self.words[rows])
 
-    def word(self, row: int) -> str:
-        return number_text(self.numbers[row]) if self.words is None else self.values()[row]
+    def is_whole(self) -> bool:
+        """Whether no number has a fraction."""
+        return np.array_equal(self.numbers, self.numbers.round(), equal_nan=True)
 
     def word_rows(self) -> np.ndarray:
         """The rows that cannot be read as a number or as a gap between numbers."""
@@ -120,15 +117,17 @@ class Column:
         return values
 
 
-def _plain_numbers(cells: Iterable[str], decimal: str) -> np.ndarray:
+def _plain_numbers(cells: Sequence[str], decimal: str) -> np.ndarray:
     """The fast path. Raises ValueError if any cell needs a closer look."""
-    texts = [_USUAL_GAPS.get(cell, cell) for cell in cells]
-    joined = "".join(texts)
+    joined = "".join(cells)
     if "_" in joined or (decimal == "," and "." in joined):
         raise ValueError("Python would read 1_2 as 12, and a thousands point as a decimal point")
     if decimal == ",":
-        texts = [text.replace(",", ".") for text in texts]
-    return np.array(texts, dtype=float)
+        cells = [cell.replace(",", ".") for cell in cells]
+    try:
+        return np.array(cells, dtype=float)
+    except ValueError:
+        return np.array([_USUAL_GAPS.get(cell, cell) for cell in cells], dtype=float)
 
 
 def _meaning(cell: str, decimal: str) -> tuple[float, str | None]:

@@ -27,5 +27,5 @@ class Download:
             cause = "a file has the wrong checksum" if type(error) is ValueError else type(error).__name__
             raise InputError(
                 f"Could not download the data ({cause}); get {', '.join(self.checksums)} "
-                f"from {self.base_url} and put them, unchanged, in {folder} (or set QKHW_DATA to their folder)."
+                f"from {self.base_url} and put them in {folder}, or set QKHW_DATA to their folder."
             ) from error

@@ -78,8 +78,8 @@ def choose_features(table: Table, wanted: Sequence[str] | None) -> tuple[list[Fe
 def check_numbers(name: str, column: Column, lines: np.ndarray) -> None:
     """Refuse a column of numbers that holds a word or an infinite value."""
     for row in column.word_rows()[:1]:
-        word = column.word(row)
-        fix = "use one decimal mark, or give --decimal" if is_number(word) else "write a plain number"
+        word = column.values()[row]
+        fix = "check the decimal mark (--decimal)" if is_number(word) else "write a plain number"
         raise InputError(
             f"Line {lines[row]} has {word[:40]!r} in the number column {name!r}; "
             f"{fix}, empty the cell, or leave the column out with --features."
@@ -109,7 +109,7 @@ def _holds_numbers(column: Column) -> bool:
         return True
     values = pd.Series(column.values()).dropna()
     numbers = np.count_nonzero(~np.isnan(column.numbers))
-    if not _too_varied(values) and (column.numbers[~np.isnan(column.numbers)] % 1 == 0).all():
+    if not _too_varied(values) and column.is_whole():
         return len(rows) < min(3, numbers)
     sample = column.take(rows[:200]).values()
     dressed = len(rows) * np.mean([resembles_number(word) for word in sample])
@@ -128,7 +128,7 @@ def _objection(feature: Feature, values: pd.Series, has_header: bool) -> str | N
     if feature.is_text:
         return f"{values.nunique():,} different texts" if _too_varied(values) else None
     numbers = values.to_numpy()
-    if not _is_whole(numbers):
+    if not feature.column.is_whole():
         return None
     words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", feature.name))
     if words.split()[-1:] == ["id"] or (_ID_NAME.fullmatch(words) and 2 * values.nunique() > len(values)):
@@ -143,9 +143,7 @@ def _objection(feature: Feature, values: pd.Series, has_header: bool) -> str | N
     return "row id" if is_counter or (is_first and (is_rising or is_code)) else None
 
 
-def _is_whole(numbers: np.ndarray) -> bool:
-    return bool((numbers == np.round(numbers)).all())
-
-
 def _could_be_id(numbers: np.ndarray) -> bool:
-    return _is_whole(numbers) and numbers.min() >= 0 and len(np.unique(numbers)) >= 0.85 * len(numbers)
+    return (
+        Column(numbers).is_whole() and numbers.min() >= 0 and len(np.unique(numbers)) >= 0.85 * len(numbers)
+    )

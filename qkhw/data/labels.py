@@ -1,7 +1,7 @@
 """From the label column to classes."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,14 +32,14 @@ def usual_spellings(values: Iterable[str], decimal: str = ".") -> dict[str, str]
     commonest: dict[str | float, str] = {}
     usual = {}
     for value, count in counts.most_common():
-        key = _spelling_key(value, decimal)
+        key = spelling_key(value, decimal)
         first = commonest.setdefault(key, value)
         is_slip = count < MIN_CLASS_ROWS or 10 * count <= counts[first]
         usual[value] = first if is_slip or isinstance(key, float) else value
     return usual
 
 
-def _spelling_key(value: str, decimal: str) -> str | float:
+def spelling_key(value: str, decimal: str) -> str | float:
     number = number_in(value, decimal)
     return fold(value) if number is None else number
 
@@ -55,15 +55,14 @@ def find_classes(table: Table, *, label_was_given: bool) -> Labels:
     problem = _why_unusable(counts, list(numbers.values()), len(classes), label_was_given)
     others = _likely_labels(table) if problem or not label_was_given else []
     if problem:
-        fix = f"choose another with --label, such as {listing(others, 5)}"
-        raise InputError(
-            f"The label column {name!r} {problem}; "
-            f"{fix if others else f'give a column with two or more classes of at least {MIN_CLASS_ROWS} rows'}."
-        )
+        fix = f"give a column with two or more classes of at least {MIN_CLASS_ROWS} rows with --label"
+        if others:
+            fix = f"choose another with --label, such as {listing(others, 5)}"
+        raise InputError(f"The label column {name!r} {problem}; {fix}.")
 
     notes = []
     if not label_was_given:
-        hint = f"; --label chooses another, such as {listing(others, 3)}" if others else ""
+        hint = f"; --label chooses another, such as {others[0]}" if others else ""
         notes.append(f"The label is the last column, {name!r}{hint}.")
     if slips := [f"{label!r} as {meant!r}" for label, meant in usual.items() if label != meant]:
         notes.append(f"Read the label {listing(slips)}.")
@@ -98,29 +97,14 @@ def _why_unusable(counts: Counter[str], numbers: list[float], usable: int, was_g
 
 
 def _likely_labels(table: Table) -> list[str]:
-    """Other columns with few values: text before numbers, and fewer values first."""
+    """Other columns with a few texts or whole numbers: texts first, and fewer values first."""
     found = []
     for at, column in enumerate(table.columns):
         cells = column.numbers if column.words is None else column.words
         distinct = pd.Series(cells).nunique()
-        if at != table.label_at and 2 <= distinct <= min(10, len(cells) / MIN_CLASS_ROWS):
+        is_few = 2 <= distinct <= min(10, len(cells) / MIN_CLASS_ROWS)
+        if at != table.label_at and is_few and column.is_whole():
             is_outer = at in (0, len(table.columns) - 1)
             found.append((column.words is None, not is_outer, distinct, at))
     names = table.source.columns
     return [repr(names[at]) if table.source.has_header else str(at + 1) for *_, at in sorted(found)]
-
-
-def known_codes(table: Table, classes: Sequence[str]) -> np.ndarray:
-    """The class codes of a test file's rows; -1 for a row with no label."""
-    decimal = table.source.decimal
-    by_key = {_spelling_key(label, decimal): code for code, label in enumerate(classes)}
-    code_of = {}
-    for label in dict.fromkeys(table.labels):
-        code = classes.index(label) if label in classes else by_key.get(_spelling_key(label, decimal))
-        if code is None and not is_missing(label):
-            raise InputError(
-                f"Line {table.lines[table.labels == label][0]} of {table.source.name} has the label "
-                f"{label!r}, which is not among the training classes ({listing(classes)}); correct or remove it."
-            )
-        code_of[label] = -1 if code is None else code
-    return np.array([code_of[label] for label in table.labels])

@@ -2,9 +2,9 @@
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
 from qkhw.data.cells import PLACEHOLDERS, fold, is_missing, is_number, number_in, resembles_number, tidy
 from qkhw.errors import InputError
@@ -26,22 +26,26 @@ class Layout:
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that are not blank."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
     try:
         for cells in reader:
+            # An open quote would silently swallow the rows below it into the last cell.
+            if cells and cells[-1].endswith("\n") and cells[-1].count(separator) >= len(cells) > 1:
+                raise csv.Error
             if any(cell.strip() for cell in cells):
-                yield reader.line_num, cells
+                yield line, cells
+            line = reader.line_num + 1
     except csv.Error:
-        raise InputError(f"A cell near line {reader.line_num} never ends; close its quote.") from None
+        raise InputError(f"A cell on line {line} never ends; close its quote.") from None
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that gives the most rows one width. Commas and spaces also occur inside cells."""
 
     def agreement(separator: str) -> float:
-        try:
-            widths = Counter(len(cells) for _, cells in split_lines(lines, separator))
-        except InputError:
-            return 0
+        widths: Counter[int] = Counter()
+        with suppress(InputError):  # the sample may end inside a quote
+            widths.update(len(cells) for _, cells in split_lines(lines, separator))
         return max((rows / widths.total() for width, rows in widths.items() if width > 1), default=0)
 
     best = max("\t;|,", key=agreement)
@@ -114,7 +118,7 @@ def _find_header(top: Sequence[list[str]], body: "_Body", known_names: Collectio
     wanted = {fold(name) for name in known_names}
     if wanted and not all(map(is_number, wanted)):
         for at, cells in enumerate(top):
-            if wanted <= set(map(fold, cells)) and not body.is_title_width(cells):
+            if wanted <= set(map(fold, cells)) and body.could_be_names(cells):
                 return at
     if len(top) == 1:
         return None if any(map(is_number, top[0])) else 0
@@ -136,20 +140,23 @@ class _Body:
         self.width = Counter(map(len, later)).most_common(1)[0][0]
         later = [cells for cells in later if len(cells) == self.width]
         self.usual_fill = sorted(map(_fill, later))[len(later) // 2]
-        self.numeric: set[int] = set()
+        self.has_fractions = any("." in cell and is_number(cell) for cells in later for cell in cells)
+        self.numeric: dict[int, Callable[[str], bool]] = {}  # how each tells a cell of its own kind
         self.repeated: dict[int, set[str]] = {}
         for at in {*range(self.width)[:_COLUMNS_COMPARED], *range(self.width)[-_COLUMNS_COMPARED:]}:
             values = [cells[at] for cells in later if not _is_gap(cells[at])]
             counts = Counter(cells[at].strip() for cells in rows if len(cells) == self.width)
-            if 2 * sum(map(resembles_number, values)) > len(values):
-                self.numeric.add(at)
+            if 2 * sum(map(is_number, values)) > len(values):
+                self.numeric[at] = is_number
+            elif 2 * sum(map(resembles_number, values)) > len(values):
+                self.numeric[at] = resembles_number
             elif values and 2 * len(counts) <= counts.total():
                 self.repeated[at] = {value for value, count in counts.items() if count > 1}
 
     def _compare(self, cells: list[str]) -> tuple[int, int]:
         """How many cells are like those below them, and how many stand out."""
         alike = [
-            resembles_number(cell) if at in self.numeric else cell.strip() in self.repeated[at]
+            self.numeric[at](cell) if at in self.numeric else cell.strip() in self.repeated[at]
             for at, cell in enumerate(cells)
             if (at in self.numeric or at in self.repeated) and not _is_gap(cell)
         ]
@@ -158,18 +165,28 @@ class _Body:
     def _is_full(self, cells: list[str]) -> bool:
         return 2 * _fill(cells) > self.usual_fill
 
-    def is_title_width(self, cells: list[str]) -> bool:
-        return len(cells) < self.usual_fill - 1
+    def _has_word_for_number(self, cells: list[str]) -> bool:
+        return any(
+            at in self.numeric and not _is_gap(cell) and not self.numeric[at](cell)
+            for at, cell in enumerate(cells)
+        )
+
+    def could_be_names(self, cells: list[str]) -> bool:
+        alike, unlike = self._compare(cells)
+        return self._is_full(cells) and (unlike > 0 or alike == 0)
 
     def is_names(self, cells: list[str]) -> bool:
-        alike, unlike = self._compare(cells)
-        if self.is_title_width(cells) or not self._is_full(cells):
+        if len(cells) < self.usual_fill - 1 or not self._is_full(cells):
             return False
-        # Names can be numbers too: 0, 1, 2 from pandas, or wavelengths followed by a label's name.
-        numbers = [number for cell in cells if (number := number_in(cell, ".")) is not None]
-        counts_up = [cell.strip() for cell in cells if cell.strip()] == list(map(str, range(_fill(cells))))
-        is_axis = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers)) and unlike > 0
-        return unlike > alike or is_axis or (counts_up and len(numbers) > 2)
+        alike, unlike = self._compare(cells)
+        if unlike > alike and (self._has_word_for_number(cells) or not self.numeric):
+            return True
+        # Names can be numbers too: 0, 1, 2 from pandas, or wavelengths followed by the label's name.
+        numbers = [cell.strip() for cell in cells if number_in(cell, ".") is not None]
+        if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+            return self.has_fractions and (unlike > 0 or len(numbers) == _fill(cells) > 2)
+        axis = [number_in(cell, ".") or 0 for cell in numbers]
+        return unlike > 0 and len(axis) > 4 and axis in (sorted(set(axis)), sorted(set(axis), reverse=True))
 
     def is_data(self, cells: list[str]) -> bool:
         alike, unlike = self._compare(cells)
@@ -181,8 +198,7 @@ class _Body:
         return is_short and (unlike > 0 or alike == 0) and not all(map(_is_gap, cells))
 
     def is_units(self, cells: list[str]) -> bool:
-        words = [cell for at, cell in enumerate(cells) if at in self.numeric and not _is_gap(cell)]
-        return bool(words) and self._compare(cells)[0] == 0
+        return self._has_word_for_number(cells) and self._compare(cells)[0] == 0
 
 
 def _fill(cells: list[str]) -> int:

@@ -10,6 +10,8 @@ from qkhw.data.options import FileOptions
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.sources import open_source
 
+_MAX_CHUNK_CELLS = 1_000_000
+
 
 def read_new_rows(
     path: str | Path,
@@ -22,6 +24,6 @@ def read_new_rows(
     known_names = preprocessor.columns if preprocessor.has_header else ()
     source = open_source(Path(path).expanduser(), options or FileOptions(), known_names, preprocessor.decimal)
     positions = preprocessor.locate(source.columns, source.has_header)
-    for lines, cells in source.chunks(chunk_rows):
+    for lines, cells in source.chunks(min(chunk_rows, _MAX_CHUNK_CELLS // len(source.columns))):
         columns = [Column.parse(cells[at], source.decimal) for at in positions]
         yield preprocessor.reduction.apply(preprocessor.encode(columns, lines))

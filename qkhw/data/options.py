@@ -12,29 +12,38 @@ class FileOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    header: bool | None = Field(None, description="Whether the first row holds column names.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    encoding: str | None = Field(None, description="The encoding of a text file, such as cp1251.")
-    sheet: str | None = Field(None, description="The name of the Excel sheet to read.")
+    header: bool | None = Field(default=None, description="Whether the first row holds column names.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    encoding: str | None = Field(default=None, description="The encoding of a text file, such as cp1251.")
+    sheet: str | None = Field(default=None, description="The name of the Excel sheet to read.")
 
 
 class DataOptions(FileOptions):
     """The table, its columns and its split."""
 
-    data: str = Field("moons", description="A table file or a built-in name.")
-    label: str | int | None = Field(None, description="The class column, by name or 1-based position.")
-    features: tuple[str, ...] | None = Field(None, description="Feature columns, by name or position.")
-    train: RowCount | None = Field(None, description="Training rows; by default up to 100.")
-    validation: RowCount | None = Field(None, description="Validation rows; by default up to 100.")
-    test: str | None = Field(None, description="A file of test rows; by default the rest of the table.")
+    data: str = Field(default="moons", description="A table file or a built-in name.")
+    label: str | int | None = Field(
+        default=None, description="The class column, by name or 1-based position."
+    )
+    features: tuple[str, ...] | None = Field(
+        default=None, description="Feature columns, by name or position."
+    )
+    train: RowCount | None = Field(default=None, description="Training rows; by default up to 100.")
+    validation: RowCount | None = Field(default=None, description="Validation rows; by default up to 100.")
+    test: str | None = Field(
+        default=None, description="A file of test rows; by default the rest of the table."
+    )
     split: Literal["balanced", "stratified", "ordered"] | None = Field(
-        None, description="Equal classes (the default), the table's class shares, or the rows in file order."
+        default=None,
+        description="Equal classes (the default), the table's class shares, or the rows in file order.",
     )
-    qubits: int | None = Field(None, ge=1, description="Qubits; by default one per feature, at most 8.")
+    qubits: int | None = Field(
+        default=None, ge=1, description="Qubits; by default one per feature, at most 8."
+    )
     reduction: Literal["auto", "select", "pca", "none"] = Field(
-        "auto", description="What to do with more features than qubits."
+        default="auto", description="What to do with more features than qubits."
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
 
     @field_validator("features", mode="before")
     @classmethod

@@ -10,14 +10,15 @@ import pandas as pd
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
 from qkhw.data.features import Feature, choose_features
-from qkhw.data.labels import find_classes, known_codes
+from qkhw.data.held_out import read_test_file
+from qkhw.data.labels import find_classes
 from qkhw.data.options import DataOptions
 from qkhw.data.prepared import Prepared, Rows
 from qkhw.data.preprocessor import Encoder, Preprocessor
 from qkhw.data.reduction import fit_reduction
 from qkhw.data.sources import Source, open_source
 from qkhw.data.split import Split, sample_rows, split_rows
-from qkhw.data.table import MAX_CELLS, Table, check_file_size, find_column, is_position, read_table
+from qkhw.data.table import MAX_CELLS, check_file_size, find_column, is_position, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
@@ -51,12 +52,11 @@ def prepare(
 
     test_columns, test_y, test_lines, held_out = columns, y, table.lines, split.rest
     if options.test is not None:
-        test_table = _read_test_table(Path(options.test).expanduser(), options, table, preprocessor)
-        positions = preprocessor.locate(test_table.source.columns, test_table.source.has_header)
-        test_columns, test_lines = [test_table.columns[at] for at in positions], test_table.lines
-        test_y = known_codes(test_table, labels.classes)
+        test_columns, test_y, test_lines, test_notes = read_test_file(
+            Path(options.test).expanduser(), options, table, preprocessor, labels.classes
+        )
         held_out = np.flatnonzero(test_y >= 0)
-        notes += _test_file_notes(test_table, test_y, labels.classes)
+        notes += test_notes
     if max_test_rows is not None and len(held_out) > max_test_rows:
         sample = held_out[sample_rows(test_y[held_out], max_test_rows, options.seed)]
         notes.append(f"Testing on a stratified sample of {len(sample):,} of the {len(held_out):,} test rows.")
@@ -91,7 +91,7 @@ def prepare_arrays(
     X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=int)
     names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else map(str, feature_names)
     features = [Feature(at, name, Column(X[:, at]), is_text=False) for at, name in enumerate(names)]
-    split = split_rows(y, _groups(features), options, leave_test=False)
+    split = split_rows(y, _groups(features), _within(options, len(y), len(set(y))), leave_test=False)
     notes = list(split.notes)
     if len(split.rest):
         notes.append(
@@ -123,6 +123,17 @@ def prepare_arrays(
     )
 
 
+def _within(options: DataOptions, rows: int, classes: int) -> DataOptions:
+    """Row counts as upper limits, since cross-validation hands over folds of any size."""
+    if (options.train or classes) + (options.validation or classes) <= rows:
+        return options
+    if options.train and options.validation and rows >= 2 * classes:
+        share = rows * options.validation // (options.train + options.validation)
+        validation = min(max(share, classes), rows - classes)
+        return options.model_copy(update={"train": rows - validation, "validation": validation})
+    return options.model_copy(update={"train": None, "validation": None})
+
+
 def _open(options: DataOptions) -> tuple[Source, DataOptions]:
     """The source, and the options with a built-in set's own defaults filled in."""
     if data_set := DATA_SETS.get(options.data):
@@ -134,32 +145,6 @@ def _open(options: DataOptions) -> tuple[Source, DataOptions]:
     check_file_size(path)
     asked_for = [options.label or -1, *(options.features or ())]
     return open_source(path, options, [str(name) for name in asked_for if not is_position(name)]), options
-
-
-def _read_test_table(path: Path, options: DataOptions, training: Table, preprocessor: Preprocessor) -> Table:
-    check_file_size(path)
-    known_names = preprocessor.columns if preprocessor.has_header else ()
-    source = open_source(path, options.model_copy(update={"sheet": None}), known_names, preprocessor.decimal)
-    if source.has_header and preprocessor.has_header:
-        return read_table(source, find_column(training.source.columns[training.label_at], source))
-    if len(source.columns) != preprocessor.table_width:
-        raise InputError(
-            f"{source.name} has {counted(len(source.columns), 'column')}; give it the "
-            f"{preprocessor.table_width} columns of {training.source.name}, label included."
-        )
-    return read_table(source, training.label_at)
-
-
-def _test_file_notes(table: Table, y: np.ndarray, classes: Sequence[str]) -> list[str]:
-    name = table.source.name
-    if (y < 0).all():
-        raise InputError(f"No row of {name} has a label; fill them in, or use `qkhw predict`.")
-    notes = [f"Test rows come from {name}.", *(f"{name}: {note}" for note in table.source.notes)]
-    if unlabelled := int((y < 0).sum()):
-        notes.append(f"Dropped {counted(unlabelled, 'row')} of {name} with no label.")
-    if absent := [repr(label) for code, label in enumerate(classes) if code not in y]:
-        notes.append(f"{name} has no row of class {listing(absent)}.")
-    return notes
 
 
 def _groups(features: Sequence[Feature]) -> np.ndarray:
@@ -196,7 +181,8 @@ def _with_reduction(
     reduction = fit_reduction(options.reduction, train.full, train.y, qubits, options.seed)
     kept = reduction.names(names)
     if reduction.components:
-        done = f"Reduced {len(names):,} features to {counted(len(kept), 'principal component')} of the training rows"
+        components = counted(len(kept), "principal component")
+        done = f"Reduced {len(names):,} features to {components} of the training rows"
     else:
         done = f"Selected {len(kept)} of {len(names):,} features on the training rows ({listing(kept, 12)})"
     notes.append(f"{done}; --qubits and --reduction change this.")

@@ -87,7 +87,7 @@ class Preprocessor:
             found = [match_name(name, names) for name in self.columns]
             if absent := [repr(name) for name, at in zip(self.columns, found, strict=True) if at is None]:
                 raise InputError(
-                    f"The new rows lack the column {listing(absent)}; add it, or rename one of {listing(names)}."
+                    f"The column {listing(absent)} is missing; add it, or rename one of {listing(names)}."
                 )
             return [at for at in found if at is not None]
         positions = [encoder.position for encoder in self.encoders]
@@ -96,7 +96,7 @@ class Preprocessor:
             by_width[self.table_width - 1] = [at - (at > self.label_at) for at in positions]
         if len(names) not in by_width:
             raise InputError(
-                f"The new rows have {counted(len(names), 'column')}; give "
+                f"The rows have {counted(len(names), 'column')}; give "
                 f"{' or '.join(map(str, sorted(by_width)))}, in the order of the training table."
             )
         return by_width[len(names)]

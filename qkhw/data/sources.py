@@ -63,6 +63,8 @@ def open_source(
     decimal = options.decimal or (find_decimal(head, separator, usual_decimal) if separator else ".")
     if layout.skipped_lines:
         notes.append(f"Skipped as titles or units: line {listing(map(str, layout.skipped_lines))}.")
+    if layout.header is None:
+        notes.append("There is no header, so the columns are numbered from 1.")
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
     table_rows = _table_rows(chain(head, rows), layout, notes)
@@ -126,6 +128,8 @@ def _text_rows(path: Path, options: FileOptions, notes: list[str]) -> tuple[Iter
     # Excel's separator hint and a Markdown fence are blanked, so that line numbers stay true.
     lines = ("" if re.match(r'"?sep=.,*"?\s*$|```', line) else line for line in lines_of(path, encoding))
     head = list(islice(lines, _HEAD_ROWS))
+    if sum("\0" in line for line in head) > len(head) / 2:
+        raise InputError(f"{path.name} is not text; save it as CSV in UTF-8, or give its --encoding.")
     separator = find_separator(head)
     return split_lines(chain(head, lines), separator), separator
 

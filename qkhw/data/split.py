@@ -29,8 +29,10 @@ def split_rows(y: np.ndarray, groups: np.ndarray, options: DataOptions, *, leave
         return _in_order(y, train, validation, leave_test)
 
     weights = counts if options.split == "stratified" else np.ones(len(counts))
-    limit = usual if train + validation <= usual.sum() else most
-    used = share_out(train + validation, weights, np.minimum(limit, 2), limit)
+    if train + validation <= usual.sum():
+        used = share_out(train + validation, weights, np.minimum(usual, 2), usual)
+    else:  # eat into every class's test rows alike
+        used = share_out(train + validation, counts, usual, most)
     training = share_out(train, used, np.minimum(used, 1), used - (used > 1))
     quotas = np.array([training, used - training])
 
@@ -40,6 +42,8 @@ def split_rows(y: np.ndarray, groups: np.ndarray, options: DataOptions, *, leave
     if max(_MIN_DISTINCT_ROWS, len(y) / 10) <= distinct < len(y):
         sides = _deal_groups(y, groups, quotas, rng)
     if sides is not None:
+        if train + validation == len(y):
+            sides[sides == 2] = 0  # groups that fitted nowhere are not wasted
         notes.append(
             f"{distinct:,} of {len(y):,} rows are distinct; identical rows stay on one side of the split."
         )
@@ -89,8 +93,8 @@ def _sizes(options: DataOptions, counts: np.ndarray, usual: int, most: int) -> t
     if train + validation > most:
         test = " and a test row of each class" if most < counts.sum() else ""
         raise InputError(
-            f"{counts.sum():,} rows are too few for {train:,} training rows, {validation:,} validation rows{test}; "
-            f"keep --train plus --validation within {most:,}."
+            f"{counts.sum():,} rows are too few for {train:,} training rows, {validation:,} validation "
+            f"rows{test}; keep --train plus --validation within {most:,}."
         )
     return train, validation
 

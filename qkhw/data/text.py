@@ -4,12 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import charset_normalizer
-
 from qkhw.errors import InputError
 
-# Other code pages cannot be told from these by a few accents in a sea of digits.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 
 
@@ -27,14 +23,14 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def encoding_of(path: Path) -> str:
+    from bs4 import UnicodeDammit
+
     with reading(path), path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
-        sample = sample.rpartition(b"\n")[0]  # never end inside a character
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise InputError(f"{path} is not readable text; save it as UTF-8, or give its --encoding.")
-    return match.encoding
+        sample = sample.rstrip(bytes(range(128, 256)))  # never end inside a UTF-8 character
+    # A byte-order mark, then UTF-8, then Windows' default. Statistical detectors misread valid UTF-8.
+    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 
 def lines_of(path: Path, encoding: str) -> Iterator[str]:
