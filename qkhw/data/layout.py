@@ -198,7 +198,8 @@ class _Body:
         return is_short and (unlike > 0 or alike == 0) and not all(map(_is_gap, cells))
 
     def is_units(self, cells: list[str]) -> bool:
-        return self._has_word_for_number(cells) and self._compare(cells)[0] == 0
+        is_dashes = all(cell.strip() and not cell.strip(" -–—") for cell in cells)
+        return is_dashes or (self._has_word_for_number(cells) and self._compare(cells)[0] == 0)
 
 
 def _fill(cells: list[str]) -> int:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ MAX_COLUMNS = 10_000
 WORKBOOKS = (".xlsx", ".xlsm")
 _UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".json", ".pkl", ".zip", ".gz")
 _HEAD_ROWS = 200
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 Chunk = tuple[np.ndarray, Sequence[Any]]  # line numbers, and the cells of each column
 
@@ -67,7 +68,7 @@ def open_source(
         notes.append("There is no header, so the columns are numbered from 1.")
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
-    table_rows = _table_rows(chain(head, rows), layout, notes)
+    table_rows = _without_totals(_table_rows(chain(head, rows), layout, notes), notes)
 
     def chunks(size: int) -> Iterator[Chunk]:
         while batch := list(islice(table_rows, size)):
@@ -119,6 +120,19 @@ def _table_rows(rows: Iterator[Row], layout: Layout, notes: list[str]) -> Iterat
             yield line, cells[start:stop]
     if remarks:
         notes.append(f"Skipped as remarks: line {listing(remarks)}.")
+
+
+def _without_totals(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
+    """Drop a last row that starts with `Total`, unless rows above it do too."""
+    is_a_value = False
+    end: Row = (0, [])
+    for (line, cells), following in pairwise(chain(rows, [end])):
+        says_total = cells[0].strip(" :").casefold() in _TOTALS
+        if says_total and following is end and not is_a_value:
+            notes.append(f"Skipped as totals: line {line}.")
+        else:
+            is_a_value |= says_total
+            yield line, cells
 
 
 def _text_rows(path: Path, options: FileOptions, notes: list[str]) -> tuple[Iterator[Row], str]:

@@ -48,6 +48,8 @@ WAYS_TO_SAVE = {
     "separator hint": lambda f: "sep=;\n" + as_csv(f, sep=";"),
     "blank rows": lambda f: as_csv(f).replace("poor\n", "poor\n \n,,\n"),
     "margins": lambda f: "".join(f",{line},\n" for line in as_csv(f).splitlines()),
+    "totals": lambda f: as_csv(f) + "Total,31.5,\n",
+    "dashes for units": lambda f: as_csv(f).replace("kind\n", "kind\n-,-,-\n"),
     "footer": lambda f: as_csv(f) + "Source: our lab\n",
     "pandas index": lambda f: as_csv(f, index=True),
     "R row names": lambda f: as_csv(f, index=True, index_label=False),
@@ -75,6 +77,10 @@ def test_names_that_look_like_numbers(names, frame, save):
 def test_header_option_settles_a_row_of_numbers(frame, load):
     prepared = load(frame.set_axis(["2019", "2020", "7"], axis=1), header=True)
     assert (prepared.features, prepared.rows) == (("2019", "2020"), 60)
+
+
+def test_a_class_may_be_called_total(frame, load):
+    assert load(frame[["kind", "mass"]].replace("poor", "Total"), label=1).class_counts == (30, 30)
 
 
 def test_table_of_words_only(load):
