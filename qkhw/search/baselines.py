@@ -10,18 +10,18 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from qkhw.data import Scaling
 from qkhw.errors import InputError
 from qkhw.search.classifier import fit_classifier
-from qkhw.search.heldout import C_GRID, best_over_C, leave_one_out
+from qkhw.search.heldout import C_GRID, best_over_C, distinct_rows, leave_one_out
 from qkhw.search.svm import stratified_parts
 
 # For rows whose mean squared length is 1.
-_GAMMAS = tuple(2.0**power for power in range(-3, 7))
+_GAMMAS = tuple(2.0**power for power in range(-4, 7))
 _SETTINGS: dict[str, list[dict[str, Any]]] = {
     "rbf": [{"metric": "rbf", "gamma": gamma} for gamma in _GAMMAS],
     "linear": [{"metric": "linear"}],
-    "cubic": [{"metric": "poly", "degree": 3, "gamma": gamma, "coef0": 1.0} for gamma in _GAMMAS[:7]],
+    "cubic": [{"metric": "poly", "degree": 3, "gamma": gamma, "coef0": 1.0} for gamma in _GAMMAS[:8]],
     "sigmoid": [
         {"metric": "sigmoid", "gamma": gamma, "coef0": shift}
-        for gamma, shift in product(_GAMMAS[:5], (-1.0, 0.0))
+        for gamma, shift in product(_GAMMAS[:6], (-1.0, 0.0))
     ],
 }
 _TUNING_ROWS = 600
@@ -35,7 +35,8 @@ def baseline(
     if kind not in _SETTINGS:
         raise InputError(f"Unknown baseline {kind!r}; choose from {', '.join(_SETTINGS)}.")
     X, y = np.asarray(X, dtype=float), np.asarray(y)
-    sample = stratified_parts(y, -(-len(y) // _TUNING_ROWS), seed) == 0
+    distinct, _ = distinct_rows(X)
+    sample = distinct[stratified_parts(y[distinct], -(-len(distinct) // _TUNING_ROWS), seed) == 0]
 
     def held_out_nll(choice: tuple[Scaling, dict[str, Any]]) -> float:
         gram, _ = _gram(choice[0].apply(X[sample]), choice[1])

@@ -10,6 +10,11 @@ from qkhw.maps import FeatureMap, Gate
 from qkhw.search.candidate import Candidate
 
 
+def two_digits(factor: float) -> float:
+    """Factors that read well in a drawing, and recur often enough for their scores to be reused."""
+    return float(f"{factor:.2g}")
+
+
 class Slot(NamedTuple):
     """A gate. A tunable one has a `theta` that multiplies its angle."""
 
@@ -29,6 +34,8 @@ class Draft:
     scaling: Scaling
     # Multiplies the scaled features.
     bandwidth: float = 1.0
+    # Whether the scale of the inputs counts as one more fitted angle.
+    scale_is_fitted: bool = False
     C: float | None = None
     layers: tuple[tuple[int, ...], ...] = ()
 
@@ -53,4 +60,5 @@ class Draft:
     def candidate(self) -> Candidate:
         feature_map = FeatureMap(self.qubits, self.features, tuple(slot.bound() for slot in self.slots))
         scaling, descriptor = self.scaling.times(self.bandwidth), tuple(zip(*self.layers, strict=True))
-        return Candidate(feature_map.simplified, scaling, "bic", self.C, len(self.thetas), descriptor)
+        angles = len(self.thetas) + self.scale_is_fitted
+        return Candidate(feature_map.simplified, scaling, "bic", self.C, angles, descriptor)

@@ -7,33 +7,48 @@ from itertools import product
 import numpy as np
 
 from qkhw.maps import Angle, Gate
-from qkhw.search.draft import Draft, Slot
+from qkhw.search.draft import Draft, Slot, two_digits
 
-_NEW_THETAS = (0.5, 1.0, 2.0, -1.0)
-_STRETCHES = (0.5, 2.0, 4.0)
 _BANDWIDTH_STEPS = (0.75, 1.5)
+# Factors are drawn evenly on a log scale. The large ones resolve periodic and discrete features.
+_SMALLEST_FACTOR, _LARGEST_FACTOR = 0.25, 32.0
+_SHARE_OF_STRETCHES = 0.5
 
 
 def edit_children(parent: Draft, count: int, rng: np.random.Generator, *, rescale: bool) -> list[Draft]:
-    """Up to `count` circuits one edit away. `rescale` allows changing the scale of all inputs at once."""
-    changed = _changed(parent, rescale)
-    children = [changed[at] for at in rng.permutation(len(changed))[: (count + 1) // 2]]
+    """`count` circuits one edit away. `rescale` allows changing the scale of all inputs at once."""
+    turning = [at for at, slot in enumerate(parent.slots) if slot.gate.depends_on_data]
+    coarse = [_dropped(parent, at) for at in turning]
+    for step in _BANDWIDTH_STEPS if rescale else ():
+        coarse.append(replace(parent, bandwidth=two_digits(parent.bandwidth * step), scale_is_fitted=True))
+    children = [coarse[at] for at in rng.permutation(len(coarse))[: (count + 2) // 3]]
+
     rotations = _rotations(parent.qubits, parent.features)
-    for at in rng.permutation(len(rotations) * len(_NEW_THETAS))[: count - len(children)]:
-        rotation, theta = divmod(at, len(_NEW_THETAS))
-        children.append(replace(parent, slots=(*parent.slots, Slot(rotations[rotation], _NEW_THETAS[theta]))))
+    while len(children) < count:
+        factor = _SMALLEST_FACTOR * (_LARGEST_FACTOR / _SMALLEST_FACTOR) ** rng.random()
+        if turning and rng.random() < _SHARE_OF_STRETCHES:
+            children.append(_stretched(parent, turning[rng.integers(len(turning))], factor, rng))
+        else:
+            added = Slot(rotations[rng.integers(len(rotations))], two_digits(factor * rng.choice((-1, 1))))
+            children.append(replace(parent, slots=(*parent.slots, added)))
     return children
 
 
-def _changed(parent: Draft, rescale: bool) -> list[Draft]:
-    children = [replace(parent, bandwidth=parent.bandwidth * step) for step in _BANDWIDTH_STEPS if rescale]
-    for at, (gate, theta) in enumerate(parent.slots):
-        before, after = parent.slots[:at], parent.slots[at + 1 :]
-        children.append(replace(parent, slots=before + after))
-        if gate.angle is not None:
-            stretched = (Slot(gate, (theta or 1.0) * stretch) for stretch in _STRETCHES)
-            children += [replace(parent, slots=(*before, slot, *after)) for slot in stretched]
-    return children
+def _dropped(parent: Draft, at: int) -> Draft:
+    """Silencing a rotation of the starting map is fitting its angle to zero, and is charged as such."""
+    gate, theta = parent.slots[at]
+    return _with_slots(parent, at, *([] if theta else [Slot(gate, 0.0)]))
+
+
+def _stretched(parent: Draft, at: int, factor: float, rng: np.random.Generator) -> Draft:
+    gate, theta = parent.slots[at]
+    if theta and rng.random() < 0.5:
+        factor = theta * 2 ** rng.normal(0, 0.25)
+    return _with_slots(parent, at, Slot(gate, two_digits(factor)))
+
+
+def _with_slots(parent: Draft, at: int, *slots: Slot) -> Draft:
+    return replace(parent, slots=(*parent.slots[:at], *slots, *parent.slots[at + 1 :]))
 
 
 @cache

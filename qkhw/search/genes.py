@@ -6,7 +6,6 @@ import numpy as np
 
 from qkhw.maps import Angle, FeatureMap, Gate
 
-GENE_BITS = 6
 _GATES = {0b000: "h", 0b001: "cx", 0b101: "rx", 0b110: "ry", 0b111: "rz"}
 _NO_GATE = (0, 1, 1)
 _RY, _RX = (1, 1, 0), (1, 0, 1)

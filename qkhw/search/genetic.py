@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qkhw.maps import FeatureMap, Gate
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.candidate import Candidate
-from qkhw.search.genes import GENE_BITS, angle_chromosome, breed, decode
+from qkhw.search.genes import angle_chromosome, breed, decode
 from qkhw.search.pareto import pareto_order
 from qkhw.search.problem import Problem
-from qkhw.search.pruning import prune, with_map
+from qkhw.search.pruning import prune
 from qkhw.search.scoring import Score, criterion
 from qkhw.search.starts import angle_starts
 
@@ -52,7 +53,7 @@ def genetic_search(problem: Problem) -> Asking[None]:
             order = np.argsort([fitness(s) for s in scores], kind="stable").tolist()
         population = breeder.next_generation([population[at] for at in order[: settings.parents]])
     if settings.prune:
-        yield from prune(problem, winner, score, generation + 1)
+        yield from prune(problem, (winner, score), breeder.propose, generation + 1)
 
 
 def _choose_scaling(problem: Problem, last_step: int) -> Asking[Candidate]:
@@ -70,13 +71,25 @@ class _Breeder:
         self._problem, self._template, self._rng = problem, template, rng
         self._settings = problem.options.ga
         self._seen: set[object] = set()
+        genes = self._settings.genes or problem.features + 2 * problem.qubits
+        self._standard = angle_chromosome(genes, problem.qubits, problem.features)
+        self._given_gates: set[Gate] = set()
+        if self._settings.start == "standard":
+            self._given_gates.update(
+                decode(self._standard, problem.qubits, problem.features).simplified.gates
+            )
+
+    def propose(self, feature_map: FeatureMap) -> Candidate:
+        """Every rotation that differs from the founder's counts as a fitted angle."""
+        simplified = feature_map.simplified
+        rotations = {gate for gate in simplified.gates if gate.depends_on_data}
+        changed = max(len(rotations - self._given_gates), len(self._given_gates - rotations))
+        return replace(self._template, feature_map=simplified, angles=self._template.angles + changed)
 
     def founders(self) -> list[_Individual]:
-        qubits, features = self._problem.qubits, self._problem.features
-        genes = self._settings.genes or features + 2 * qubits
         if self._settings.start == "standard":
-            return self.next_generation([self._individual(angle_chromosome(genes, qubits, features))])
-        chromosomes = self._rng.integers(2, size=(self._settings.population, genes * GENE_BITS))
+            return self.next_generation([self._individual(self._standard)])
+        chromosomes = self._rng.integers(2, size=(self._settings.population, len(self._standard)))
         return [self._individual(bits) for bits in chromosomes]
 
     def next_generation(self, parents: list[_Individual]) -> list[_Individual]:
@@ -93,6 +106,6 @@ class _Breeder:
         return child
 
     def _individual(self, bits: np.ndarray) -> _Individual:
-        candidate = with_map(self._template, decode(bits, self._problem.qubits, self._problem.features))
+        candidate = self.propose(decode(bits, self._problem.qubits, self._problem.features))
         self._seen.add(candidate.kernel)
         return _Individual(bits, candidate)

@@ -18,6 +18,7 @@ from qkhw.search.svm import cross_validated_decisions, fit_heads, stratified_par
 C_GRID = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 # Larger problems are scored in blocks, so that the time grows with the rows and not with their cube.
 _BLOCK_ROWS = 300
+_FEWEST_DISTINCT_ROWS = 20
 _PLATT_FOLDS = 4
 
 
@@ -28,6 +29,18 @@ class HeldOut(NamedTuple):
     C: float
     predicted: np.ndarray
     slope: float
+
+
+def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to keep and, for each row, the position of its stand-in among them.
+
+    A row predicted from its own copy rewards kernels that memorise. Where most rows are copies, though,
+    new rows will be too, and all are kept.
+    """
+    _, kept, stand_in = np.unique(X + 0.0, axis=0, return_index=True, return_inverse=True)
+    if len(kept) == len(X) or len(kept) < max(_FEWEST_DISTINCT_ROWS, len(X) / 3):
+        return np.arange(len(X)), np.arange(len(X))
+    return kept, stand_in
 
 
 def calibrated(decisions: np.ndarray, y: np.ndarray, C: float) -> HeldOut:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qkhw.search.heldout import distinct_rows
 from qkhw.search.options import SearchOptions
 
 _FULL_EFFORT_ROWS = 200
@@ -32,6 +33,10 @@ class Problem:
     @cached_property
     def classes(self) -> int:
         return int(self.y.max()) + 1
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        return distinct_rows(self.X)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """An independent stream for each purpose, so that one search never shifts the other's draws."""

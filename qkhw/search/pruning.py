@@ -1,6 +1,6 @@
 """Drop the gates that a circuit does not need."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
@@ -13,21 +13,16 @@ from qkhw.search.scoring import Score, criterion
 _MOST_PAIRS = 300
 
 
-def with_map(candidate: Candidate, feature_map: FeatureMap) -> Candidate:
-    """The candidate with another genetic circuit, in which every rotation has an angle of its own."""
-    simplified = feature_map.simplified
-    angles = sum(gate.angle is not None for gate in simplified.gates)
-    return replace(candidate, feature_map=simplified, angles=angles)
-
-
-def prune(problem: Problem, candidate: Candidate, score: Score, step: int) -> Asking[None]:
+def prune(
+    problem: Problem, best: tuple[Candidate, Score], propose: Callable[[FeatureMap], Candidate], step: int
+) -> Asking[None]:
     """Drop the gate whose loss helps the fitness most, until none does; then try pairs of gates."""
 
     def fitness(scored: tuple[Candidate, Score]) -> float:
         return criterion(problem.options, "ga", scored[1])
 
-    best, together = (candidate, score), 1
-    while smaller := list(_without(best[0], together)):
+    together = 1
+    while smaller := list(map(propose, _without(best[0].feature_map, together))):
         if together > 1 and (problem.frugal or len(smaller) > _MOST_PAIRS):
             return
         challenger = min(zip(smaller, (yield Batch(step, step, smaller)), strict=True), key=fitness)
@@ -39,8 +34,8 @@ def prune(problem: Problem, candidate: Candidate, score: Score, step: int) -> As
             return
 
 
-def _without(candidate: Candidate, count: int) -> Iterator[Candidate]:
-    circuit = candidate.feature_map
+def _without(circuit: FeatureMap, count: int) -> Iterator[FeatureMap]:
     for dropped in combinations(range(len(circuit.gates)), count):
-        gates = tuple(gate for at, gate in enumerate(circuit.gates) if at not in dropped)
-        yield with_map(candidate, FeatureMap(circuit.qubits, circuit.features, gates))
+        yield replace(
+            circuit, gates=tuple(gate for at, gate in enumerate(circuit.gates) if at not in dropped)
+        )

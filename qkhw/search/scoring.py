@@ -17,6 +17,8 @@ from qkhw.search.problem import Problem
 
 _RUINED_BIC = 1e9
 _TIE_BREAK = 1e-7
+# Each angle is the best of hundreds tried, so the default charges more for it than plain BIC does.
+_EXTENDED_BIC = 1.5
 # BIC per unit of gate cost: enough to prefer the cheaper of two circuits that the rows cannot tell apart.
 _PRICE_OF_COST = 0.05
 # A larger C leans on small eigenvalues, which a hundred shots do not resolve.
@@ -59,7 +61,8 @@ def score(
     if not len(validation):  # Every class has a single row.
         validation = problem.y
     counts = confusion(validation, held_out.predicted[-len(validation) :], problem.classes)
-    bic = 2 * held_out.nll + candidate.angles * log(len(held_out.predicted))
+    price_of_angle = log(len(held_out.predicted)) * (_EXTENDED_BIC if problem.options.scoring == "loo" else 1)
+    bic = 2 * held_out.nll + candidate.angles * price_of_angle
     accuracy = float(counts.trace() / len(validation))
     unranked = Score(bic, bic, accuracy, float(recalls(counts).mean()), f1(counts), cost, held_out.C)
     return replace(unranked, loss=criterion(problem.options, problem.options.search, unranked))
@@ -87,9 +90,14 @@ def model_weights(scores: Sequence[Score]) -> np.ndarray:
 
 
 def _held_out(problem: Problem, candidate: Candidate, gram: np.ndarray) -> HeldOut:
-    judge = partial(leave_one_out, gram, problem.y, problem.classes)
-    if problem.options.scoring == "holdout" and problem.train < len(problem.y):
-        judge = partial(holdout, gram, problem.y, problem.classes, train=problem.train, seed=problem.seed)
+    grid = [C for C in C_GRID if C <= _LARGEST_C_ON_DEVICE or not problem.on_device]
     if C := problem.options.C or candidate.C:
-        return judge(C)
-    return best_over_C(judge, [C for C in C_GRID if C <= _LARGEST_C_ON_DEVICE or not problem.on_device])
+        grid = [C]
+    y, classes = problem.y, problem.classes
+    if problem.options.scoring == "holdout" and problem.train < len(y):
+        return best_over_C(partial(holdout, gram, y, classes, train=problem.train, seed=problem.seed), grid)
+    kept, stand_in = problem.distinct
+    if len(kept) < len(y):
+        gram = gram[kept][:, kept]
+    best = best_over_C(partial(leave_one_out, gram, y[kept], classes), grid)
+    return best._replace(predicted=best.predicted[stand_in])

@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from math import log2, pi
+from math import pi
 
 import numpy as np
 
 from qkhw.data import Scaling
 from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
 from qkhw.search.candidate import Candidate
-from qkhw.search.draft import Draft
+from qkhw.search.draft import Draft, two_digits
 from qkhw.search.problem import Problem
 
 # The root-mean-square length of the scaled, centred rows. The likeliest comes first.
-_SPREADS = (2.0, 1.0, 4.0, 0.5)
+_SPREADS = (1.4, 2.0, 1.0, 0.5, 4.0)
+# Beyond this the angles wrap round, which suits few data sets and can look good by chance.
+_WIDEST_SMOOTH_SPREAD = 2.0
 _USUAL_SCALINGS = [
     ("none", 1.0),
     ("unit", 1.0),
@@ -64,26 +66,27 @@ def angle_starts(problem: Problem) -> list[Draft]:
     for name in ("standard", "unit", "none"):
         scaling = _fit(problem, name)
         spread = float(np.sqrt(scaling.apply(problem.X).var(axis=0).sum())) or 1.0
-        for wanted in _SPREADS[: problem.allowance(len(_SPREADS) * 4, least=2)]:
-            drafts.append(Draft.of(feature_map, scaling, 2.0 ** round(log2(wanted / spread))))
+        for wanted in _SPREADS[: problem.allowance(50, least=2)]:
+            draft = Draft.of(feature_map, scaling, two_digits(wanted / spread))
+            drafts.append(replace(draft, scale_is_fitted=wanted > _WIDEST_SMOOTH_SPREAD))
     return drafts
 
 
 def standard_starts(problem: Problem) -> list[Draft]:
-    drafts = angle_starts(problem)
-    qubits = problem.features
-    if qubits > problem.qubits:
+    """The angle map, and the Z and ZZ maps, which have to beat it by the price of a fitted angle."""
+    drafts, width = angle_starts(problem), problem.features
+    if width > problem.qubits:
         return drafts
-    maps = [z_map(qubits, 2)]
-    if qubits > 1:
+    maps = [z_map(width, 2)]
+    if width > 1:
         maps += [
-            zz_map(qubits, 2, "full" if qubits <= _WIDEST_FULL_ZZ else "linear"),
-            zz_map(qubits, 1, "linear"),
+            zz_map(width, 2, "full" if width <= _WIDEST_FULL_ZZ else "linear"),
+            zz_map(width, 1, "linear"),
         ]
-    scalings = 3 if problem.frugal else problem.allowance(20, least=1)
+    scalings = 3 if problem.frugal else problem.allowance(50, least=1)
     for feature_map in maps:
-        widened = FeatureMap(problem.qubits, problem.features, feature_map.gates)
-        drafts += starts_of(problem, widened)[:scalings]
+        starts = starts_of(problem, replace(feature_map, qubits=problem.qubits))[:scalings]
+        drafts += [replace(draft, scale_is_fitted=True) for draft in starts]
     return drafts
 
 
