@@ -1,0 +1,18 @@
+"""One small interface over simulated devices and IBM's; `qkhw.backends.ibm` imports IBM's client."""
+
+from qkhw.backends.interface import Backend, BackendError, Counts, Fault, Job, Limits, Phase, Pub, Status
+from qkhw.backends.simulated import Engine, SimulatedBackend
+
+__all__ = [
+    "Backend",
+    "BackendError",
+    "Counts",
+    "Engine",
+    "Fault",
+    "Job",
+    "Limits",
+    "Phase",
+    "Pub",
+    "SimulatedBackend",
+    "Status",
+]

@@ -1,0 +1,63 @@
+"""What a template costs on a device: native gates, error and device time."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from qkhw.devices.device import Device
+from qkhw.devices.native import Op
+from qkhw.devices.template import Template
+from qkhw.devices.tiles import Tile
+
+JOB_OVERHEAD_SECONDS = 2.0
+
+
+class NativeCost(NamedTuple):
+    """Of U(x) after routing; an entry runs it twice. An rz is virtual and counts for nothing."""
+
+    one_qubit_gates: int
+    two_qubit_gates: int
+    depth: int
+    duration_seconds: float
+    estimated_error: float
+
+    @property
+    def weighted(self) -> int:
+        """In the units of the paper's gate cost."""
+        return self.one_qubit_gates + 5 * self.two_qubit_gates
+
+
+def error_and_duration(op: Op, device: Device, tile: Tile) -> tuple[float, float]:
+    """Of a pulse or a two-qubit gate."""
+    first = tile[op.qubits[0]]
+    if len(op.qubits) == 2:
+        coupler = device.links[first][tile[op.qubits[1]]]
+        return coupler.error, coupler.duration
+    qubit = device.qubits[first]
+    return qubit.sx_error if op.name == "sx" else qubit.x_error, qubit.gate_duration
+
+
+def native_cost(template: Template, device: Device, tile: Tile, fold: int = 1) -> NativeCost:
+    ops = [op for op in template.overlap(device, tile, fold).forward if op.name != "rz"]
+    depths, clocks, fidelity = [0] * len(tile), [0.0] * len(tile), 1.0
+    for op in ops:
+        error, duration = error_and_duration(op, device, tile)
+        fidelity *= 1 - error
+        a, b = op.qubits[0], op.qubits[-1]
+        depths[a] = depths[b] = max(depths[a], depths[b]) + 1
+        clocks[a] = clocks[b] = max(clocks[a], clocks[b]) + duration
+    entanglers = sum(len(op.qubits) == 2 for op in ops)
+    return NativeCost(len(ops) - entanglers, entanglers, max(depths), max(clocks), 1 - fidelity)
+
+
+def expected_survival(template: Template, device: Device, tile: Tile, fold: int = 1) -> float:
+    """The K(x, x) that calibration predicts: the share of the kernel's signal that outlives the noise."""
+    gates = (1 - native_cost(template, device, tile, fold).estimated_error) ** 2
+    return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: template.width])
+
+
+def execution_seconds(template: Template, device: Device, tiles: Sequence[Tile], fold: int = 1) -> float:
+    """The billed time of one shot of one parameter row, which the slowest tile sets."""
+    gates = 2 * max(native_cost(template, device, tile, fold).duration_seconds for tile in tiles)
+    readout = max(device.qubits[qubit].readout_duration for tile in tiles for qubit in tile)
+    return device.rep_delay + device.reset_duration + gates + readout

@@ -1,0 +1,50 @@
+"""Aer's device noise model, for the qubits in use: after each gate, depolarizing and then thermal relaxation.
+
+Both engines read their noise from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
+"""
+
+import math
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from qkhw.devices import Device, Op, Tile
+from qkhw.devices.cost import error_and_duration
+
+
+class GateNoise(NamedTuple):
+    depolarizing: float
+    lifetimes: tuple[tuple[float, float], ...]  # T1 and T2 of each qubit
+    duration: float
+
+    @property
+    def relaxation(self) -> np.ndarray:
+        """The Pauli transfer matrix of the relaxation, with the gate's first qubit as the slower index."""
+        matrices = []
+        for t1, t2 in self.lifetimes:
+            population, coherence = math.exp(-self.duration / t1), math.exp(-self.duration / t2)
+            matrices.append(np.diag([1, coherence, coherence, population]))
+            matrices[-1][3, 0] = 1 - population
+        return reduce(np.kron, matrices)
+
+    @property
+    def transfer_matrix(self) -> np.ndarray:
+        matrix = self.relaxation
+        matrix[:, 1:] *= 1 - self.depolarizing
+        return matrix
+
+
+def gate_noise(op: Op, device: Device, tile: Tile) -> GateNoise:
+    """Depolarizing makes up whatever part of the calibrated error relaxation does not explain."""
+    error, duration = error_and_duration(op, device, tile)
+    lifetimes = []
+    for position in op.qubits:
+        qubit = device.qubits[tile[position]]
+        t1 = qubit.t1 or math.inf
+        lifetimes.append((t1, min(qubit.t2 or math.inf, 2 * t1)))
+    noise, size = GateNoise(0.0, tuple(lifetimes), duration), 2 ** len(op.qubits)
+    fidelity = (np.trace(noise.relaxation) / size + 1) / (size + 1)
+    unexplained = min(error, size / (size + 1)) - (1 - fidelity)
+    depolarizing = min(size * unexplained / (size * fidelity - 1), size**2 / (size**2 - 1))
+    return noise._replace(depolarizing=max(float(depolarizing), 0.0))
