@@ -17,3 +17,8 @@ class Paused(QkhwError):
     """The run stopped with nothing lost, and `resume` goes on from here."""
 
     exit_status = 3
+
+
+class Cancelled(QkhwError):
+    def __init__(self, message: str = "the run was cancelled") -> None:
+        super().__init__(message)

@@ -20,7 +20,7 @@ class SimulatedBackend:
 
     def __init__(self, device: Device, engine: Engine = "fast", seed: int = 0) -> None:
         self._device, self._engine, self._seed = device, engine, seed
-        self.identity = f"{device.name}/{device.fingerprint}/{engine}/{seed}"
+        self.identity = f"{device.name}|{device.fingerprint}|{engine}|{seed}"
 
     def device(self) -> Device:
         return self._device

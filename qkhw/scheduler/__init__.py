@@ -1,0 +1,18 @@
+"""Wanted entries, to their shortfall, to budgeted jobs, to counts."""
+
+from qkhw.scheduler.planner import Draft, Payer, Planner, Shortfall
+from qkhw.scheduler.purchasing import seconds_held
+from qkhw.scheduler.requests import Coverage, Request, Sample
+from qkhw.scheduler.scheduler import Scheduler
+
+__all__ = [
+    "Coverage",
+    "Draft",
+    "Payer",
+    "Planner",
+    "Request",
+    "Sample",
+    "Scheduler",
+    "Shortfall",
+    "seconds_held",
+]

@@ -1,0 +1,223 @@
+"""Taking one recorded job to its end, from whatever state a crash left it in."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from asyncio_throttle import Throttler
+
+from qkhw.backends import Backend, BackendError, Counts, Fault, Job, Phase, Status
+from qkhw.scheduler.calibration_rows import block_outcomes, job_pubs
+from qkhw.scheduler.calls import ATTEMPTS, back_off, call, retried
+from qkhw.store import JobRecord, Store
+from qkhw.store.cache import Block, Cache
+
+_LEAST_PAUSE = 0.02
+_OPEN = (Phase.RUNNING, Phase.QUEUED)
+# A job that reaches its time limit loses all its counts, so it gets room where the cap has any to give.
+_ROOM_FACTOR, _ROOM_SECONDS = 1.5, 5
+# A job cut off at its limit counts as half run, which doubles the next estimate.
+_PART_RUN_AT_LIMIT = 0.5
+
+
+class Courier:
+    """Any process may carry a job; a claim on its tag keeps it to one at a time."""
+
+    def __init__(self, store: Store, backend: Backend) -> None:
+        self._store, self._cache, self._backend, self._limits = store, Cache(store), backend, backend.limits
+        self._carrying: dict[str, asyncio.Task[None]] = {}
+        self._sender = asyncio.Lock()  # first come, first sent, and the throttle has one waiter at most
+        self._throttle = (
+            Throttler(*self._limits.submissions) if self._limits.submissions else contextlib.nullcontext()
+        )
+        self._pause = max(self._limits.poll_interval, _LEAST_PAUSE)
+
+    def carry(self, tag: str) -> "asyncio.Task[None]":
+        """Ends when the job has. Raises BackendError if it failed here, or must be left for later."""
+        if tag not in self._carrying:
+            self._carrying[tag] = task = asyncio.create_task(self._carry(tag))
+            task.add_done_callback(lambda _: (self._carrying.pop(tag), task.cancelled() or task.exception()))
+        return self._carrying[tag]
+
+    async def reconcile(self) -> None:
+        """Replace estimates with the bills that have come in since."""
+        for record in self._store.jobs.unbilled(self._backend.identity):
+            if (billed := await self._bill(record, record.remote_ids)) is not None:
+                self._store.jobs.record_bill(record.tag, billed)
+
+    async def _carry(self, tag: str) -> None:
+        while self._store.jobs.get(tag).ended is None:
+            with self._store.claim(f"job-{tag}") as claimed:
+                if claimed:
+                    return await self._advance(tag)
+            await asyncio.sleep(self._pause)
+        return None
+
+    async def _advance(self, tag: str) -> None:
+        attempts = 0
+        while (record := self._store.jobs.get(tag)).ended is None:
+            if record.state == "sent":
+                await self._collect(record)
+            elif record.state == "sending":
+                await self._look_for(tag, patience=self._limits.listing_delay)
+            elif record.abandoned:
+                self._store.jobs.end(tag, "failed", 0, 0, "cancelled")
+            else:
+                try:
+                    await self._send(record)
+                except BackendError as error:
+                    attempts += 1
+                    await self._after_failed_send(tag, error, attempts)
+
+    async def _read(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return await retried(self._limits, function, *arguments)
+
+    def _job(self, record: JobRecord) -> tuple[Job, list[Block]]:
+        blocks = self._cache.of_job(record.tag)
+        pubs = job_pubs([block.layout for block in blocks], record.shots)
+        return Job(record.tag, pubs, record.shots, record.seed, int(record.time_limit), record.round), blocks
+
+    async def _send(self, record: JobRecord) -> None:
+        async with self._sender:
+            while len(ahead := self._store.jobs.in_flight(self._backend.identity)) >= self._limits.in_flight:
+                # They may belong to a process that is gone, and would then hold their places for ever.
+                done, _ = await asyncio.wait([self.carry(job.tag) for job in ahead], timeout=self._pause)
+                if len(done) == len(ahead) and all(task.exception() for task in done):
+                    await done.pop()
+                if self._store.jobs.get(record.tag).abandoned:
+                    return
+            async with self._throttle:
+                with self._store.transaction():
+                    has_place = (
+                        len(self._store.jobs.in_flight(self._backend.identity)) < self._limits.in_flight
+                    )
+                    record = record._replace(time_limit=self._time_limit(record))
+                    if not (has_place and self._store.jobs.start_sending(record.tag, record.time_limit)):
+                        return
+                remote_id = await call(self._limits, self._backend.submit, self._job(record)[0])
+        self._store.jobs.was_sent(record.tag, [remote_id])
+
+    def _time_limit(self, record: JobRecord) -> float:
+        """What is already held for the job, plus its part of whatever its payers' caps have to spare."""
+        if not record.paid:
+            return record.time_limit
+        room = (
+            _ROOM_FACTOR * record.estimate * self._store.ledger.pace(record.backend)
+            + _ROOM_SECONDS
+            - record.time_limit
+        )
+        for account, unsent_seconds in self._store.jobs.payers(record.tag):
+            balance = self._store.ledger.balance(account)
+            if balance and balance.budget.unit == "seconds":
+                if balance.surely_left < -1e-6:
+                    # Something cost more than was held for it, so this job has to be planned afresh.
+                    self._store.jobs.end(record.tag, "failed", 0, 0, "no longer within the budget")
+                room = min(room, balance.surely_left * record.estimate / unsent_seconds)
+        return record.time_limit + max(math.floor(room), 0)
+
+    async def _after_failed_send(self, tag: str, error: BackendError, attempts: int) -> None:
+        # Even a plain refusal may have come after the client's own earlier try was accepted.
+        patience = self._limits.listing_delay if error.fault is Fault.UNCERTAIN else 0
+        if await self._look_for(tag, patience):
+            return
+        if error.fault in (Fault.TOO_LARGE, Fault.OUTDATED, Fault.FATAL):
+            self._store.jobs.end(tag, "failed", 0, 0, str(error))
+        if error.fault not in (Fault.PASSING, Fault.UNCERTAIN) or attempts >= ATTEMPTS:
+            raise error
+        await back_off(self._limits, attempts - 1)
+
+    async def _look_for(self, tag: str, patience: float) -> bool:
+        """Settle whether a job that may have been sent was. One empty listing proves nothing."""
+        give_up = time.monotonic() + patience
+        while True:
+            last_look = time.monotonic() >= give_up
+            if remote_ids := await self._read(self._backend.find, tag):
+                self._store.jobs.was_sent(tag, remote_ids)
+                return True
+            if last_look:
+                self._store.jobs.was_not_sent(tag)
+                return False
+            await asyncio.sleep(self._pause)
+
+    async def _await_copies(self, record: JobRecord) -> dict[str, Status]:
+        """Wait until every job with the tag has ended, cancelling all but the one furthest along."""
+        statuses = dict.fromkeys(record.remote_ids, Status(Phase.QUEUED))
+        all_listed_by, listed = time.monotonic() + self._limits.listing_delay, False
+        while True:
+            if not listed:
+                listed = time.monotonic() >= all_listed_by
+                if new := [
+                    each for each in await self._read(self._backend.find, record.tag) if each not in statuses
+                ]:
+                    statuses |= dict.fromkeys(new, Status(Phase.QUEUED))
+                    self._store.jobs.was_sent(record.tag, list(statuses))
+            abandoned = self._store.jobs.get(record.tag).abandoned
+            for remote_id in _in_phase(statuses, *_OPEN):
+                if abandoned:
+                    await self._read(self._backend.cancel, remote_id)
+                statuses[remote_id] = await self._read(self._backend.poll, remote_id)
+            for spare in _in_phase(statuses, Phase.DONE, *_OPEN)[1:]:
+                if statuses[spare].phase in _OPEN:
+                    await self._read(self._backend.cancel, spare)
+            if listed and not _in_phase(statuses, *_OPEN):
+                return statuses
+            await asyncio.sleep(self._pause)
+
+    async def _collect(self, record: JobRecord) -> None:
+        statuses = await self._await_copies(record)
+        if finished := _in_phase(statuses, Phase.DONE):
+            return await self._settle(record, finished, list(statuses))
+        failure = statuses[_in_phase(statuses, Phase.FAILED, Phase.CANCELLED)[0]]
+        reason = (
+            f"job {next(iter(statuses))} {failure.phase.name.lower()}: {failure.reason or 'no reason given'}"
+        )
+        billed = await self._bill(record, list(statuses))
+        times_run = (
+            _PART_RUN_AT_LIMIT
+            if failure.fault is Fault.TIME_LIMIT
+            else min((billed or 0) / record.estimate, 1)
+        )
+        self._store.jobs.end(record.tag, "failed", times_run, billed, reason)
+        if not self._store.jobs.get(record.tag).abandoned:
+            raise JobFailed(failure.fault or Fault.FATAL, reason)
+        return None
+
+    async def _settle(self, record: JobRecord, finished: Sequence[str], copies: Sequence[str]) -> None:
+        job, blocks = self._job(record)
+        results = [await self._read(self._backend.fetch, remote_id, job) for remote_id in finished]
+        counts = [Counts(*map(sum, zip(*same_pub, strict=True))) for same_pub in zip(*results, strict=True)]
+        outcomes = block_outcomes([block.layout for block in blocks], job.pubs, counts)
+        billed = await self._bill(record, copies)
+        bad = [
+            t
+            for b, o in zip(blocks, outcomes, strict=True)
+            for t, good in zip(b.layout.pub.tiles, o.good_tiles, strict=True)
+            if not good
+        ]
+        calibration = (await self._read(self._backend.device)).calibrated_at if bad else ""
+        with self._store.transaction():
+            if self._store.jobs.end(record.tag, "done", counts[0].shots / record.shots, billed):
+                for block, outcome in zip(blocks, outcomes, strict=True):
+                    self._cache.fill(block.id, outcome)
+                for tile in bad:
+                    self._cache.mark_bad(record.backend, calibration, tile)
+
+    async def _bill(self, record: JobRecord, remote_ids: Sequence[str]) -> float | None:
+        if not record.paid:
+            return record.estimate
+        try:
+            bills = [await call(self._limits, self._backend.billed, remote_id) for remote_id in remote_ids]
+        except BackendError:
+            return None  # the time limit stays held, and `reconcile` asks again
+        return None if None in bills else sum(bill or 0.0 for bill in bills)
+
+
+class JobFailed(BackendError):
+    """The job has ended without counts, as opposed to being out of reach for now."""
+
+
+def _in_phase(statuses: dict[str, Status], *phases: Phase) -> list[str]:
+    return [remote_id for phase in phases for remote_id, status in statuses.items() if status.phase is phase]

@@ -1,0 +1,132 @@
+"""The cache of raw counts, in blocks of arrays."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qkhw.backends import Pub
+from qkhw.devices import Template, Tile
+from qkhw.store.database import Database
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A pub, and what its slots mean. A slot is a row on a tile; one that is no entry measures a diagonal."""
+
+    pub: Pub
+    inputs: np.ndarray  # the id of each row of pub.angles
+    is_entry: np.ndarray  # (rows, tiles)
+    expected_survival: np.ndarray  # (tiles,), by the calibration at planning
+
+
+class Outcome(NamedTuple):
+    """A block's counts with the calibration measured beside them."""
+
+    counts: np.ndarray  # (rows, tiles, 1 + width)
+    shots: int
+    readout: np.ndarray  # (tiles, prepared, read): all zeros, then a lone 1 at each position
+    readout_shots: int
+    good_tiles: np.ndarray  # (tiles,)
+
+
+class Block(NamedTuple):
+    id: int
+    job: str
+    run: str
+    shots: int  # as ordered
+    layout: Layout
+    outcome: Outcome | None  # None until the job is done
+
+
+_BLOCKS = """
+    SELECT id, job, run, shots, circuit, layout, arrays
+    FROM blocks JOIN jobs ON tag = job LEFT JOIN counts ON block = id WHERE
+"""
+
+
+class Cache:
+    """An input's id covers its series (backend, circuit and noise scale), so ids alone find the blocks."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def reserve(self, job: str, run: str, series: str, layout: Layout) -> None:
+        pub = layout.pub
+        circuit = json.dumps({"template": pub.template.to_json(), "tiles": pub.tiles, "fold": pub.fold})
+        arrays = _packed(
+            pub.angles, _narrow(pub.pairs), layout.inputs, layout.is_entry, layout.expected_survival
+        )
+        lefts = layout.inputs[np.bincount(pub.pairs[..., 0][layout.is_entry]).nonzero()]
+        with self._db.transaction():
+            ((block,),) = self._db.query(
+                "INSERT INTO blocks (job, run, series, entries, circuit, layout) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+                [job, run, series, int(layout.is_entry.sum()), circuit, arrays],
+            )
+            self._db.change(
+                "INSERT INTO block_inputs SELECT value, ? FROM json_each(?)",
+                [block, json.dumps(lefts.tolist())],
+            )
+
+    def fill(self, block: int, outcome: Outcome) -> None:
+        arrays = _packed(_narrow(outcome.counts), *map(np.asarray, outcome[1:]))
+        self._db.change("INSERT INTO counts VALUES (?, ?)", [block, arrays])
+
+    def of_job(self, tag: str) -> list[Block]:
+        return [_block(*row) for row in self._db.query(_BLOCKS + "job = ? ORDER BY id", [tag])]
+
+    def holding(self, series: str, inputs: np.ndarray, fresh_after: float) -> Iterator[Block]:
+        """Done and pending blocks that may hold an entry between these inputs, in the order they were planned."""
+        ids = self._db.query(
+            """SELECT id FROM blocks JOIN jobs ON tag = job
+               WHERE id IN (SELECT block FROM block_inputs WHERE input IN (SELECT value FROM json_each(?)))
+               AND series = ? AND state != 'failed' AND (ended IS NULL OR NOT paid OR ended >= ?) ORDER BY id""",
+            [json.dumps(inputs.tolist()), series, fresh_after],
+        )
+        for (block,) in ids:
+            yield from (_block(*row) for row in self._db.query(_BLOCKS + "id = ?", [block]))
+
+    def mark_bad(self, backend: str, calibration: str, tile: Tile) -> None:
+        self._db.change(
+            "INSERT OR IGNORE INTO bad_tiles VALUES (?, ?, ?)", [backend, calibration, json.dumps(tile)]
+        )
+
+    def bad_tiles(self, backend: str, calibration: str) -> frozenset[Tile]:
+        rows = self._db.query(
+            "SELECT qubits FROM bad_tiles WHERE backend = ? AND calibration = ?", [backend, calibration]
+        )
+        return frozenset(tuple(json.loads(qubits)) for (qubits,) in rows)
+
+
+def _narrow(numbers: np.ndarray) -> np.ndarray:
+    return numbers.astype(np.min_scalar_type(numbers.max()))
+
+
+def _packed(*arrays: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    for array in arrays:
+        np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+def _unpacked(packed: bytes) -> Iterator[np.ndarray]:
+    stream = io.BytesIO(packed)
+    while stream.tell() < len(packed):
+        yield np.load(stream, allow_pickle=False)
+
+
+def _block(
+    block: int, job: str, run: str, shots: int, circuit: str, layout: bytes, counts: bytes | None
+) -> Block:
+    stored = json.loads(circuit)
+    angles, pairs, *meaning = _unpacked(layout)
+    tiles = tuple(map(tuple, stored["tiles"]))
+    pub = Pub(Template.from_json(stored["template"]), tiles, stored["fold"], angles, pairs.astype(np.intp))
+    outcome = None
+    if counts is not None:
+        tallies, shots_run, readout, readout_shots, good_tiles = _unpacked(counts)
+        outcome = Outcome(tallies, int(shots_run), readout, int(readout_shots), good_tiles)
+    return Block(block, job, run, shots, Layout(pub, *meaning), outcome)

@@ -1,0 +1,120 @@
+"""Caps, and what has been spent against them."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Literal, NamedTuple
+
+from qkhw.errors import InputError
+from qkhw.store.database import Database
+
+_SECONDS_PER_UNIT = {"s": 1, "sec": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60, "h": 3600, "d": 86400}
+_JOBS_FOR_PACE = 10
+
+
+def parse_seconds(text: str) -> float | None:
+    """The length of `300s`, `5min`, `2h` or `30d`, or None if the text is no such thing."""
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([a-z]+)", text.strip())
+    return float(match[1]) * _SECONDS_PER_UNIT[match[2]] if match and match[2] in _SECONDS_PER_UNIT else None
+
+
+class Budget(NamedTuple):
+    cap: float
+    unit: Literal["seconds", "executions"]
+
+    @staticmethod
+    def parse(budget: str | float) -> Budget:
+        if (seconds := parse_seconds(str(budget))) is not None:
+            return Budget(seconds, "seconds")
+        try:
+            executions = float(budget)
+        except ValueError:
+            executions = math.nan
+        if not 0 <= executions < math.inf:
+            raise InputError(f"budget {budget!r} is neither device time (300s, 5min) nor executions (2e6)")
+        return Budget(executions, "executions")
+
+    def cost(self, seconds: float, executions: float) -> float:
+        return seconds if self.unit == "seconds" else executions
+
+    def show(self, amount: float) -> str:
+        return f"{amount:,.1f} s of device time" if self.unit == "seconds" else f"{amount:,.0f} executions"
+
+
+class Usage(NamedTuple):
+    """What was bought, calibration included. Seconds are as billed where a bill exists, and else estimated."""
+
+    jobs: int = 0
+    executions: int = 0
+    qpu_seconds: float = 0.0
+    cached_entries: int = 0
+
+
+class Balance(NamedTuple):
+    budget: Budget
+    left: float  # if every job not yet billed takes its estimate
+    surely_left: float  # if every one of them runs to its time limit
+
+
+_USAGE = """
+    SELECT count(DISTINCT job), CAST(round(total(executions * times_run)) AS INTEGER),
+           total(fraction * coalesce(billed, estimate * times_run))
+    FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run
+    WHERE jobs.state != 'planned' AND times_run > 0 AND
+"""
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def set_budget(self, account: str, budget: Budget) -> None:
+        self._db.change("UPDATE accounts SET cap = ?, unit = ? WHERE id = ?", [*budget, account])
+
+    def balance(self, account: str) -> Balance | None:
+        """None for an account without a cap."""
+        accounts = self._db.query("SELECT cap, unit FROM accounts WHERE id = ? AND cap NOT NULL", [account])
+        if not accounts:
+            return None
+        budget = Budget(*accounts[0])
+        ((executions, expected, most),) = self._db.query(
+            """SELECT total(executions * times_run), total(fraction * coalesce(billed, estimate * times_run)),
+                      total(fraction * coalesce(billed, time_limit * max(1, json_array_length(remote_ids))))
+               FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run WHERE account = ?""",
+            [account],
+        )
+        return Balance(
+            budget, budget.cap - budget.cost(expected, executions), budget.cap - budget.cost(most, executions)
+        )
+
+    def usage(self, run_or_account: str) -> Usage:
+        ((jobs, executions, seconds),) = self._db.query(_USAGE + "?1 IN (runs.id, account)", [run_or_account])
+        ((hits,),) = self._db.query(
+            "SELECT total(entries) FROM cache_hits JOIN runs ON id = run WHERE ?1 IN (id, account)",
+            [run_or_account],
+        )
+        return Usage(jobs, executions, round(seconds, 3), int(hits))
+
+    def usage_by_stage(self, run_id: str) -> dict[str, Usage]:
+        stages = self._db.query(
+            "SELECT stage FROM shares WHERE run = ? GROUP BY 1 ORDER BY min(rowid)", [run_id]
+        )
+        return {
+            stage: Usage(*self._db.query(_USAGE + "run = ? AND stage = ?", [run_id, stage])[0])
+            for (stage,) in stages
+        }
+
+    def record_cache_hits(self, run_id: str, request: str, entries: int) -> None:
+        """Named by request, so that a replay counts nothing twice."""
+        self._db.change("INSERT OR REPLACE INTO cache_hits VALUES (?, ?, ?)", [run_id, request, entries])
+
+    def pace(self, backend: str) -> float:
+        """How much more than estimated this backend has lately billed; never below 1."""
+        ((ratio,),) = self._db.query(
+            """SELECT total(billed / times_run) / total(estimate) FROM (
+                   SELECT * FROM jobs WHERE backend = ? AND paid AND billed > 0 AND times_run > 0
+                   ORDER BY ended DESC LIMIT ?)""",
+            [backend, _JOBS_FOR_PACE],
+        )
+        return max(ratio or 1.0, 1.0)

@@ -1,0 +1,49 @@
+"""Looking at the cache, and pruning it."""
+
+from typing import NamedTuple
+
+from qkhw.store.database import Database
+
+# Counts stay while a run that bought them may still be resumed.
+_PRUNABLE = """
+    ended < :before AND (:paid OR NOT paid)
+    AND blocks.run IN (SELECT id FROM runs WHERE state IN ('done', 'cancelled') OR kind != 'run')
+"""
+
+
+class Holdings(NamedTuple):
+    backend: str
+    paid: bool
+    entries: int
+    shots: int
+    size: int
+    oldest: float
+
+
+def holdings(database: Database) -> list[Holdings]:
+    return _summary(database, "1", {})
+
+
+def prunable(database: Database, before: float, paid: bool) -> list[Holdings]:
+    return _summary(database, _PRUNABLE, {"before": before, "paid": paid})
+
+
+def prune(database: Database, before: float, paid: bool) -> None:
+    """Delete counts measured before a time. Runs, models and the record of spending stay."""
+    with database.transaction():
+        database.change(
+            f"DELETE FROM blocks WHERE id IN (SELECT id FROM blocks JOIN jobs ON tag = job WHERE {_PRUNABLE})",
+            {"before": before, "paid": paid},
+        )
+        database.change("DELETE FROM block_inputs WHERE block NOT IN (SELECT id FROM blocks)")
+    database.query("VACUUM")
+
+
+def _summary(database: Database, condition: str, values: dict[str, object]) -> list[Holdings]:
+    rows = database.query(
+        f"""SELECT substr(backend, 1, instr(backend || '|', '|') - 1), paid, sum(entries), sum(entries * shots),
+                   sum(length(layout) + length(arrays)), min(ended)
+            FROM blocks JOIN jobs ON tag = job JOIN counts ON block = id WHERE {condition} GROUP BY 1, 2""",
+        values,
+    )
+    return [Holdings(*row) for row in rows]
