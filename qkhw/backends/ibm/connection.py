@@ -1,0 +1,135 @@
+"""Logging in, and the one place that reaches into the client's private parts.
+
+The client's public calls cannot be used for everything: its listing can loop forever, its jobs hide their
+failure codes, and its transport repeats purchases and waits without end.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar
+
+from ibm_cloud_sdk_core import ApiException
+from qiskit_ibm_runtime import QiskitRuntimeService
+from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError, InvalidAccountError
+from qiskit_ibm_runtime.api.client import RuntimeClient
+from qiskit_ibm_runtime.exceptions import IBMInputValueError
+from requests import Response, Session
+from requests.adapters import HTTPAdapter
+
+from qkhw.backends.ibm.faults import find_cause, passing_fault
+from qkhw.backends.ibm.limits import scaled
+from qkhw.backends.ibm.secrecy import keep_secret, redacted
+from qkhw.backends.interface import BackendError, Fault
+from qkhw.errors import InputError, QkhwError
+
+_Result = TypeVar("_Result")
+_log = logging.getLogger(__name__)
+
+_SILENCE_SECONDS = 300
+_MESSAGE_LENGTH = 600
+_HOW_TO_LOG_IN = "set QISKIT_IBM_TOKEN to an API key, or save one with QiskitRuntimeService.save_account"
+
+
+def attempt(
+    action: str, call: Callable[[], _Result], classify: Callable[[Exception], Fault] = passing_fault
+) -> _Result:
+    """The call's result, or a BackendError that holds neither the key nor the exception that might."""
+    try:
+        return call()
+    except QkhwError:
+        raise
+    except Exception as error:  # the client lets through those of requests, json, pydantic and more
+        detail = " ".join(redacted(str(error) or type(error).__name__).split())[:_MESSAGE_LENGTH]
+        failure = BackendError(classify(error), f"could not {action}: {detail}")
+    raise failure
+
+
+def connect() -> QiskitRuntimeService:
+    """The service for the account in the client's environment variables, or else the saved one."""
+    try:
+        account = AccountManager.get().validate()
+    except AccountNotFoundError:
+        raise InputError(f"no IBM Quantum account: {_HOW_TO_LOG_IN}") from None
+    except (InvalidAccountError, OSError, ValueError, AttributeError) as error:
+        problem = f"the IBM Quantum account cannot be read ({type(error).__name__}): {_HOW_TO_LOG_IN}"
+    else:
+        keep_secret(account.token)
+        # "auto" chooses as no instance does, free plans first, but without a warning at every job.
+        log_in = partial(_log_in, account.instance or "auto")
+        service = attempt("reach IBM Quantum", lambda: _abandoned_if_silent(log_in))
+        for client in clients(service).values():
+            _send_once(client)
+        return service
+    raise InputError(problem)
+
+
+def clients(service: QiskitRuntimeService) -> dict[str, RuntimeClient]:
+    """The REST client of each instance in use."""
+    return service._get_api_clients()
+
+
+def list_devices() -> list[dict[str, Any]]:
+    """The `name`, `qubits`, `queue_length` and `status` of each device that the account can use."""
+    service = connect()
+    return attempt("list IBM's devices", lambda: offered_devices(service))
+
+
+def offered_devices(service: QiskitRuntimeService) -> list[dict[str, Any]]:
+    records = {each["name"]: each for client in clients(service).values() for each in client.list_backends()}
+    return [
+        {
+            "name": name,
+            "qubits": record.get("qubits"),
+            "queue_length": record.get("queue_length"),
+            "status": record["status"]["name"],
+        }
+        for name, record in sorted(records.items())
+    ]
+
+
+def _log_in(instance: str) -> QiskitRuntimeService:
+    try:
+        return QiskitRuntimeService(instance=instance)
+    except IBMInputValueError as error:
+        problem = f"the IBM Quantum account has no such instance: {redacted(error.message)}"
+    except InvalidAccountError as error:
+        # The client blames the key for an outage too.
+        refusal = find_cause(error, ApiException)
+        if refusal is None or refusal.status_code not in (400, 401, 403):
+            raise (error.__cause__ or error) from None
+        problem = f"IBM refused the API key: {_HOW_TO_LOG_IN}"
+    raise InputError(problem)
+
+
+def _abandoned_if_silent(call: Callable[[], _Result]) -> _Result:
+    """Logging in makes requests without a timeout before `_send_once` can give them one."""
+    outcome: Future[_Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result(scaled(_SILENCE_SECONDS))
+
+
+class _SingleAttempt(HTTPAdapter):
+    """No retries, and no waiting forever on a connection that has gone silent."""
+
+    def send(self, *arguments: Any, **options: Any) -> Response:
+        return super().send(*arguments, **{**options, "timeout": scaled(_SILENCE_SECONDS)})
+
+
+def _send_once(client: RuntimeClient) -> None:
+    """The client repeats a POST on a server error, which can buy one job six times."""
+    session = getattr(client, "_session", None)
+    if not isinstance(session, Session):
+        _log.warning("this qiskit-ibm-runtime may send a job twice; qkhw cancels the copies that it finds")
+        return
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, _SingleAttempt())

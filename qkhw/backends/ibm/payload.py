@@ -1,0 +1,85 @@
+"""A job as the Sampler takes it, and its result as counts."""
+
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.primitives import PrimitiveResult
+
+from qkhw.backends.ibm.limits import MAX_JOB_SECONDS
+from qkhw.backends.interface import BackendError, Counts, Fault, Job, Limits, Pub, tally
+from qkhw.devices import JOB_OVERHEAD_SECONDS, Device, execution_seconds
+from qkhw.devices.circuits import REGISTER, overlap_circuit, parameter_rows
+
+_MAX_RANDOMIZATIONS = 16
+_BITS_AT_ONCE = 1 << 24
+
+
+def sampler_pubs(job: Job, device: Device, limits: Limits) -> list[tuple[QuantumCircuit, np.ndarray]]:
+    """The client checks nothing, and IBM only after hours in the queue, so bad jobs are refused here."""
+    for pub in job.pubs:
+        for tile in pub.tiles:
+            if not pub.template.fits(device, tile):
+                raise BackendError(Fault.OUTDATED, f"qubits {list(tile)} of {device.name} no longer all work")
+    executions = [len(pub.pairs) * job.shots for pub in job.pubs]
+    widths = [len(pub.tiles) * pub.template.width for pub in job.pubs]
+    _check_size(sum(executions), limits.executions, "executions")
+    _check_size(int(np.dot(executions, widths)), limits.bits, "measured bits")
+    _check_size(device_seconds(job, device), MAX_JOB_SECONDS, "device seconds")
+    pubs = [_sampler_pub(pub, device) for pub in job.pubs]
+    _check_size(sum(rows.size for _, rows in pubs), limits.parameters, "parameter values")
+    if not all(np.isfinite(rows).all() for _, rows in pubs):
+        raise BackendError(Fault.FATAL, "the feature map gives an angle that is not a finite number")
+    return pubs
+
+
+def device_seconds(job: Job, device: Device) -> float:
+    return JOB_OVERHEAD_SECONDS + job.shots * sum(
+        len(pub.pairs) * execution_seconds(pub.template, device, pub.tiles, pub.fold) for pub in job.pubs
+    )
+
+
+def sampler_options(job: Job, *, twirling: bool, decoupling: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "max_execution_time": min(job.time_limit, MAX_JOB_SECONDS),
+        "environment": {"job_tags": [job.tag]},
+        "dynamical_decoupling": {"enable": decoupling},
+    }
+    if twirling:
+        # Left to itself, the client rounds the shots up to a multiple of 64, which would break the budget.
+        randomizations = max(count for count in range(1, _MAX_RANDOMIZATIONS + 1) if job.shots % count == 0)
+        options["twirling"] = {
+            "enable_gates": True,
+            "enable_measure": True,
+            "num_randomizations": randomizations,
+            "shots_per_randomization": job.shots // randomizations,
+        }
+    return options
+
+
+def read_counts(result: PrimitiveResult | None, job: Job) -> list[Counts]:
+    if result is None:
+        raise ValueError("the result is not there yet")
+    counts = []
+    for pub, pub_result in zip(job.pubs, result, strict=True):
+        bits = pub_result.data[REGISTER]
+        if (bits.shape, bits.num_bits) != ((len(pub.pairs),), len(pub.tiles) * pub.template.width):
+            raise ValueError(f"{bits.shape} rows of {bits.num_bits} bits are not what was asked for")
+        step = max(_BITS_AT_ONCE // (bits.num_shots * bits.num_bits), 1)
+        blocks = [
+            tally(bits[first : first + step].to_bool_array(order="little"), len(pub.tiles)).outcomes
+            for first in range(0, len(pub.pairs), step)
+        ]
+        counts.append(Counts(np.concatenate(blocks), bits.num_shots))
+    return counts
+
+
+def _sampler_pub(pub: Pub, device: Device) -> tuple[QuantumCircuit, np.ndarray]:
+    overlaps = pub.overlaps(device)
+    circuit = overlap_circuit(overlaps, pub.tiles, len(device.qubits))
+    return circuit, parameter_rows(overlaps, pub.angles, pub.pairs)
+
+
+def _check_size(size: float, limit: float, unit: str) -> None:
+    if size > limit:
+        raise BackendError(Fault.TOO_LARGE, f"a job of {size:,.0f} {unit} is over the limit of {limit:,.0f}")
