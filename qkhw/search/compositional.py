@@ -39,9 +39,9 @@ def compositional_search(problem: Problem) -> Asking[None]:
         if step:
             drafts = _children(problem, beam, rng)
         scored = list(zip(drafts, (yield batch(step, drafts)), strict=True))
-        # As published, children that tie with their parent fill the beam.
-        ranked = sorted(scored, key=loss) if published else _distinct(sorted(beam + scored, key=loss))
-        beam = ranked[: settings.K]
+        # The published beam must grow by a layer; the default one may keep a parent.
+        ranked = sorted(scored if published else beam + scored, key=loss)
+        beam = (_distinct(ranked) if settings.distinct else ranked)[: settings.K]
         beam[: settings.M] = yield from tune(problem, beam[: settings.M], partial(batch, step), rng)
         if settings.tune_winner:
             yield from tune(problem, beam[:1], partial(batch, step), rng)
@@ -56,10 +56,14 @@ def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) ->
     # A child is scored at its parent's C, which is several times quicker than trying them all.
     parents = [draft if problem.frugal else replace(draft, C=score.C) for draft, score in beam]
     if problem.options.bic.steps == "layers":
-        return [child for parent in parents for child in layer_children(parent, rng)]
+        children = [child for parent in parents for child in layer_children(parent, rng)]
+        # Many differ only by gates that matter once a rotation follows: let chance break those ties.
+        return [children[at] for at in rng.permutation(len(children))]
     count = -(-problem.allowance(_EDITS_PER_STEP, least=6) // len(parents))
     rescale = problem.options.scaling == "auto"
-    children = [child for parent in parents for child in edit_children(parent, count, rng, rescale=rescale)]
+    children = [
+        child for parent in parents for child in edit_children(parent, problem.X, count, rng, rescale=rescale)
+    ]
     return children + [replace(parent, C=None) for parent in parents]
 
 

@@ -31,6 +31,8 @@ class Slot(NamedTuple):
 class Draft:
     qubits: int
     slots: tuple[Slot, ...]
+    # How many of the slots came with the starting map.
+    given: int
     scaling: Scaling
     # Multiplies the scaled features.
     bandwidth: float = 1.0
@@ -41,7 +43,8 @@ class Draft:
 
     @classmethod
     def of(cls, feature_map: FeatureMap, scaling: Scaling, bandwidth: float = 1.0) -> Self:
-        return cls(feature_map.qubits, tuple(map(Slot, feature_map.gates)), scaling, bandwidth)
+        slots = tuple(map(Slot, feature_map.gates))
+        return cls(feature_map.qubits, slots, len(slots), scaling, bandwidth)
 
     @property
     def features(self) -> int:

@@ -10,13 +10,16 @@ from qkhw.maps import Angle, Gate
 from qkhw.search.draft import Draft, Slot, two_digits
 
 _BANDWIDTH_STEPS = (0.75, 1.5)
-# Factors are drawn evenly on a log scale. The large ones resolve periodic and discrete features.
-_SMALLEST_FACTOR, _LARGEST_FACTOR = 0.25, 32.0
+# Factors are drawn evenly on a log scale, up to one that turns a qubit by this many radians for each
+# standard deviation of a feature. The large ones resolve periodic and discrete features.
+_SMALLEST_FACTOR, _FASTEST_TURN = 0.25, 32.0
 _SHARE_OF_STRETCHES = 0.5
 
 
-def edit_children(parent: Draft, count: int, rng: np.random.Generator, *, rescale: bool) -> list[Draft]:
-    """`count` circuits one edit away. `rescale` allows changing the scale of all inputs at once."""
+def edit_children(
+    parent: Draft, X: np.ndarray, count: int, rng: np.random.Generator, *, rescale: bool
+) -> list[Draft]:
+    """Up to `count` other kernels one edit away. `rescale` allows changing the scale of all inputs."""
     turning = [at for at, slot in enumerate(parent.slots) if slot.gate.depends_on_data]
     coarse = [_dropped(parent, at) for at in turning]
     for step in _BANDWIDTH_STEPS if rescale else ():
@@ -24,20 +27,22 @@ def edit_children(parent: Draft, count: int, rng: np.random.Generator, *, rescal
     children = [coarse[at] for at in rng.permutation(len(coarse))[: (count + 2) // 3]]
 
     rotations = _rotations(parent.qubits, parent.features)
+    deviation = float(np.sqrt(parent.candidate.inputs(X).var(axis=0).mean())) or 1.0
     while len(children) < count:
-        factor = _SMALLEST_FACTOR * (_LARGEST_FACTOR / _SMALLEST_FACTOR) ** rng.random()
+        factor = _SMALLEST_FACTOR * (_FASTEST_TURN / deviation / _SMALLEST_FACTOR) ** rng.random()
         if turning and rng.random() < _SHARE_OF_STRETCHES:
             children.append(_stretched(parent, turning[rng.integers(len(turning))], factor, rng))
         else:
             added = Slot(rotations[rng.integers(len(rotations))], two_digits(factor * rng.choice((-1, 1))))
             children.append(replace(parent, slots=(*parent.slots, added)))
-    return children
+    return [child for child in children if child.candidate.kernel != parent.candidate.kernel]
 
 
 def _dropped(parent: Draft, at: int) -> Draft:
     """Silencing a rotation of the starting map is fitting its angle to zero, and is charged as such."""
-    gate, theta = parent.slots[at]
-    return _with_slots(parent, at, *([] if theta else [Slot(gate, 0.0)]))
+    if at < parent.given:
+        return _with_slots(parent, at, Slot(parent.slots[at].gate, 0.0))
+    return _with_slots(parent, at)
 
 
 def _stretched(parent: Draft, at: int, factor: float, rng: np.random.Generator) -> Draft:

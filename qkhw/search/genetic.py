@@ -101,7 +101,7 @@ class _Breeder:
             first, second = (parents[at].bits for at in self._rng.integers(len(parents), size=2))
             known = len(self._seen)
             child = self._individual(breed(first, second, self._settings.flips, self._rng))
-            if len(self._seen) > known:
+            if len(self._seen) > known or not self._settings.distinct:
                 break
         return child
 

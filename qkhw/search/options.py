@@ -23,6 +23,8 @@ class BicOptions(_Options):
     L: int = Field(default=8, ge=1)
     # The paper's "M = 0(1)": tune each depth's best circuit, but grow the untuned one.
     tune_winner: bool = False
+    # As published it is false, and circuits that tie with their parent fill the beam.
+    distinct: bool = True
     select: Literal["bic", "accuracy", "f1"] = "bic"
 
     @model_validator(mode="after")
@@ -45,6 +47,8 @@ class GaOptions(_Options):
     flips: int = Field(default=3, ge=0)
     generations: int | None = Field(default=None, ge=1)
     patience: int = Field(default=20, ge=1)
+    # Breed again when a child's kernel is a known one. As published it is false.
+    distinct: bool = True
     prune: bool = True
 
     @model_validator(mode="after")

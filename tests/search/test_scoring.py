@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from qkhw.maps import z_map
+from qkhw.search import fixed_candidate, model_weights, score
+from qkhw.search.heldout import leave_one_out_decisions
+from tests.search.problems import gram_of, moons_problem, problem_of
+
+PUBLISHED = {"scoring": "holdout", "C": 1.0, "scaling": "none"}
+
+
+def z_candidate(problem):
+    return fixed_candidate(problem, z_map(problem.features, 1))[0]
+
+
+def test_closed_form_leave_one_out_matches_refitting():
+    X, y = make_blobs([14, 7], random_state=0)
+    gram, weights = rbf_kernel(X), np.where(y, 21 / 14, 21 / 28)
+    refitted = []
+    for left_out in range(len(y)):
+        rest = np.arange(len(y)) != left_out
+        ridge = KernelRidge(alpha=1 / 3, kernel="precomputed")
+        ridge.fit(gram[rest][:, rest] + 1, 2 * y[rest] - 1, sample_weight=weights[rest])
+        refitted.append(ridge.predict(gram[[left_out]][:, rest] + 1))
+    np.testing.assert_allclose(leave_one_out_decisions(gram, y, 2, C=3), refitted, atol=1e-9)
+
+
+def test_published_score_uses_an_svm_on_the_training_rows():
+    problem = moons_problem(search="ga", ga={"fitness": "penalty", "w": 40}, **PUBLISHED)
+    candidate = z_candidate(problem)
+    gram, y = gram_of(problem, candidate), problem.y
+    machine = SVC(kernel="precomputed", class_weight="balanced").fit(gram[:40, :40], y[:40])
+    accuracy = machine.score(gram[40:, :40], y[40:])
+    told = score(problem, candidate, gram)
+    assert told.accuracy == pytest.approx(accuracy)
+    assert told.loss == pytest.approx(6 + 40 / accuracy**2)
+    assert score(problem, candidate, gram, device_cost=9).loss == pytest.approx(told.loss + 3)
+
+
+def test_published_bic_sums_over_validation_rows_and_charges_each_angle():
+    problem = problem_of(np.arange(80.0)[:, None], np.arange(80) % 2, search="bic", **PUBLISHED)
+    candidate = replace(z_candidate(problem), angles=3)
+    coin_tosses = 2 * 40 * np.log(2)
+    assert score(problem, candidate, np.eye(80)).bic == pytest.approx(coin_tosses + 3 * np.log(40), rel=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"search": "bic", **PUBLISHED}])
+def test_native_cost_breaks_ties_and_a_ruined_circuit_comes_last(options):
+    problem = moons_problem(**options)
+    candidate = z_candidate(problem)
+    gram = gram_of(problem, candidate)
+    cases = [(gram, 4), (gram, 5), (np.ones_like(gram), 4), (None, 1)]
+    losses = [score(problem, candidate, *case).loss for case in cases]
+    assert np.isfinite(losses).all()
+    assert (np.diff(losses) > 0).all()
+
+
+def test_repeated_rows_do_not_reward_memorising():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.normal(size=(50, 2)), (2, 1)), np.tile(rng.integers(2, size=50), 2)
+    problem = problem_of(X, y)
+    assert score(problem, z_candidate(problem), rbf_kernel(X, gamma=1e6)).balanced_accuracy < 0.65
+
+
+def test_many_rows_are_scored_in_blocks():
+    problem = moons_problem(700)
+    assert score(problem, z_candidate(problem), rbf_kernel(problem.X, gamma=2)).accuracy > 0.93
+
+
+def test_a_device_gets_no_huge_C():
+    faint = rbf_kernel(moons_problem().X, gamma=2) / 100
+    exact, device = (moons_problem(on_device=on_device) for on_device in (False, True))
+    assert score(device, z_candidate(device), faint).C <= 10 < score(exact, z_candidate(exact), faint).C
+
+
+def test_model_weights_follow_bic():
+    problem = moons_problem()
+    one = replace(score(problem, z_candidate(problem), None), bic=5000.0)
+    np.testing.assert_allclose(model_weights([one, replace(one, bic=5000 + 2 * np.log(3))]), [0.75, 0.25])
+
+
+def test_a_fixed_map_is_tried_unscaled_unless_a_scaling_is_given():
+    def scalings(**options):
+        return [one.scaling.name for one in fixed_candidate(moons_problem(**options), z_map(2, 1))]
+
+    assert "none" in scalings()
+    assert scalings(scaling="pi") == ["pi"]
