@@ -1,0 +1,89 @@
+"""Held-out accuracy of the default search beside the tuned RBF baseline, on exact kernels.
+
+Usage: python benchmarks/accuracy.py DATA_FOLDER [SET ...]. docs/search.md lists the files and the results.
+"""
+
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_iris, load_wine
+
+from qkhw.runs import load_spec, run
+
+FILES = {
+    "perovskites": ("perovskites.csv", {}),
+    "hidden-manifold": ("hidden-manifold-4d.csv", {}),
+    "banknote": ("real/banknote_authentication.csv", {}),
+    "penguins": ("real/penguins.csv", {"label": "species"}),
+    # The first column is an id.
+    "breast-cancer": ("real/breast-cancer-wisconsin.data", {"features": "2,3,4,5,6,7,8,9,10"}),
+    "wine-quality": ("real/winequality-red.csv", {"label": "quality"}),
+}
+BUNDLED = {"iris": load_iris, "wine": load_wine}
+SETS = (*FILES, *BUNDLED, "adhoc3", "moons", "shuffled")
+
+
+def source(name: str, folder: Path, scratch: Path, seed: int) -> tuple[str | Path, dict[str, str]]:
+    if name in FILES:
+        return folder / FILES[name][0], FILES[name][1]
+    if name in BUNDLED:
+        table = BUNDLED[name](as_frame=True).frame.rename(columns={"target": "label"})
+    elif name == "shuffled":
+        table = pd.read_csv(folder / FILES["perovskites"][0])
+        table["label"] = np.random.default_rng(seed).permutation(table["label"])
+    else:
+        return name, {}
+    table.to_csv(scratch / "table.csv", index=False)
+    return scratch / "table.csv", {"label": "label"}
+
+
+def measure(name: str, folder: Path, seed: int, settings: dict[str, object]) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        data, columns = source(name, folder, Path(scratch), seed)
+        spec = load_spec(data, **{"backend": "exact", **columns, **settings}, seed=seed, store=scratch)
+        started = time.process_time()
+        result = run(spec)
+    test, rbf = result["test"], result["baselines"]["rbf"]["balanced_accuracy"]
+    return {
+        "rows": result["data"]["train_rows"] + result["data"]["validation_rows"],
+        "balanced": test["balanced_accuracy"],
+        "lowest": test["lowest_class_accuracy"],
+        "rbf": rbf,
+        "gain": 100 * (test["balanced_accuracy"] - rbf),
+        "covers_chance": test["interval"][0] <= 1 / len(result["data"]["classes"]) <= test["interval"][1],
+        "cost": result["model"]["gate_cost"],
+        "scored": result["search"]["scored"],
+        "seconds": time.process_time() - started,
+    }
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("sets", nargs=-1, type=click.Choice(SETS))
+@click.option("--seeds", default=10, type=click.IntRange(1), help="Seeds 0 to this, less one.")
+@click.option("--set", "settings", multiple=True, help="A line of a job file, such as refit=false.")
+def main(folder: Path, sets: tuple[str, ...], seeds: int, settings: tuple[str, ...]) -> None:
+    print("| Set | Rows | Balanced | Lowest class | RBF | Gain, points | Gate cost | Candidates | CPU s |")
+    print("|---" * 9 + "|")
+    for name in sets or SETS:
+        runs = pd.DataFrame(
+            measure(name, folder, seed, tomllib.loads("\n".join(settings))) for seed in range(seeds)
+        )
+        mean = runs.mean()
+        print(
+            f"| {name} | {mean.rows:.0f} | {mean.balanced:.3f} | {mean.lowest:.3f} | {mean.rbf:.3f} "
+            f"| {mean.gain:+.1f} ± {runs.gain.sem():.1f} | {mean.cost:.0f} "
+            f"| {mean.scored:,.0f} | {mean.seconds:.1f} |",
+            flush=True,
+        )
+        if name == "shuffled":
+            print(f"\nThe 95% interval holds chance in {runs.covers_chance.sum()} of {seeds} runs.")
+
+
+if __name__ == "__main__":
+    main()
