@@ -52,10 +52,10 @@ class FeatureMap:
         """Chen and Chern's count: rotations + 2·H + 5·CNOT, other gates as they decompose into those."""
         return sum(_paper_cost(gate.name) for gate in self.gates)
 
-    def to_qiskit(self, feature_names: Sequence[str] | None = None) -> QuantumCircuit:
+    def to_qiskit(self) -> QuantumCircuit:
         from qkhw.maps.qiskit_io import to_qiskit
 
-        return to_qiskit(self, feature_names)
+        return to_qiskit(self)
 
     def to_json(self) -> dict[str, Any]:
         gates = [

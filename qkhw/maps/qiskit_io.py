@@ -1,7 +1,7 @@
 """Feature maps from and to Qiskit circuits, OpenQASM 3 and QPY."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from math import pi
 from pathlib import Path
 
@@ -58,14 +58,10 @@ def _gates(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> Iterat
             raise InputError(f"a feature map must be unitary, but the circuit holds a {name}")
 
 
-def to_qiskit(feature_map: FeatureMap, feature_names: Sequence[str] | None = None) -> QuantumCircuit:
-    """The map as a circuit over the parameters x[0], x[1], …, or with the names given, for drawing."""
+def to_qiskit(feature_map: FeatureMap) -> QuantumCircuit:
+    """The map as a circuit over the parameters x[0], x[1], …."""
     circuit = QuantumCircuit(feature_map.qubits, name="feature_map")
-    x = (
-        ParameterVector("x", feature_map.features)
-        if feature_names is None
-        else list(map(Parameter, feature_names))
-    )
+    x = ParameterVector("x", feature_map.features)
     for name, qubits, angle in feature_map.gates:
         values = [] if angle is None else [angle.evaluate(x)]
         if name in _SHARED_NAMES:

@@ -87,8 +87,10 @@ class Planner:
         self._promised[coverage.series].append(rest)
         return rest
 
-    def forget(self) -> None:
-        self._promised.clear()
+    def forget(self, keep: int = 0) -> None:
+        """Drop the promises, except for the last few of each circuit."""
+        for promises in self._promised.values():
+            del promises[: max(len(promises) - keep, 0)]
 
     def cut(self, shortfalls: Sequence[Shortfall]) -> list[Draft]:
         """As few jobs as the backend's limits allow, each with a single shot count."""

@@ -50,6 +50,11 @@ class Sample(NamedTuple):
     outcome: Outcome
     run: str
 
+    @property
+    def tiles(self) -> np.ndarray:
+        """Which of the block's tiles measured each entry."""
+        return self.slots % len(self.layout.pub.tiles)
+
 
 @dataclass
 class Coverage:
@@ -72,6 +77,13 @@ class Coverage:
         )
         self.inputs = np.frombuffer(b"".join(digests), dtype="<i8")
         self._input_order = np.argsort(self.inputs)
+
+    @property
+    def name(self) -> str:
+        """The same for the same entries at any number of shots."""
+        return hashlib.blake2b(
+            self.inputs.tobytes() + self.request.pairs.tobytes(), digest_size=8
+        ).hexdigest()
 
     @property
     def complete(self) -> bool:

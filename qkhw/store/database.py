@@ -75,15 +75,19 @@ class Database:
                 yield
 
     @contextmanager
-    def claim(self, name: str) -> Iterator[bool]:
+    def claim(self, name: str, patience: float = 0.0) -> Iterator[bool]:
         """Whether this caller got `name` to itself. The system frees a claim when its process dies, not sleeps."""
-        lock = FileLock(self.folder / "locks" / name, blocking=False, thread_local=False)
+        lock = FileLock(self.folder / "locks" / name, timeout=patience, thread_local=False)
         try:
             with self._explained():
                 claimed = _acquired(lock)
             yield claimed
         finally:
             lock.release()
+
+    def is_claimed(self, name: str) -> bool:
+        with self.claim(name) as claimed:
+            return not claimed
 
     def _format(self) -> int:
         return self.query("PRAGMA user_version")[0][0]

@@ -16,7 +16,7 @@ class Holdings(NamedTuple):
     paid: bool
     entries: int
     shots: int
-    size: int
+    bytes: int
     oldest: float
 
 
@@ -46,4 +46,4 @@ def _summary(database: Database, condition: str, values: dict[str, object]) -> l
             FROM blocks JOIN jobs ON tag = job JOIN counts ON block = id WHERE {condition} GROUP BY 1, 2""",
         values,
     )
-    return [Holdings(*row) for row in rows]
+    return [Holdings(backend, bool(paid), *figures) for backend, paid, *figures in rows]

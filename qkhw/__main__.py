@@ -1,0 +1,3 @@
+from qkhw.cli import main
+
+main()

@@ -1,0 +1,113 @@
+"""Commands about devices and their calibration."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qkhw.cli.group import cli, say
+from qkhw.cli.interaction import attended, print_json
+from qkhw.cli.options import budget_option, json_option, seed_option, store_option, together, yes_option
+from qkhw.errors import InputError
+
+if TYPE_CHECKING:
+    from qkhw.devices import Device
+
+_backend = together(
+    click.argument("name", metavar="[BACKEND]", required=False),
+    click.option("--backend", metavar="NAME", help="The same as BACKEND.  [default: fake_fez]"),
+)
+
+
+def _device(name: str | None) -> "Device":
+    from qkhw.runs.instrument import current_device
+    from qkhw.runs.measure_options import MeasureOptions
+
+    return current_device(MeasureOptions(backend=name) if name else MeasureOptions())
+
+
+@cli.command()
+@click.option("--ibm", is_flag=True, help="List the devices of your IBM account instead.")
+@json_option
+def backends(ibm: bool, as_json: bool) -> None:
+    """List what --backend accepts."""
+    from qkhw.report.tables import print_table
+
+    if ibm:
+        from qkhw.backends.ibm import list_devices
+
+        rows = list_devices()
+    else:
+        from qkhw.devices.overview import simulated_devices
+
+        rows = simulated_devices()
+    if as_json:
+        return print_json({"backends": rows})
+    print_table(rows)
+    return None if ibm else say("Also: exact, depolarizing:P, and ibm_NAME (see `qkhw backends --ibm`).")
+
+
+@cli.group()
+def calibration() -> None:
+    """Save, show and check a device's calibration."""
+
+
+@calibration.command()
+@_backend
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="[default: calibration/NAME-DATE.json]",
+)
+def save(name: str | None, backend: str | None, output: Path | None) -> None:
+    """Save today's calibration as a file that --backend simulates."""
+    from qkhw.devices import SNAPSHOT_FOLDER, save_device
+
+    device = _device(name or backend)
+    stem = "-".join(filter(None, [device.name.replace(":", "-"), device.calibrated_at[:10]]))
+    output = output or SNAPSHOT_FOLDER / f"{stem}.json"
+    if output.suffix != ".json":
+        raise InputError(f"name the snapshot {output}.json, so that it cannot be taken for a real device")
+    save_device(device, output)
+    click.echo(output)
+
+
+@calibration.command()
+@_backend
+@json_option
+def show(name: str | None, backend: str | None, as_json: bool) -> None:
+    """Show a device's errors, dead parts and tiles."""
+    from qkhw.devices.overview import details
+    from qkhw.report.tables import print_facts
+
+    (print_json if as_json else print_facts)(details(_device(name or backend)))
+
+
+@calibration.command()
+@_backend
+@click.option(
+    "--qubits", type=click.IntRange(2, 12), default=4, show_default=True, help="The width of a tile."
+)
+@click.option("--shots", type=int, default=256, show_default=True)
+@budget_option
+@seed_option
+@store_option
+@json_option
+@yes_option
+def crosstalk(
+    name: str | None, qubits: int, store: str | None, as_json: bool, yes: bool, **options: Any
+) -> None:
+    """Compare entries measured on a packed chip with the same entries on one tile alone."""
+    from qkhw.report.tables import print_facts
+    from qkhw.runs.crosstalk import check_crosstalk
+    from qkhw.runs.measure_options import MeasureOptions, validated
+
+    given = {
+        key: value
+        for key, value in (options | {"backend": name or options["backend"]}).items()
+        if value is not None
+    }
+    with attended(yes) as (approve, progress):
+        findings = check_crosstalk(validated(MeasureOptions, given), qubits, store, approve, progress)
+    (print_json if as_json else print_facts)(findings)

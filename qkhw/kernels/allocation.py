@@ -1,0 +1,36 @@
+"""Spending the shots for new rows where they change the prediction."""
+
+import math
+
+import numpy as np
+
+_COLUMN_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15)
+_UNSURE_SHARE = 0.25
+
+
+def thinned(gram: np.ndarray, weights: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Fewer columns and their weights, for the least error in the decisions at an equal total of shots.
+
+    `variance` is an entry's if all columns were measured; it falls in proportion as columns are dropped.
+    """
+    decisions, by_size = gram @ weights, np.argsort(-np.linalg.norm(weights, axis=1), kind="stable")
+    options = []
+    for share in _COLUMN_SHARES:
+        columns = np.sort(by_size[: math.ceil(share * len(gram))])
+        kept, noise = gram[:, columns], variance * len(columns)
+        refitted = np.linalg.solve(kept.T @ kept + noise * np.eye(len(columns)), kept.T @ decisions)
+        error = ((kept @ refitted - decisions) ** 2).sum() + noise * (refitted**2).sum()
+        options.append((error, columns, refitted))
+    return min(options, key=lambda option: option[0])[1:]
+
+
+def two_looks(mean_shots: float) -> tuple[int, int]:
+    """Shots for every row, and in all for the unsure ones, that come to this mean."""
+    first = max(round(mean_shots / 2), 1)
+    return first, first + round(first / _UNSURE_SHARE)
+
+
+def unsure_rows(probabilities: np.ndarray) -> np.ndarray:
+    """The rows whose two likeliest classes are closest. A fixed share, so that a plan knows their cost."""
+    runner_up, best = np.log(np.sort(probabilities, axis=1)[:, -2:].clip(1e-300)).T
+    return np.sort(np.argsort(best - runner_up, kind="stable")[: math.ceil(_UNSURE_SHARE * len(best))])

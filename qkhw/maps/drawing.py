@@ -1,0 +1,32 @@
+"""Feature maps as text, with angles short enough to read."""
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate as LabelledGate
+
+from qkhw.maps.angle import Angle, Call
+from qkhw.maps.feature_map import FeatureMap
+
+
+def angle_text(angle: Angle) -> str:
+    terms = []
+    for monomial, coefficient in angle.terms:
+        factors = [
+            f"{f.function}({', '.join(map(angle_text, f.arguments))})" if isinstance(f, Call) else f"x{f}"
+            for f in monomial
+        ]
+        size = [] if abs(coefficient) == 1 and factors else [f"{abs(coefficient):.3g}"]
+        terms.append(("-" if coefficient < 0 else "+") + "*".join(size + factors))
+    return "".join(terms).removeprefix("+") or "0"
+
+
+def drawn(feature_map: FeatureMap, width: int = -1, encoding: str = "utf-8") -> str:
+    """Qiskit's text drawing, folded at `width` characters."""
+    circuit = QuantumCircuit(feature_map.qubits)
+    for name, qubits, angle in feature_map.gates:
+        if angle is None:
+            getattr(circuit, name)(*qubits)
+        else:
+            circuit.append(
+                LabelledGate("rotation", len(qubits), [], f"R{name[1:]}({angle_text(angle)})"), qubits
+            )
+    return str(circuit.draw("text", fold=width)).encode(encoding, "replace").decode(encoding)

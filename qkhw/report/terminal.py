@@ -1,0 +1,98 @@
+"""A run's result and a plan, for people."""
+
+from typing import TYPE_CHECKING, Any
+
+from qkhw.maps.drawing import drawn
+from qkhw.report.tables import console, print_facts, print_table
+
+if TYPE_CHECKING:
+    from qkhw.runs.finished import FinishedRun
+
+_FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
+_MOST_GATES_DRAWN = 120
+_MOST_TRADE_OFFS = 6
+
+
+def print_result(run: "FinishedRun") -> None:
+    result, out = run.result, console()
+    data, model, backend, cost = (
+        result["data"],
+        result["model"],
+        result["backend"],
+        result["model"]["native_cost"],
+    )
+    how = "without noise" if run.device is None else "simulated" if backend["simulated"] else "measured"
+    out.print(f"Run {result['run_id']}: {data['name']} on {backend['name']} ({how})\n", style="bold")
+    feature_map = run.model.members[0].candidate.feature_map
+    if len(feature_map.gates) <= _MOST_GATES_DRAWN:
+        drawing = drawn(feature_map, min(out.width, 120), out.encoding)
+        out.print(drawing + "\n", soft_wrap=True)
+    facts = {
+        "Inputs": ", ".join(f"x{index} = {name}" for index, name in enumerate(data["features"]))
+        + f" (scaling: {model['scaling']})",
+        "Circuit": f"{_FOUND_BY[model['search']]}, {model['qubits']} qubits, gate cost {model['gate_cost']}, C = {model['C']:g}"
+        + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
+        "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, depth {cost['depth']}, "
+        f"{cost['duration_seconds'] * 1e6:.2f} µs, estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
+        "Rows": f"{data['train_rows']} training, {data['validation_rows']} validation, {result['test']['rows']:,} test",
+    }
+    if run.device:
+        facts["Shots"] = (
+            f"{backend['shots']} on each of {len(backend['tiles'])} tiles, mitigation: {backend['mitigation']}"
+        )
+        facts["Spent"] = _spending(result["usage"], backend["simulated"])
+    print_facts(facts)
+    out.print("\nAccuracy on test rows, which no search saw", style="bold")
+    scores = {"quantum kernel": result["test"]} | {
+        f"tuned {kind} SVM": each for kind, each in result["baselines"].items()
+    }
+    print_table([_accuracy_row(name, data["classes"], each) for name, each in scores.items()])
+    if len(front := result["search"]["trade_off"]) > 1:
+        out.print(
+            f"\nAccuracy against cost, on validation rows ({result['search']['scored']:,} candidates)",
+            style="bold",
+        )
+        print_table([_trade_off_row(point) for point in front[-_MOST_TRADE_OFFS:]])
+
+
+def print_plan(plan: dict[str, Any]) -> None:
+    facts = {
+        "backend": plan["backend"],
+        "entries": f"{plan['entries']:,}, of which {plan['cached_entries']:,} are cached",
+        "jobs": plan["jobs"],
+        "executions": plan["executions"],
+        "by stage": plan["by_stage"],
+        "device time": f"{plan['qpu_seconds']:,.1f} s (estimated)",
+    }
+    facts |= {name: plan[name] for name in ("shots", "tiles", "finalists") if name in plan}
+    if plan["budget"] or not plan["fits"]:
+        facts["budget"] = f"{plan['budget'] or 'allowance'}: " + (
+            "fits" if plan["fits"] else "too small even for this, the least run"
+        )
+    print_facts(facts)
+
+
+def _spending(usage: dict[str, Any], simulated: bool) -> str:
+    seconds = f"{usage['qpu_seconds']:,.1f} s of device time" + (" (estimated)" if simulated else "")
+    cached = f"; {usage['cached_entries']:,} entries from the cache" if usage["cached_entries"] else ""
+    return f"{usage['jobs']} jobs, {usage['executions']:,} executions, {seconds}{cached}"
+
+
+def _accuracy_row(name: str, classes: list[str], report: dict[str, Any]) -> dict[str, str]:
+    by_class = zip(classes, report["class_accuracy"], strict=True)
+    return {
+        "": name,
+        "balanced": f"{report['balanced_accuracy']:.3f}",
+        "95% interval": "{:.3f}-{:.3f}".format(*report["interval"]),
+        **{f"class {label}": "" if accuracy is None else f"{accuracy:.3f}" for label, accuracy in by_class},
+    }
+
+
+def _trade_off_row(point: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "balanced": f"{point['validation']['balanced_accuracy']:.3f}",
+        "gate cost": point["gate_cost"],
+        "two-qubit gates": point["native_cost"]["two_qubit_gates"],
+        "depth": point["native_cost"]["depth"],
+        "found by": _FOUND_BY[point["search"]],
+    }

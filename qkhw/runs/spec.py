@@ -1,0 +1,65 @@
+"""The one description of a run, whether it comes from flags, a job file or Python."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from qkhw.data import BUILT_IN, DataOptions, read_text
+from qkhw.errors import InputError
+from qkhw.runs.measure_options import MeasureOptions, validated
+from qkhw.search import SearchOptions
+
+_FILE_KEYS = ("data", "test", "feature_map", "backend")
+
+
+class RunSpec(DataOptions, SearchOptions, MeasureOptions):
+    feature_map: str | None = None
+    measure: Literal["finalists", "all"] = "finalists"
+    # Where the run is kept, which is no part of what it is.
+    store: Path | None = Field(default=None, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_given_map_is_not_searched_for(cls, values: Any) -> Any:
+        return {"search": "none", **values} if values.get("feature_map") else values
+
+    @model_validator(mode="after")
+    def _has_one_source_of_maps(self) -> Self:
+        if self.feature_map and self.search != "none":
+            raise InputError(
+                f"a feature map is trained as it is, so it cannot go with search {self.search!r}"
+            )
+        return self
+
+
+def load_spec(source: str | Path | None = None, **overrides: Any) -> RunSpec:
+    """The run that a job file, a table or a built-in name stands for. Overrides of None are not given."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    if source is None or Path(source).suffix.lower() != ".toml":
+        return validated(RunSpec, given if source is None else {**given, "data": str(source)})
+    values = read_job_file(Path(source))
+    values.pop("study", None)
+    validated(RunSpec, values, f"{source}: ")
+    if given.get("feature_map"):
+        values.pop("search", None)
+    elif given.get("search", "none") != "none":
+        values.pop("feature_map", None)
+    tables = {
+        key: {**values.get(key, {}), **value} for key, value in given.items() if isinstance(value, dict)
+    }
+    return validated(RunSpec, values | given | tables)
+
+
+def read_job_file(path: Path) -> dict[str, Any]:
+    """Its keys, spelled as in Python, with the files that it names looked for beside it first."""
+    try:
+        values = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(path)).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    for key in _FILE_KEYS:
+        name = values.get(key)
+        if isinstance(name, str) and name not in BUILT_IN and (path.parent / name).is_file():
+            values[key] = str(path.parent / name)
+    return values

@@ -1,0 +1,58 @@
+"""Serving the queue: many runs at once, sharing jobs and cache."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from qkhw.errors import QkhwError
+from qkhw.runs.instrument import Instruments
+from qkhw.runs.service import Busy, advance
+from qkhw.store import Store, StoreError
+
+# A run on record as running whose claim is free has lost its process.
+_SERVED = ("queued", "running")
+_SECONDS_BETWEEN_LOOKS = 0.2
+
+
+def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], None]) -> list[str]:
+    """Advance runs until interrupted, or until none is queued or running anywhere. Returns those taken up."""
+    threads: dict[str, threading.Thread] = {}
+    taken: list[str] = []
+    stopping, broken = threading.Event(), list[StoreError]()
+
+    def work(run_id: str) -> None:
+        try:
+            tell(f"{run_id} {advance(store, instruments, run_id, leaving=_SERVED)['state']}")
+        except Busy:
+            return
+        except StoreError as error:
+            broken.append(error)
+        except Exception as error:  # one run's failure is on its record, and must not stop the others
+            if not stopping.is_set():
+                reason = error if isinstance(error, QkhwError) else repr(error)
+                tell(f"{run_id} {store.runs.get(run_id).state}: {reason}")
+        taken.append(run_id)
+
+    with Instruments(store, gather=True) as instruments:
+        try:
+            while not broken:
+                threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
+                waiting = [run.id for run in store.runs.all(*_SERVED) if run.kind == "run"]
+                if until_idle and not waiting and not threads:
+                    return taken
+                free = (
+                    run_id
+                    for run_id in waiting
+                    if run_id not in threads and not store.is_claimed(f"run-{run_id}")
+                )
+                # One at a time, so that workers which start together share the queue.
+                if len(threads) < at_once and (run_id := next(free, None)):
+                    threads[run_id] = threading.Thread(target=work, args=(run_id,), daemon=True)
+                    threads[run_id].start()
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+            raise broken[0]
+        except KeyboardInterrupt:
+            stopping.set()
+            for run_id in threads:
+                store.runs.move(run_id, ("running",), "queued", "its worker was stopped")
+            raise
