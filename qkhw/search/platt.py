@@ -33,8 +33,12 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def negative_log_likelihood(logits: np.ndarray, y: np.ndarray) -> float:
-    """The class-balanced sum over rows, for logits of shape classes × rows."""
-    return float(-log_softmax(logits)[y, np.arange(len(y))] @ balanced_weights(y))
+    """The class-balanced sum over rows, for logits of shape classes × rows.
+
+    Weighing a rare class up adds no evidence, so the weights add up to Kish's effective number of rows.
+    """
+    weights = balanced_weights(y)
+    return float(-log_softmax(logits)[y, np.arange(len(y))] @ weights / np.mean(weights**2))
 
 
 def fit_platt(scores: np.ndarray, y: np.ndarray, *, offsets: bool = False) -> tuple[float, np.ndarray]:

@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from qkhw.maps import z_map
 from qkhw.search import fixed_candidate, model_weights, score
 from qkhw.search.heldout import leave_one_out_decisions
+from qkhw.search.platt import negative_log_likelihood
 from tests.search.problems import gram_of, moons_problem, problem_of
 
 PUBLISHED = {"scoring": "holdout", "C": 1.0, "scaling": "none"}
@@ -91,3 +92,9 @@ def test_a_fixed_map_is_tried_unscaled_unless_a_scaling_is_given():
 
     assert "none" in scalings()
     assert scalings(scaling="pi") == ["pi"]
+
+
+def test_a_rare_class_weighs_as_much_as_a_common_one_but_adds_no_evidence():
+    y = np.repeat([0, 1], [90, 10])
+    effective_rows = 4 / (1 / 90 + 1 / 10)
+    assert negative_log_likelihood(np.zeros((2, 100)), y) == pytest.approx(effective_rows * np.log(2))
