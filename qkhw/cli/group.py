@@ -19,7 +19,7 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_: say(f"warning: {message}")  # type: ignore[assignment]
+                warnings.showwarning = lambda message, *_: say(f"warning: {message}")
                 return super().invoke(ctx)
         except click.exceptions.NoArgsIsHelpError:
             raise

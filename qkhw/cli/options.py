@@ -42,7 +42,7 @@ measure_options = together(
     budget_option,
     option("--shots", type=int, help="The same number for every entry.  [default: automatic]"),
     option("--tiles", type=int, help="At most so many entries side by side.  [default: all that fit]"),
-    option("--mitigation", metavar="LIST", help="none, or any of readout,rescale,zne.  [default: rescale]"),
+    option("--mitigation", metavar="LIST", help="none, or any of readout,rescale,zne.  [default: automatic]"),
     option("--twirling/--no-twirling", default=None, help="Pauli twirling, on IBM devices."),
     option("--decoupling/--no-decoupling", default=None, help="Dynamical decoupling, on IBM devices."),
     option("--max-age", metavar="TIME", help="Reuse a device's counts up to this age.  [default: 30d]"),

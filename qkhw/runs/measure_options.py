@@ -9,7 +9,8 @@ from qkhw.kernels.mitigation import Mitigation, parse_methods
 from qkhw.store import Budget, parse_seconds
 
 Options = TypeVar("Options", bound=BaseModel)
-DEFAULT_MITIGATION = "rescale"
+# Readout correction gains nothing until shot noise falls to the size of what rescaling leaves.
+_SHOTS_FOR_READOUT = 2048
 
 
 class MeasureOptions(BaseModel):
@@ -38,8 +39,14 @@ class MeasureOptions(BaseModel):
         return None if self.budget is None else Budget.parse(self.budget)
 
     @property
+    def methods(self) -> str:
+        return self.mitigation or (
+            "readout,rescale" if (self.shots or 0) >= _SHOTS_FOR_READOUT else "rescale"
+        )
+
+    @property
     def corrections(self) -> Mitigation:
-        methods = parse_methods(self.mitigation or DEFAULT_MITIGATION)
+        methods = parse_methods(self.methods)
         folds = self.zne_scales if "zne" in methods else (1,)
         return Mitigation("readout" in methods, "rescale" in methods, folds, self.zne_fit)
 

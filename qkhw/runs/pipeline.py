@@ -105,7 +105,11 @@ class Pipeline:
             "budget": None,
         }
         model = Model(
-            members, inputs.data.classes, inputs.data.preprocessor, MeasureOptions(**options), inputs.snapshot
+            members,
+            inputs.data.classes,
+            inputs.data.preprocessor,
+            MeasureOptions.model_validate(options),
+            inputs.snapshot,
         )
         return Trained(
             model, winners[0].score, grams[0], model.probabilities(inputs.data.test.X, meter, "test")

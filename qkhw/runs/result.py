@@ -11,7 +11,7 @@ from qkhw.kernels.repair import denoised
 from qkhw.runs.conductor import Outcome
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.judging import cost_on
-from qkhw.runs.measure_options import DEFAULT_MITIGATION, MeasureOptions
+from qkhw.runs.measure_options import MeasureOptions
 from qkhw.search import Candidate, ScoredCandidate, accuracy_report, baseline
 from qkhw.simulate import can_simulate, exact_gram
 
@@ -115,7 +115,7 @@ def _backend(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
         "tiles": choose_tiles(device, shape, effort.tiles),
         "shots": effort.shots,
         "new_row_shots": round(trained.model.members[0].shots, 1),
-        "mitigation": spec.mitigation or DEFAULT_MITIGATION,
+        "mitigation": spec.methods,
         "diagonal": float(trained.gram.raw.diagonal().mean()),
         "standard_error": float(np.sqrt(np.mean(trained.gram.errors**2))),
         "clipped_entries": trained.gram.clipped,

@@ -12,7 +12,7 @@ from qkhw.backends import Job, Pub, SimulatedBackend
 from qkhw.devices import choose_tiles, compile_map, load_device
 from qkhw.devices.circuits import overlap_circuit, parameter_rows
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate, angle_table, z_map, zz_map
-from qkhw.simulate import exact_gram, noisy
+from qkhw.simulate import exact_gram, noisy, transfer
 from qkhw.simulate.noisy import outcome_probabilities
 from tests.circuits import random_map
 
@@ -81,7 +81,7 @@ def test_chunks_join_up(monkeypatch):
     angles, pairs = angle_table(template.angles, rng.normal(size=(30, 3))), rng.integers(30, size=(200, 2))
     whole = outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs)
     monkeypatch.setattr(noisy, "_NUMBERS_HELD", 1100)
-    monkeypatch.setattr(noisy, "_NUMBERS_PER_PASS", 200)
+    monkeypatch.setattr(transfer, "_NUMBERS_PER_PASS", 200)
     np.testing.assert_allclose(
         outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs), whole
     )
