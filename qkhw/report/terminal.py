@@ -8,7 +8,7 @@ from qkhw.report.tables import console, print_facts, print_table
 if TYPE_CHECKING:
     from qkhw.runs.finished import FinishedRun
 
-_FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
+FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
 _MOST_GATES_DRAWN = 120
 _MOST_TRADE_OFFS = 6
 
@@ -30,7 +30,7 @@ def print_result(run: "FinishedRun") -> None:
     facts = {
         "Inputs": ", ".join(f"x{index} = {name}" for index, name in enumerate(data["features"]))
         + f" (scaling: {model['scaling']})",
-        "Circuit": f"{_FOUND_BY[model['search']]}, {model['qubits']} qubits, gate cost {model['gate_cost']}, C = {model['C']:g}"
+        "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
         "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, depth {cost['depth']}, "
         f"{cost['duration_seconds'] * 1e6:.2f} µs, estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
@@ -40,7 +40,7 @@ def print_result(run: "FinishedRun") -> None:
         facts["Shots"] = (
             f"{backend['shots']} on each of {len(backend['tiles'])} tiles, mitigation: {backend['mitigation']}"
         )
-        facts["Spent"] = _spending(result["usage"], backend["simulated"])
+        facts["Spent"] = spending(result["usage"], backend["simulated"])
     print_facts(facts)
     out.print("\nAccuracy on test rows, which no search saw", style="bold")
     scores = {"quantum kernel": result["test"]} | {
@@ -72,7 +72,7 @@ def print_plan(plan: dict[str, Any]) -> None:
     print_facts(facts)
 
 
-def _spending(usage: dict[str, Any], simulated: bool) -> str:
+def spending(usage: dict[str, Any], simulated: bool) -> str:
     seconds = f"{usage['qpu_seconds']:,.1f} s of device time" + (" (estimated)" if simulated else "")
     cached = f"; {usage['cached_entries']:,} entries from the cache" if usage["cached_entries"] else ""
     return f"{usage['jobs']} jobs, {usage['executions']:,} executions, {seconds}{cached}"
@@ -94,5 +94,5 @@ def _trade_off_row(point: dict[str, Any]) -> dict[str, Any]:
         "gate cost": point["gate_cost"],
         "two-qubit gates": point["native_cost"]["two_qubit_gates"],
         "depth": point["native_cost"]["depth"],
-        "found by": _FOUND_BY[point["search"]],
+        "found by": FOUND_BY[point["search"]],
     }

@@ -1,0 +1,63 @@
+"""Commands that turn a finished run into files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from qkhw.cli.group import cli
+from qkhw.cli.options import store_option
+from qkhw.errors import InputError
+from qkhw.store import Store
+
+if TYPE_CHECKING:
+    from qkhw.runs.finished import FinishedRun
+
+_run_argument = click.argument("run_id", metavar="[RUN]", required=False)
+
+
+def _finished(store: Path | None, run_id: str | None) -> "FinishedRun":
+    with Store(store) as opened:
+        if run_id is None:
+            done = [run.id for run in opened.runs.all("done") if run.kind == "run"]
+            if not done:
+                raise InputError(f"there is no finished run in {opened.folder}; start one with `qkhw run`")
+            run_id = done[-1]
+        from qkhw.runs.finished import FinishedRun
+
+        return FinishedRun.load(opened, run_id)
+
+
+@cli.command()
+@_run_argument
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: qkhw-RUN.html]"
+)
+@store_option
+def report(run_id: str | None, output: Path | None, store: Path | None) -> None:
+    """Write a run as one HTML file. Spends nothing.
+
+    RUN is by default the latest finished one. The file's path is printed.
+    """
+    run = _finished(store, run_id)
+    from qkhw.report.html import write_report
+
+    output = output or Path(f"qkhw-{run.result['run_id']}.html")
+    write_report(run, output)
+    click.echo(output)
+
+
+@cli.command()
+@_run_argument
+@click.option("--output", "-o", type=click.Path(file_okay=False, path_type=Path), help="[default: qkhw-RUN]")
+@store_option
+def export(run_id: str | None, output: Path | None, store: Path | None) -> None:
+    """Write a run's model, circuits, Gram matrices and tables. Spends nothing.
+
+    RUN is by default the latest finished one. The files' paths are printed.
+    """
+    run = _finished(store, run_id)
+    from qkhw.report.export import export_run
+
+    for path in export_run(run, output or Path(f"qkhw-{run.result['run_id']}")):
+        click.echo(path)

@@ -1,0 +1,50 @@
+"""Where the model's answer changes, for data with two features."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from qkhw.errors import InputError
+from qkhw.kernels import ExactMeter
+from qkhw.report.html.figures import FULL_WIDTH, INK, PALETTE, as_svg, shortened
+from qkhw.runs.finished import FinishedRun
+
+_GRID = 100
+_MARGIN = 0.06
+_MOST_POINTS = 500
+_MOST_CLASSES_IN_LEGEND = 16
+# A state for every point of the grid takes minutes beyond this.
+_MOST_QUBITS = 14
+_MARKERS = "os^Dv"
+
+
+@as_svg
+def decision_boundary(run: FinishedRun) -> Figure | None:
+    """From the exact kernel, so that a report never spends."""
+    data, model = run.inputs.data, run.model.measured_with(backend="exact")
+    if len(data.features) != 2 or max(m.candidate.feature_map.qubits for m in model.members) > _MOST_QUBITS:
+        return None
+    shown = np.random.default_rng(0).permutation(len(data.test))[:_MOST_POINTS]
+    points, labels = data.test.X[shown], data.test.y[shown]
+    known = np.vstack([points, run.inputs.problem.X])
+    margin = _MARGIN * np.where(np.ptp(known, axis=0) > 0, np.ptp(known, axis=0), 1)
+    across, up = np.meshgrid(*np.linspace(known.min(axis=0) - margin, known.max(axis=0) + margin, _GRID).T)
+    try:
+        chances = model.probabilities(np.column_stack([across.ravel(), up.ravel()]), ExactMeter())
+    except InputError:  # a user's map, such as arcsin(x), that has no value beyond the data
+        return None
+
+    figure = Figure((FULL_WIDTH, 4.6))
+    axes = figure.subplots()
+    for code, name in enumerate(data.classes):
+        colour = PALETTE[code % len(PALETTE)]
+        lead = (chances[:, code] - np.delete(chances, code, axis=1).max(axis=1)).reshape(across.shape)
+        axes.contourf(across, up, lead, [0, 0.5, 1.01], colors=[(colour, 0.1), (colour, 0.22)])
+        axes.contour(across, up, lead, [0], colors=INK, linewidths=0.8)
+        look = {"marker": _MARKERS[code % len(_MARKERS)], "mec": "white", "mew": 0.4, "ms": 5.5, "ls": ""}
+        label = f"class {shortened(name, 24)}" if code < _MOST_CLASSES_IN_LEGEND else None
+        axes.plot(*points[labels == code].T, color=colour, label=label, **look)
+    wrong = run.matrices["test_probabilities"][shown].argmax(axis=1) != labels
+    axes.plot(*points[wrong].T, "o", color=INK, mfc="none", mew=0.8, ms=9, label="wrong in the test")
+    axes.set(xlabel=shortened(data.features[0], 70), ylabel=shortened(data.features[1], 50))
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure

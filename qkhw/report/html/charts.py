@@ -1,0 +1,82 @@
+"""Test accuracy, the search's progress, and accuracy against cost."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from qkhw.report.html.figures import BLUE, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
+from qkhw.report.terminal import FOUND_BY
+from qkhw.search import ScoredCandidate, Step
+
+_SEARCH_COLOURS = {"bic": BLUE, "ga": GREEN}
+_HEIGHT = 3.5
+
+
+@as_svg
+def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """The first model is the quantum one."""
+    figure = Figure((FULL_WIDTH, 0.6 + 0.32 * len(scores)))
+    axes = figure.subplots()
+    for row, score in enumerate(scores.values()):
+        colour = MUTED if row else BLUE
+        axes.plot(score["interval"], [row, row], color=colour, lw=7, alpha=0.3, solid_capstyle="butt")
+        axes.plot(score["balanced_accuracy"], row, "o", color=colour, ms=8, clip_on=False)
+    low, high = axes.get_xlim()
+    axes.set(xlim=(max(low - 0.05, 0), min(high + 0.05, 1)), ylim=(len(scores) - 0.4, -0.6))
+    axes.set_xlabel("Balanced test accuracy, with its 95% interval")
+    axes.set_yticks(range(len(scores)), list(scores), color=INK)
+    axes.tick_params("y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x")
+    return figure
+
+
+@as_svg
+def progress(history: Sequence[Step]) -> Figure | None:
+    if all(step.score.ruined for step in history):
+        return None
+    figure = Figure((HALF_WIDTH, _HEIGHT))
+    bic_axes, accuracy_axes = figure.subplots(2, sharex=True)
+    for search in dict.fromkeys(step.search for step in history):
+        steps = [step for step in history if step.search == search]
+        scored = np.cumsum([step.scored for step in steps])
+        figures = np.array([(step.score.bic, step.score.balanced_accuracy) for step in steps])
+        figures[[step.score.ruined for step in steps]] = np.nan
+        for axes, values in zip((bic_axes, accuracy_axes), figures.T, strict=True):
+            axes.plot(scored, values, ".-", color=_SEARCH_COLOURS[search], label=FOUND_BY[search], lw=1.2)
+            axes.grid(True)
+    bic_axes.set_ylabel("BIC (lower is better)")
+    accuracy_axes.set(xlabel="Candidates scored by that search", ylabel="Balanced accuracy")
+    accuracy_axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    accuracy_axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.align_ylabels()
+    figure.legend(handles=bic_axes.lines, loc="outside upper center", ncols=2)
+    return figure
+
+
+@as_svg
+def trade_off(
+    front: Sequence[ScoredCandidate], ranking: Sequence[ScoredCandidate], on_device: bool
+) -> Figure | None:
+    if not front:
+        return None
+
+    def points(scored: Sequence[ScoredCandidate]) -> tuple[list[float], list[float]]:
+        return [score.cost for _, score in scored], [score.balanced_accuracy for _, score in scored]
+
+    figure = Figure((HALF_WIDTH, _HEIGHT))
+    axes = figure.subplots()
+    axes.step(*points(front), "o-", where="post", color=BLUE, ms=4, lw=1.2, label="best at each cost")
+    axes.plot(*points(ranking), "o", color=MUTED, mfc="none", ms=7, label="finalists")
+    axes.plot(*points(ranking[:1]), "*", color=ORANGE, mec=INK, mew=0.6, ms=14, label="winner")
+    axes.set_xlabel("Native cost (one-qubit + 5 × two-qubit gates)" if on_device else "Gate cost")
+    axes.set_ylabel("Balanced accuracy")
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(True)
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure

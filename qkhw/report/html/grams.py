@@ -1,0 +1,79 @@
+"""The winner's Gram matrices side by side, and how far they are from the exact one."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from qkhw.report.html.figures import FULL_WIDTH, as_svg, shortened
+
+_MOST_ROWS = 240
+_MOST_CLASSES_NAMED = 10
+
+
+class Picture(NamedTuple):
+    svg: Markup | None
+    rows: int
+    kinds: list[str]
+
+
+def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], X: np.ndarray) -> Picture:
+    """Rows go by class and then by the first feature. Of many rows, an evenly spaced sample is shown."""
+    order = np.lexsort((X[:, 0], matrices["labels"]))
+    order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).round().astype(int)]
+    names = [name for name in ("exact", "raw", "mitigated") if name in matrices]
+    panels = {name: matrices[name][np.ix_(order, order)] for name in names}
+    return Picture(_heatmaps(panels, matrices["labels"][order], classes), len(order), names)
+
+
+def errors(matrices: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:
+    """Of the entries above the diagonal. Empty unless there are both exact and measured matrices."""
+    if not {"exact", "raw"} <= matrices.keys():
+        return {}
+    above = ~np.tri(len(matrices["exact"]), dtype=bool)
+    gaps = ((name, (matrices[name] - matrices["exact"])[above]) for name in ("raw", "mitigated", "repaired"))
+    return {
+        name: {"rms": np.sqrt(np.mean(gap**2)), "mean": gap.mean(), "largest": np.abs(gap).max()}
+        for name, gap in gaps
+    }
+
+
+@as_svg
+def _heatmaps(panels: dict[str, np.ndarray], labels: np.ndarray, classes: Sequence[str]) -> Figure:
+    # Noise of a few per cent is invisible on a scale from 0 to 1, so differences get their own panels.
+    gaps = {
+        f"{name} − exact": panels[name] - panels["exact"]
+        for name in ("raw", "mitigated")
+        if {name, "exact"} <= panels.keys()
+    }
+    figure = Figure((FULL_WIDTH, 6.0 if gaps else 4.0))
+    layout = [list(panels), [".", *gaps]] if gaps else [list(panels)]
+    cells = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
+    figure.set_layout_engine("compressed")
+    reach = max((float(np.quantile(np.abs(gap), 0.995)) for gap in gaps.values()), default=0) or 1
+    for group, colours, low, high in ((panels, "viridis", 0, 1), (gaps, "RdBu_r", -reach, reach)):
+        for position, (name, matrix) in enumerate(group.items(), 1):
+            axes = cells[name]
+            image = axes.imshow(matrix, cmap=colours, vmin=low, vmax=high, interpolation="none")
+            axes.set_title(name.capitalize())
+            _mark_classes(axes, labels, classes if name == layout[0][0] else ())
+            if position == len(group):
+                figure.colorbar(image, axes.inset_axes((1.04, 0, 0.04, 1))).outline.set_visible(False)
+    return figure
+
+
+def _mark_classes(axes: Axes, labels: np.ndarray, names: Sequence[str]) -> None:
+    codes, starts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    if len(codes) > _MOST_CLASSES_NAMED:
+        return
+    for start in starts[1:]:
+        axes.axhline(start - 0.5, color="white", lw=1)
+        axes.axvline(start - 0.5, color="white", lw=1)
+    if names:
+        axes.set_yticks(starts + sizes / 2 - 0.5, [shortened(names[code], 12) for code in codes])
+        axes.tick_params(length=0)
+        axes.set_ylabel("Class")

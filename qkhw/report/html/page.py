@@ -1,0 +1,73 @@
+"""Filling the report's templates."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from qkhw.data.wording import counted
+from qkhw.devices.overview import details
+from qkhw.report.html import charts, chip, grams
+from qkhw.report.html.boundary import decision_boundary
+from qkhw.report.html.circuit import diagram
+from qkhw.report.job_file import job_file
+from qkhw.report.terminal import FOUND_BY, spending
+from qkhw.runs.finished import FinishedRun
+from qkhw.store import Budget
+
+SIGNATURE = '<meta name="generator" content="qkhw report">'
+
+
+def render(run: FinishedRun) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"f": format, "counted": counted}
+    result, exploration = run.result, run.exploration
+    scores = {"Quantum kernel": result["test"]} | {
+        f"Tuned {'RBF' if kind == 'rbf' else kind} SVM": each for kind, each in result["baselines"].items()
+    }
+    return templates.get_template("report.html").render(
+        result | _on_device(run),
+        signature=SIGNATURE,
+        found_by=FOUND_BY,
+        spec=run.inputs.spec,
+        job_file=job_file(run.inputs.spec),
+        scores=scores,
+        verdict=_verdict(scores),
+        members=[(member, diagram(member.candidate.feature_map)) for member in run.model.members],
+        accuracy_chart=charts.accuracies(scores),
+        progress_chart=charts.progress(exploration.history),
+        trade_off_chart=charts.trade_off(exploration.front, run.ranking, run.device is not None),
+        boundary_chart=decision_boundary(run),
+        grams=grams.pictured(run.matrices, run.model.classes, run.inputs.problem.X),
+        gram_errors=grams.errors(run.matrices),
+    )
+
+
+def _on_device(run: FinishedRun) -> dict[str, Any]:
+    if run.device is None:
+        return {"device": None}
+    backend, budget = run.result["backend"], run.result["budget"]
+    return {
+        "device": details(run.device),
+        "chip_chart": chip.picture(run.device, backend["tiles"]),
+        "spent": spending(run.result["usage"], backend["simulated"]),
+        "cap": budget and Budget(**budget).show(budget["cap"]),
+    }
+
+
+def _verdict(scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """How the quantum kernel, which comes first, stands against the strongest baseline."""
+    (_, quantum), *baselines = scores.items()
+    name, rival = max(baselines, key=lambda pair: pair[1]["balanced_accuracy"])
+    lows, highs = zip(quantum["interval"], rival["interval"], strict=True)
+    return {
+        "name": name,
+        "rival": rival,
+        "lead": quantum["balanced_accuracy"] - rival["balanced_accuracy"],
+        "overlap": max(lows) <= min(highs),
+    }
