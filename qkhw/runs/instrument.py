@@ -9,7 +9,7 @@ from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
-from qkhw.backends import Backend, SimulatedBackend
+from qkhw.backends import Backend, BackendError, SimulatedBackend
 from qkhw.devices import Device, load_device
 from qkhw.errors import InputError, Paused
 from qkhw.kernels import DeviceMeter, ExactMeter, Meter, Price, Progress, Rehearsal
@@ -43,7 +43,10 @@ def open_backend(options: MeasureOptions, snapshot: Device | None = None) -> Bac
         return SimulatedBackend(snapshot or load_device(options.backend), options.engine, options.seed)
     from qkhw.backends.ibm import IbmBackend
 
-    return IbmBackend(options.backend, twirling=options.twirling, decoupling=options.decoupling)
+    try:
+        return IbmBackend(options.backend, twirling=options.twirling, decoupling=options.decoupling)
+    except BackendError as error:
+        raise Paused(str(error)) from None
 
 
 def current_device(options: MeasureOptions) -> Device:

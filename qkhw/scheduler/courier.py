@@ -60,7 +60,10 @@ class Courier:
         attempts = 0
         while (record := self._store.jobs.get(tag)).ended is None:
             if record.state == "sent":
-                await self._collect(record)
+                try:
+                    await self._collect(record)
+                except BackendError as error:
+                    self._after_failed_collection(tag, error)
             elif record.state == "sending":
                 await self._look_for(tag, patience=self._limits.listing_delay)
             elif record.abandoned:
@@ -111,10 +114,10 @@ class Courier:
         )
         for account, unsent_seconds in self._store.jobs.payers(record.tag):
             balance = self._store.ledger.balance(account)
+            if balance and balance.surely_left < -1e-6:
+                # The cap was lowered, or something cost more than was held for it: plan this job afresh.
+                self._store.jobs.end(record.tag, "failed", 0, 0, "no longer within the budget")
             if balance and balance.budget.unit == "seconds":
-                if balance.surely_left < -1e-6:
-                    # Something cost more than was held for it, so this job has to be planned afresh.
-                    self._store.jobs.end(record.tag, "failed", 0, 0, "no longer within the budget")
                 room = min(room, balance.surely_left * record.estimate / unsent_seconds)
         return record.time_limit + max(math.floor(room), 0)
 
@@ -128,6 +131,15 @@ class Courier:
         if error.fault not in (Fault.PASSING, Fault.UNCERTAIN) or attempts >= ATTEMPTS:
             raise error
         await back_off(self._limits, attempts - 1)
+
+    def _after_failed_collection(self, tag: str, error: BackendError) -> None:
+        """A job that the service does not know may be under another account, so only a cancel gives it up."""
+        if error.fault is not Fault.UNKNOWN_JOB:
+            raise error
+        if not self._store.jobs.get(tag).abandoned:
+            advice = "go back to the account that sent the job, or give it up with `qkhw cancel`"
+            raise BackendError(error.fault, f"{error}; {advice}")
+        self._store.jobs.end(tag, "failed", 1, None, "unknown to the service")
 
     async def _look_for(self, tag: str, patience: float) -> bool:
         """Settle whether a job that may have been sent was. One empty listing proves nothing."""

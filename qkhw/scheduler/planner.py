@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkhw.backends import Backend, Pub
+from qkhw.backends import Backend, Limits, Pub
 from qkhw.devices import (
     JOB_OVERHEAD_SECONDS,
     Device,
@@ -20,7 +20,7 @@ from qkhw.devices import (
     expected_survival,
 )
 from qkhw.errors import Paused
-from qkhw.scheduler.calibration_rows import diagonal_rows, readout_pub
+from qkhw.scheduler.calibration_rows import diagonal_rows, job_pubs, readout_pub
 from qkhw.scheduler.requests import Coverage, Request, cover
 from qkhw.store.cache import Cache, Layout
 
@@ -65,6 +65,18 @@ class Draft:
         self.running_seconds += rows * self.shots * seconds_each
         self.bits += rows * self.shots * tiles * pub.template.width
         self.parameters += rows * tiles * 2 * len(pub.template.angles)
+
+
+def size_of(layouts: Sequence[Layout], shots: int, limits: Limits) -> float:
+    """The part of the limits that a job fills, by the one that it comes closest to."""
+    draft = Draft(shots)
+    for pub in job_pubs(layouts, shots):
+        draft.charge(Payer("", ""), pub, 0.0)
+    return max(
+        draft.executions.total() / limits.executions,
+        draft.bits / limits.bits,
+        draft.parameters / limits.parameters,
+    )
 
 
 class Planner:

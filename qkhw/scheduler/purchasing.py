@@ -83,6 +83,7 @@ def _refused(
         order.refusal = Paused(
             f"the next step ({order.payer.stage}) needs {show(cost)}, and the budget has "
             f"{show(max(balance.surely_left, 0))} left"
+            + (" until the earlier jobs are billed" if order.may_fit_later else "")
         )
     return order.refusal is not None
 

@@ -10,7 +10,7 @@ from qkhw.devices import Device
 from qkhw.errors import Cancelled, InputError, Paused
 from qkhw.scheduler.calls import ATTEMPTS, back_off, retried
 from qkhw.scheduler.courier import Courier, JobFailed
-from qkhw.scheduler.planner import Payer, Planner
+from qkhw.scheduler.planner import Payer, Planner, size_of
 from qkhw.scheduler.purchasing import Order, purchase
 from qkhw.scheduler.requests import Coverage, Request, cover
 from qkhw.store import RunRecord, Store
@@ -20,7 +20,7 @@ T = TypeVar("T")
 JobProgress = Callable[[int, int], None]
 
 _MOST_PURCHASES = 4  # for one order: the first, and repeats after failed jobs or bad tiles
-_SMALLEST_JOB_SIZE = 2**-12
+_SMALLEST_JOB_SIZE = 2**-14
 _SECONDS_BETWEEN_LOOKS = 1.0
 
 
@@ -121,8 +121,8 @@ class Scheduler:
     def _shrink_jobs(self, order: Order) -> None:
         """To half of the refused job, which may itself have been far below the stated limits."""
         refused = [job for job in self.store.jobs.of_run(order.payer.run) if job.state == "failed"][-1]
-        rows = sum(len(block.layout.pub.pairs) for block in Cache(self.store).of_job(refused.tag))
-        self._job_size = min(self._job_size, rows * refused.shots / self.backend.limits.executions) / 2
+        layouts = [block.layout for block in Cache(self.store).of_job(refused.tag)]
+        self._job_size = min(self._job_size, size_of(layouts, refused.shots, self.backend.limits)) / 2
 
     def _is_served(self, order: Order) -> bool:
         return all(coverage.complete for coverage in self._coverages(order))

@@ -61,7 +61,7 @@ _USAGE = """
     SELECT count(DISTINCT job), CAST(round(total(executions * times_run)) AS INTEGER),
            total(fraction * coalesce(billed, estimate * times_run))
     FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run
-    WHERE jobs.state != 'planned' AND times_run > 0 AND
+    WHERE jobs.state != 'planned' AND (times_run > 0 OR billed > 0) AND
 """
 
 

@@ -30,6 +30,6 @@ def ibm_limits() -> Limits:
         submissions=(5, scaled(60)),
         poll_interval=scaled(5),
         backoff=scaled(2),
-        listing_delay=scaled(60),
+        listing_delay=scaled(30),  # twice what IBM's own tests allow
         deadline=scaled(1200),
     )
