@@ -80,10 +80,14 @@ class Ledger:
 
     @property
     def bought_twice(self):
-        """Requested jobs whose tag an earlier job, still good, already had."""
+        """Requested jobs with the tag or the contents of an earlier job that had not failed."""
         good = [job for job in self.jobs if not job.is_copy and job.status != "Failed"]
         return [
-            job for index, job in enumerate(good) if any(job.tags == other.tags for other in good[:index])
+            job
+            for index, job in enumerate(good)
+            if any(
+                job.tags == other.tags or job.program.digest == other.program.digest for other in good[:index]
+            )
         ]
 
     def accept(self, **details):

@@ -14,7 +14,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
-WIDEST_PATCH = 8  # a wider one reads at random
+WIDEST_PATCH = 8  # a wider one is not simulated, and stays in |0…0⟩
 _GATES = get_standard_gate_name_mapping()
 _simulator = AerSimulator(method="density_matrix", max_parallel_threads=1, fusion_enable=False)
 _known_rows = {}  # tests measure the same entries again and again
@@ -32,7 +32,7 @@ def sample_bits(steps, measured, rows, shots, chip, rng):
     bits = np.empty((len(rows), shots, len(measured)), bool)
     for patch in patches:
         if len(patch) > WIDEST_PATCH:
-            states = rng.random((len(rows), shots, len(patch))) < 0.5
+            states = np.zeros((len(rows), shots, len(patch)), bool)
         else:
             own_steps = [step for step in steps if step.qubits[0] in patch]
             bounds = _probabilities(own_steps, patch, rows, chip, crosstalk).cumsum(axis=1)[:, :-1]

@@ -78,6 +78,7 @@ class Program:
         self.shots = decoded.shots
         self.items = [Item(item) for item in decoded.items]
         self.executions = self.shots * sum(item.rows for item in self.items)
+        self.values = sum(item.values.size for item in self.items)
         digest = hashlib.sha256(str(self.shots).encode())
         for item in self.items:
             digest.update(repr((item.steps, item.measured, item.rows)).encode() + item.values.tobytes())

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import time
 from datetime import UTC, datetime
 
@@ -47,6 +48,7 @@ class Service:
         self.batches = {}  # id: whether it accepts jobs
         self.pricing = "free"
         self.max_executions = 10_000_000
+        self.max_values = math.inf  # uploaded parameter values
         self.max_open = None
         self.listing_delay = 0.0
         self.phantom_jobs = 0  # counted in a listing but never served
@@ -111,7 +113,7 @@ class Service:
         program, tags, batch = Program(body["params"]), body.get("tags", []), body.get("session_id")
         if len(tags) > 8 or any(len(tag) > 86 for tag in tags):
             raise Refusal(400, "Too many tags, or too long a tag.")
-        if program.executions > self.max_executions:
+        if program.executions > self.max_executions or program.values > self.max_values:
             raise Refusal(413, "The job is too large.")
         details = {
             "backend": body["backend"],

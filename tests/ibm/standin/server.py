@@ -39,6 +39,7 @@ class StandIn(Service):
         super().__init__()
         self.troubles = Troubles()
         self.requests = Counter()  # by route
+        self.before_answer = lambda route: None  # for stopping a client at its worst moment
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.standin = self
@@ -103,6 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = (
                 (204, None) if trouble.status == 204 else Refusal(trouble.status, message, trouble.code).reply
             )
+        standin.before_answer(route)
         if trouble.hang:
             standin.closing.wait()
         elif not trouble.drop:

@@ -1,0 +1,139 @@
+"""Signals, cancelling, workers and the limit on open jobs, with real processes."""
+
+import os
+import signal
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from benchmarks.chaos import FAILURES, run_chaos
+from qkhw.backends.ibm import connection
+from qkhw.store import Store
+from tests.ibm.commands import (
+    BUDGET,
+    FIXED_MAP,
+    Child,
+    assert_books_agree,
+    limit_jobs,
+    qkhw,
+    qkhw_json,
+    write_table,
+)
+from tests.ibm.jobs import wait_until
+from tests.ibm.standin import Trouble
+
+RUN = ["run", *FIXED_MAP, *BUDGET]
+
+
+def small_jobs(executions):
+    """For a child: many jobs, and no deadline to end a call that hangs."""
+    limit_jobs(pytest.MonkeyPatch(), executions=executions, deadline=None)
+    connection._SILENCE_SECONDS = 10**6
+
+
+def recorded_jobs():
+    with Store() as store:
+        return [job for run in store.runs.all() for job in store.jobs.of_run(run.id)]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_hanging_result_holds_up_neither_other_jobs_nor_a_signal(standin, stop):
+    standin.troubles.cue("results", Trouble(hang=True))
+    child = Child(*RUN, prepare=partial(small_jobs, 768))
+    wait_until(lambda: standin.requests["results"] and Counter(job.state for job in recorded_jobs())["done"])
+    os.kill(child.process.pid, stop)
+    assert child.wait() == 3
+    assert "Go on with: qkhw resume" in child.output
+    assert any(job.remote_ids and job.ended is None for job in recorded_jobs())
+    assert not standin.requests["cancel"]
+    assert_books_agree(qkhw_json("resume"), standin.ledger)
+
+
+@pytest.mark.parametrize("route", ["submit", "poll", "results"])
+def test_a_run_killed_during_a_request_buys_nothing_twice(standin, route):
+    standin.troubles.cue(route, Trouble(served=True, hang=True))
+    child = Child(*RUN, prepare=partial(small_jobs, 10**7))
+    wait_until(lambda: standin.troubles.caused and standin.ledger.jobs)
+    child.process.kill()
+    child.wait()
+    assert qkhw_json("status")["runs"][0]["state"] == "interrupted"
+    assert_books_agree(qkhw_json("resume"), standin.ledger)
+    assert len(standin.ledger.jobs) == 2
+
+
+def test_three_jobs_are_open_at_most_counting_those_of_a_killed_process(standin):
+    write_table(rows=26)
+    options = [*FIXED_MAP, "--train", 18, "--tiles", 2, "--shots", 256, "--budget", "120s"]
+    standin.ledger.run_at_most = 0
+    child = Child("run", *options, prepare=partial(small_jobs, 2816))
+    wait_until(lambda: len(standin.ledger.jobs) == 3)
+    child.process.kill()
+    child.wait()
+    assert len(recorded_jobs()) == 20
+    polls = standin.requests["poll"]
+
+    def release_after_a_while(route):
+        if standin.requests["poll"] > polls + 12:
+            standin.ledger.run_at_most = None
+
+    standin.before_answer = release_after_a_while
+    assert_books_agree(qkhw_json("resume"), standin.ledger, 120)
+    assert standin.ledger.most_open == 3
+
+
+@pytest.mark.parametrize("still_running", [True, False])
+def test_cancel_cancels_the_remote_jobs(standin, still_running):
+    standin.ledger.run_at_most = 0
+    child = Child(*RUN)
+    wait_until(lambda: standin.requests["poll"])
+    if not still_running:
+        child.process.terminate()
+        child.wait()
+        assert len(standin.ledger.open_jobs) == 1
+    run_id = qkhw_json("status")["runs"][0]["run_id"]
+    qkhw("cancel", run_id)
+    assert [job.status for job in standin.ledger.jobs] == ["Cancelled"]
+    assert child.wait() != 0
+    assert qkhw_json("status", run_id)["usage"]["qpu_seconds"] == standin.ledger.billed == 0
+    qkhw("resume", run_id, status=2)
+
+
+def test_two_workers_finish_twenty_runs_once_each(standin):
+    runs = []
+    for index in range(20):
+        write_table(seed=index // 2)  # two runs for each table, which must not both pay
+        runs.append(qkhw("submit", *FIXED_MAP, "--tiles", 4, *BUDGET).stdout.strip())
+    Path("table.csv").unlink()
+    workers = [Child("worker", "--until-idle", "--at-once", 8, name=name) for name in ("first", "second")]
+    assert [worker.wait() for worker in workers] == [0, 0]
+    with Store() as store:
+        assert [(run.state, run.attempts) for run in store.runs.all()] == [("done", 1)] * 20
+    assert all(" done" in worker.output for worker in workers)
+    usages = [each["usage"] for each in qkhw_json("status")["runs"]]
+    ledger = standin.ledger
+    assert sum(usage["executions"] for usage in usages) == ledger.executions
+    assert sum(usage["qpu_seconds"] for usage in usages) == pytest.approx(ledger.billed, abs=0.1)
+    items = [item for job in ledger.jobs for item in job.program.items if item.rows > 10]
+    assert len(items) == 2 * 10  # one training and one test block for each table
+    assert not ledger.lost and ledger.most_open <= 3 and len(ledger.jobs) < 20
+
+
+def test_the_run_of_a_dead_worker_is_taken_over(standin):
+    standin.ledger.run_at_most = 0
+    run_id = qkhw("submit", *FIXED_MAP, *BUDGET).stdout.strip()
+    worker = Child("worker")
+    wait_until(lambda: standin.ledger.jobs)
+    worker.process.kill()
+    worker.wait()
+    standin.ledger.run_at_most = None
+    qkhw("worker", "--until-idle")
+    assert_books_agree(qkhw_json("status", run_id), standin.ledger)
+
+
+@pytest.mark.parametrize("faults", [True, False])
+def test_a_short_chaos(faults):
+    tally = run_chaos(kills=4, faults=faults, seed=1)
+    assert tally["kills"] == 4 and tally["jobs accepted"] > 0
+    assert not any(tally[name] for name in FAILURES)

@@ -1,0 +1,85 @@
+"""A store that cannot be written, and what a store or an export may never hold."""
+
+import ctypes
+import logging
+import resource
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.ibm.commands import BUDGET, FIXED_MAP, Child, assert_books_agree, qkhw, qkhw_json
+from tests.ibm.standin import TOKEN, Trouble
+
+RUN = ["run", *FIXED_MAP, *BUDGET]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a process with Linux's own calls")
+
+
+@on_linux
+@pytest.mark.parametrize("route", ["submit", "results"])
+def test_a_disk_that_fills_while_a_job_is_out_loses_nothing(standin, route):
+    def fill_the_disk(seen):
+        if seen == route:
+            resource.prlimit(child.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+
+    child = Child(*RUN)
+    standin.before_answer = fill_the_disk
+    assert child.wait() == 1
+    assert "cannot use the store" in child.output and "Traceback" not in child.output
+    standin.before_answer = lambda seen: None
+    assert_books_agree(qkhw_json("resume"), standin.ledger)
+
+
+def give_up_privileges():
+    """Root ignores file permissions until it drops its capabilities."""
+    header, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert ctypes.CDLL(None).capset(header, nothing) == 0
+
+
+@on_linux
+def test_a_read_only_store_is_explained_and_nothing_is_sent(standin):
+    qkhw("submit", *FIXED_MAP, *BUDGET)
+    paths, before = [Path("store"), *Path("store").rglob("*")], Path("store/store.sqlite").read_bytes()
+    for path in paths:
+        path.chmod(0o555)
+    child = Child("resume", prepare=give_up_privileges)
+    status = child.wait()
+    for path in paths:
+        path.chmod(0o755)
+    assert status == 1 and "make it writable" in child.output and "Traceback" not in child.output
+    assert Path("store/store.sqlite").read_bytes() == before
+    assert not standin.ledger.jobs
+
+
+def test_a_store_from_a_newer_version_is_left_alone(standin):
+    qkhw("submit", *FIXED_MAP, *BUDGET)
+    with closing(sqlite3.connect("store/store.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    before = Path("store/store.sqlite").read_bytes()
+    for command in (RUN, ["resume"], ["worker", "--until-idle"]):
+        assert "upgrade qkhw" in qkhw(*command, status=1).stderr
+    assert Path("store/store.sqlite").read_bytes() == before
+    assert not standin.ledger.jobs
+
+
+def log_everything():
+    logging.basicConfig(level=logging.DEBUG)
+    logging.getLogger("qiskit_ibm_runtime").setLevel(logging.DEBUG)
+
+
+def test_the_key_is_in_no_store_log_error_report_or_export(standin):
+    standin.troubles.cue("backends", Trouble(400))
+    standin.troubles.cue("submit", Trouble(400))
+    assert Child(*RUN, name="refused", prepare=log_everything).wait() == 3
+    standin.ledger.failures.append((1002, f"Bad job from {TOKEN}"))
+    outputs = [qkhw("resume", status=3).output]
+    run_id = qkhw_json("resume")["run_id"]
+    for command in (["status", run_id], ["status", "--json"], ["report", run_id], ["export", run_id]):
+        outputs.append(qkhw(*command).output)
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert {".html", ".sqlite", ".log", ".json"} <= {path.suffix for path in files}
+    everything = b"".join([*(path.read_bytes() for path in files), *map(str.encode, outputs)])
+    assert b"[hidden]" in everything
+    assert TOKEN.encode() not in everything and b"Bearer ey" not in everything
