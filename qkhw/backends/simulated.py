@@ -13,7 +13,7 @@ MAX_AER_QUBITS = 24
 
 
 class SimulatedBackend:
-    """A job is a function of its contents and seed, so it is computed when fetched and no crash can lose it."""
+    """A job is a function of its contents and seed, computed when fetched, so no crash can lose it."""
 
     paid = False
     limits = Limits()
@@ -35,8 +35,8 @@ class SimulatedBackend:
             ):
                 raise BackendError(
                     Fault.FATAL,
-                    f"{pub.template.width} qubits are too many to simulate with noise (at most {MAX_AER_QUBITS}); "
-                    "`qkhw plan` prices this map, and a real device can measure it",
+                    f"{pub.template.width} qubits are too many to simulate with noise (at most "
+                    f"{MAX_AER_QUBITS}); `qkhw plan` prices this map, and a real device can measure it",
                 )
         return job.tag
 

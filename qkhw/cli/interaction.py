@@ -37,7 +37,8 @@ def attended(yes: bool) -> Iterator[tuple["Approval", "Progress"]]:
         def approve(price: "Price", cap: Budget) -> bool:
             with bars.hidden():
                 say(
-                    f"Plan: {price.jobs} jobs, {price.executions:,} executions, about {price.qpu_seconds:,.0f} s."
+                    f"Plan: {price.jobs} jobs, {price.executions:,} executions, "
+                    f"about {price.qpu_seconds:,.0f} s."
                 )
                 return confirmed(f"Spend at most {cap.show(cap.cap)}?", yes)
 

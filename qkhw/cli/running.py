@@ -54,7 +54,8 @@ def _advance(store: Store, run_id: str, as_json: bool, yes: bool, budget: Budget
 def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
     """Search, train and test.
 
-    DATA is a table, a job file (.toml) or a built-in name: moons (the default), adhoc, perovskites, covariant.
+    DATA is a table, a job file (.toml) or a built-in name: moons (the default),
+    adhoc, perovskites, covariant.
     Flags override a job file.
     """
     from qkhw.runs.service import create

@@ -34,7 +34,7 @@ def choose_tiles(
 
 @lru_cache(maxsize=256)
 def _placements(device: Device, shape: Shape) -> list[tuple[float, Tile]]:
-    """Ways to lay the shape on working qubits and couplers, by rising error; a beam of them if they are many."""
+    """Ways to lay the shape on working qubits and couplers, by rising error; a beam if they are many."""
     own = [qubit.readout_error + _PULSES_PER_QUBIT * qubit.sx_error for qubit in device.qubits]
     placements: list[tuple[float, Tile]] = [
         (own[q], (q,)) for q, qubit in enumerate(device.qubits) if qubit.alive

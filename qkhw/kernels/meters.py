@@ -25,7 +25,7 @@ _REHEARSAL_MEMORY = (
 
 class Meter(Protocol):
     def grams(self, stage: str, wanted: Sequence[Wanted], tiles: int | None = None) -> list[Gram]:
-        """One matrix for each one wanted, measured together. `stage` names the step in the record of spending."""
+        """One matrix for each one wanted, measured together. `stage` names the step in the ledger."""
 
 
 class ExactMeter:
@@ -84,7 +84,7 @@ class Price:
 
 
 class Rehearsal:
-    """Buys nothing and adds up the price. Values come from the cache if it has them all, else from a forecast."""
+    """Buys nothing and adds up the price. Values are the cache's if it has all, else a forecast."""
 
     def __init__(
         self, scheduler: Scheduler, device: Device, mitigation: Mitigation, fresh_after: float

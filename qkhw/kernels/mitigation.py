@@ -66,7 +66,7 @@ def weighted_frequency(counts: np.ndarray, shots: int | np.ndarray, weights: np.
 
 
 def rescaled(entries: Estimate, diagonal: Estimate, qubits: int) -> Estimate:
-    """Undo noise that mixes the state, which pulls every entry towards 2^-qubits, so that the diagonal is 1 again."""
+    """Undo mixing noise, which pulls every entry towards 2^-qubits, so that the diagonal is 1 again."""
     mixed = 0.5**qubits
     signal = np.maximum(diagonal.values - mixed, _LEAST_SIGNAL)
     values = mixed + (entries.values - mixed) * (1 - mixed) / signal

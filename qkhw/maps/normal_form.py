@@ -108,7 +108,7 @@ def _ordered(rotations: Sequence[Rotation]) -> list[Rotation]:
 
 
 def _rebased(rotations: Sequence[Rotation]) -> list[Rotation]:
-    """Rewrite in the basis |b⟩ = … P₁^b₁ P₀^b₀ |0…0⟩ of the Paulis that each first doubled the state's span."""
+    """Rewrite in the basis |b⟩ = … P₁^b₁ P₀^b₀ |0…0⟩ of the Paulis that each doubled the state's span."""
     openers: list[Pauli] = []
     echelon: list[tuple[int, int]] = []  # reduced X masks, each with the openers that it is made of
     rebased = []

@@ -6,7 +6,7 @@ from qkhw.maps.gate import Gate
 
 
 def simplify(gates: Sequence[Gate]) -> tuple[Gate, ...]:
-    """The gates less inverse pairs, rotations that merge, gates idle on |0⟩ or |+⟩, and constant last gates."""
+    """Less inverse pairs, rotations that merge, gates idle on |0⟩ or |+⟩, and constant last gates."""
     while True:
         fewer = _without_constant_tail(_without_idle(_merged(gates)))
         if len(fewer) == len(gates):

@@ -30,15 +30,19 @@ def print_result(run: "FinishedRun") -> None:
     facts = {
         "Inputs": ", ".join(f"x{index} = {name}" for index, name in enumerate(data["features"]))
         + f" (scaling: {model['scaling']})",
-        "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, gate cost {model['gate_cost']}, C = {model['C']:g}"
+        "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, "
+        f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
-        "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, depth {cost['depth']}, "
-        f"{cost['duration_seconds'] * 1e6:.2f} µs, estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
-        "Rows": f"{data['train_rows']} training, {data['validation_rows']} validation, {result['test']['rows']:,} test",
+        "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, "
+        f"depth {cost['depth']}, {cost['duration_seconds'] * 1e6:.2f} µs, "
+        f"estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
+        "Rows": f"{data['train_rows']} training, {data['validation_rows']} validation, "
+        f"{result['test']['rows']:,} test",
     }
     if run.device:
         facts["Shots"] = (
-            f"{backend['shots']} on each of {len(backend['tiles'])} tiles, mitigation: {backend['mitigation']}"
+            f"{backend['shots']} on each of {len(backend['tiles'])} tiles, "
+            f"mitigation: {backend['mitigation']}"
         )
         facts["Spent"] = spending(result["usage"], backend["simulated"])
     print_facts(facts)

@@ -1,4 +1,4 @@
-"""Taking a pipeline through its steps within a budget, keeping each decision so that a resumed run repeats it."""
+"""Taking a pipeline through its steps within a budget, keeping each decision for a resumed run."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from qkhw.runs.pipeline import Pipeline, Trained
 from qkhw.search import Candidate, Exploration, ScoredCandidate
 from qkhw.store import Budget, RunRecord, Store
 
-# With `--measure all`, training and testing are sized to this part of the budget, and the search gets the rest.
+# With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
 _FINISH_SHARE = 0.5
 
 

@@ -30,13 +30,7 @@ class Inputs:
 
     @staticmethod
     def read(spec: RunSpec) -> "Inputs":
-        snapshot, circuit = simulated_device(spec), None
-        if spec.feature_map and spec.feature_map not in STANDARD_MAPS:
-            if not Path(spec.feature_map).is_file():
-                raise InputError(
-                    f"feature map {spec.feature_map!r} is neither a file nor one of {', '.join(STANDARD_MAPS)}"
-                )
-            circuit = read_circuit(Path(spec.feature_map))
+        snapshot, circuit = simulated_device(spec), map_from_file(spec)
         data = prepare(
             spec,
             max_test_rows=None if spec.backend == "exact" else MOST_TEST_ROWS_ON_DEVICE,
@@ -72,6 +66,17 @@ class Inputs:
             FeatureMap.from_json(json.loads(feature_map)) if feature_map else None,
             Device.from_json(json.loads(snapshot)) if snapshot else None,
         )
+
+
+def map_from_file(spec: RunSpec) -> FeatureMap | None:
+    """None if the map is a standard one or is to be searched for."""
+    if not spec.feature_map or spec.feature_map in STANDARD_MAPS:
+        return None
+    if not Path(spec.feature_map).is_file():
+        raise InputError(
+            f"feature map {spec.feature_map!r} is neither a file nor one of {', '.join(STANDARD_MAPS)}"
+        )
+    return read_circuit(Path(spec.feature_map))
 
 
 def standard_map(spec: RunSpec, features: int) -> FeatureMap | None:

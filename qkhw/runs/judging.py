@@ -80,7 +80,7 @@ class Judge:
     def _modelled(self, candidate: Candidate) -> Score:
         if candidate.search != "none" and self.is_ruined(candidate):
             return self.on_gram(candidate, None)
-        # The same shots whatever the budget, so that a plan, a dry run and the real run meet the same finalists.
+        # The same shots whatever the budget, so that plan, dry run and real run meet the same finalists.
         wanted = self.wanted(candidate, SEARCH_SHOTS)
         if self.device is None:
             return self.on_gram(candidate, Gram.noiseless(exact_gram(wanted.feature_map, wanted.rows)))

@@ -71,6 +71,7 @@ class Model:
     preprocessor: Preprocessor
     options: MeasureOptions  # never holds a budget: an approval is not saved
     snapshot: Device | None = None
+    label_type: str = "str"  # the NumPy type that `classes` had in Python
 
     def probabilities(self, X: np.ndarray, meter: Meter, stage: str = "predict") -> np.ndarray:
         """Rows × classes for rows from `preprocessor`. The most probable class is the prediction."""
@@ -99,7 +100,7 @@ class Model:
         return sum(votes, np.zeros((len(X), len(self.classes))))
 
     def measured_with(self, **changes: Any) -> "Model":
-        """The same model on another backend, or with other shots or a budget. Changes of None are not given."""
+        """The same model on another backend, or with other shots or a budget. None changes nothing."""
         given = {key: value for key, value in changes.items() if value is not None}
         moved = given.get("backend", self.options.backend) != self.options.backend
         options = validated(
@@ -112,6 +113,7 @@ class Model:
             "qkhw_model_format": MODEL_FORMAT,
             "members": [member.to_json() for member in self.members],
             "classes": self.classes,
+            "label_type": self.label_type,
             "preprocessor": self.preprocessor.to_json(),
             "options": self.options.model_dump(mode="json", exclude={"budget"}),
             "snapshot": self.snapshot and self.snapshot.to_json(),
@@ -127,6 +129,7 @@ class Model:
             Preprocessor.from_json(stored["preprocessor"]),
             MeasureOptions.model_validate({**stored["options"], "budget": None}),
             Device.from_json(stored["snapshot"]) if stored["snapshot"] else None,
+            np.dtype(stored.get("label_type", "str")).name,
         )
 
     def save(self, path: str | Path) -> None:

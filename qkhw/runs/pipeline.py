@@ -136,8 +136,9 @@ class Pipeline:
         if self.spec.shots:
             return list(candidates)
         raise InputError(
-            f"the kernel is concentrated: its entries differ by less than the noise of {MOST_AUTOMATIC_SHOTS:,} shots, "
-            "so all rows would look alike; scale the inputs differently, use fewer qubits or a search"
+            "the kernel is concentrated: its entries differ by less than the noise of "
+            f"{MOST_AUTOMATIC_SHOTS:,} shots, so all rows would look alike; "
+            "scale the inputs differently, use fewer qubits or a search"
         )
 
     def _visible(self, meter: Meter, candidates: list[Candidate], effort: Effort) -> list[Candidate]:

@@ -42,7 +42,9 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
         },
         "validation": trained.score.to_json(),
         "test": _accuracy(inputs, trained.test_probabilities.argmax(axis=1)),
-        "baselines": {kind: _baseline(kind, inputs) for kind in dict.fromkeys(("rbf", *spec.baselines))},
+        "baselines": {
+            kind: baseline_report(kind, inputs) for kind in dict.fromkeys(("rbf", *spec.baselines))
+        },
         "search": {
             "scored": outcome.exploration.scored,
             "finalists": [_scored(each, device) for each in outcome.ranking],
@@ -55,7 +57,7 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
 
 
 def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
-    """The winner's matrices over the training and validation rows, and the test rows' probabilities, as .npz."""
+    """The winner's matrices over the known rows, and the test rows' probabilities, as .npz."""
     gram, candidate = outcome.trained.gram, outcome.trained.model.members[0].candidate
     arrays: dict[str, Any] = {
         "labels": inputs.problem.y,
@@ -97,7 +99,7 @@ def _accuracy(inputs: Inputs, predictions: np.ndarray) -> dict[str, Any]:
     return accuracy_report(inputs.data.test.y, predictions, len(inputs.data.classes))
 
 
-def _baseline(kind: str, inputs: Inputs) -> dict[str, Any]:
+def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
     data = inputs.data
     known = np.vstack([data.train.full, data.validation.full])
     predictions, settings = baseline(kind, known, inputs.problem.y, data.test.full, inputs.spec.seed)

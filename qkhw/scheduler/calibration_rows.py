@@ -22,7 +22,7 @@ def diagonal_rows(entry_rows: int, shots: int) -> int:
 
 
 def readout_pub(tiles: tuple[Tile, ...], shots: int) -> Pub:
-    """Prepares all zeros, then a lone 1 at each position, on every tile; all of it repeated if shots are few."""
+    """Prepares all zeros, then a lone 1 at each position, on every tile; repeated if shots are few."""
     width = len(tiles[0])
     angles = np.vstack([np.zeros(width), math.pi * np.eye(width)])
     prepared = np.tile(np.arange(width + 1), math.ceil(_LEAST_READOUT_SHOTS / shots))

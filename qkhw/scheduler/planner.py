@@ -127,7 +127,8 @@ class Planner:
         tiles = choose_tiles(self._device, request.template.shape, request.tiles, bad)
         if not tiles:
             raise Paused(
-                f"no working patch of {self._device.name} holds this circuit; resume after its next calibration"
+                f"no working patch of {self._device.name} holds this circuit; "
+                "resume after its next calibration"
             )
         return tiles
 
@@ -174,7 +175,7 @@ class Planner:
         for tile, own in zip(
             rng.permutation(len(tiles)), np.array_split(entry_pairs, len(tiles)), strict=True
         ):
-            # The diagonal is measured at the tile's own inputs, and all through the job, so it sees any drift.
+            # The diagonal is measured at the tile's own inputs, all through the job, to see any drift.
             diagonals = rows - len(own)
             is_entry[:, tile] = True
             is_entry[np.arange(diagonals) * rows // diagonals, tile] = False

@@ -58,7 +58,7 @@ class Sample(NamedTuple):
 
 @dataclass
 class Coverage:
-    """A request's shots so far. Blocks count in the order they were planned, and only until an entry has enough.
+    """A request's shots so far. Blocks count in planning order, and only until an entry has enough.
 
     So what a request reads never changes once it has been served, whatever is added to the cache later,
     and a resumed or repeated run sees the same counts and takes the same decisions.
@@ -101,7 +101,7 @@ class Coverage:
     def take(
         self, inputs: np.ndarray, pairs: np.ndarray, shots: int | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Count shots on pairs of `inputs`. Returns which pairs were of use, and the entries that they are."""
+        """Count shots on pairs of `inputs`. Returns the pairs that were of use, and their entries."""
         places = np.searchsorted(self.inputs, inputs, sorter=self._input_order).clip(max=len(self.inputs) - 1)
         mine = self._input_order[places]
         mine[self.inputs[mine] != inputs] = -1

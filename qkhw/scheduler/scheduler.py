@@ -66,7 +66,7 @@ class Scheduler:
         fresh_after: float = 0.0,
         progress: JobProgress = lambda done, total: None,
     ) -> list[Coverage]:
-        """Counts for every request, buying only what the cache lacks. Paid counts older than `fresh_after` are passed over."""
+        """Counts for every request, buying what the cache lacks or bought before `fresh_after`."""
         return self._wait(
             self._serve(Order(Payer(run.id, stage), run.account, requests, fresh_after), progress)
         )
@@ -114,9 +114,8 @@ class Scheduler:
             if any(isinstance(error, BackendError) and error.fault is Fault.TOO_LARGE for error in errors):
                 self._shrink_jobs(order)
             elif (purchases := purchases + order.bought) >= _MOST_PURCHASES and not self._is_served(order):
-                raise Paused(
-                    f"gave up after {purchases} tries: {errors[0] if errors else 'tiles keep failing their check'}"
-                )
+                reason = errors[0] if errors else "tiles keep failing their check"
+                raise Paused(f"gave up after {purchases} tries: {reason}")
 
     def _shrink_jobs(self, order: Order) -> None:
         """To half of the refused job, which may itself have been far below the stated limits."""

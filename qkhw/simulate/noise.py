@@ -1,6 +1,6 @@
 """Aer's device noise model, for the qubits in use: after each gate, depolarizing and then thermal relaxation.
 
-Both engines read their noise from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
+Both engines read it from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
 """
 
 import math

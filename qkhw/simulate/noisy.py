@@ -7,7 +7,7 @@ through the second, both as real vectors over Pauli strings. N² circuits become
 import numpy as np
 
 from qkhw.devices import Device, Overlap, Tile
-from qkhw.simulate.transfer import evolved, fused_steps
+from qkhw.simulate.transfer import evolved, noisy_steps
 
 MAX_GROUP_QUBITS = 9
 _NUMBERS_HELD = 1 << 24
@@ -38,7 +38,7 @@ def _group_probabilities(
     overlap: Overlap, device: Device, tile: Tile, group: list[int], angles: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
     forward, mirror = ([op for op in half if op.qubits[0] in group] for half in overlap)
-    push, pull = fused_steps(forward, device, tile), fused_steps(mirror, device, tile, backwards=True)
+    push, pull = noisy_steps(forward, device, tile), noisy_steps(mirror, device, tile, backwards=True)
     zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in group}
     readings, outcomes = _readings(device, tile, group), len(group) + 1
     (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in pairs.T)
@@ -46,12 +46,12 @@ def _group_probabilities(
     right_step = min(max(left_step // outcomes // 2, 1), _MOST_ROWS_AT_ONCE)
     found = np.empty((len(pairs), outcomes))
     for first_left in range(0, len(lefts), left_step):
-        states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]])[:, :, 0]
+        states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]])[:, 0]
         entries = np.flatnonzero(left_of // left_step == first_left // left_step)
         needed, needed_of = np.unique(right_of[entries], return_inverse=True)
         for first in range(0, len(needed), right_step):
             effects = evolved(readings, pull, angles[rights[needed[first : first + right_step]]])
-            table = (states.T @ effects.reshape(len(effects), -1)).reshape(states.shape[1], -1, outcomes)
+            table = (states @ effects.reshape(-1, states.shape[1]).T).reshape(len(states), -1, outcomes)
             here = needed_of // right_step == first // right_step
             found[entries[here]] = table[left_of[entries[here]] - first_left, needed_of[here] - first]
     return found

@@ -1,9 +1,9 @@
 """Noisy native gates as Pauli transfer matrices, and operators pushed through them for many rows at once."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from itertools import product
-from math import cos, sin
 from typing import NamedTuple
 
 import numpy as np
@@ -36,50 +36,69 @@ class Step(NamedTuple):
     sign: int = 1
 
 
-def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
-    """The noisy ops, or their adjoints in reverse, with all that lies between data angles multiplied out."""
-    steps: dict[int, Step] = {}
+def noisy_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
+    """The ops with their noise, or their adjoints in reverse."""
+    steps = []
+    for op in ops:
+        steps.append(
+            Step(tuple(sorted(op.qubits)), _rz(op.offset) if op.name == "rz" else _noisy(op, device, tile))
+        )
+        if op.slot is not None:
+            steps.append(Step(op.qubits, None, op.slot, op.sign))
+    if backwards:
+        steps = [
+            Step(at, None if matrix is None else matrix.T, slot, -sign)
+            for at, matrix, slot, sign in steps[::-1]
+        ]
+    return _fused(steps)
+
+
+def _fused(steps: Sequence[Step]) -> list[Step]:
+    """With all that lies between data angles multiplied out."""
+    kept: dict[int, Step] = {}
     latest: dict[int, int] = {}
-    for index, op in enumerate(reversed(ops) if backwards else ops):
-        positions = tuple(sorted(op.qubits))
-        matrix = _rz(op.offset) if op.name == "rz" else _noisy(op, device, tile)
-        matrix = matrix.T if backwards else matrix
+    for index, step in enumerate(steps):
+        positions, matrix = step.positions, step.matrix
         before = [latest.get(position, -1) for position in positions]
-        last = steps.get(before[0])
-        if last and last.matrix is not None and before[0] == before[-1]:
+        last = kept.get(before[0])
+        if matrix is not None and last and last.matrix is not None and before[0] == before[-1]:
             if len(positions) < len(last.positions):
                 matrix = _widened(matrix, last.positions.index(positions[0]))
-            steps[before[0]] = last._replace(matrix=matrix @ last.matrix)
-        else:
-            for side, earlier in enumerate(before):
-                if (lone := steps.get(earlier)) and lone.matrix is not None and len(lone.positions) == 1:
-                    matrix = matrix @ _widened(lone.matrix, side)
-                    del steps[earlier]
-            steps[2 * index] = Step(positions, matrix)
-            latest |= dict.fromkeys(positions, 2 * index)
-        if op.slot is not None:
-            steps[2 * index + 1] = Step(positions, None, op.slot, -op.sign if backwards else op.sign)
-            latest[positions[0]] = 2 * index + 1
-    return list(steps.values())
+            kept[before[0]] = Step(last.positions, matrix @ last.matrix)
+            continue
+        for side, earlier in enumerate(before if len(positions) == 2 else ()):
+            if (lone := kept.get(earlier)) and lone.matrix is not None and len(lone.positions) == 1:
+                matrix = matrix @ _widened(lone.matrix, side)
+                step = Step(positions, matrix)
+                del kept[earlier]
+        kept[index] = step
+        latest[positions[0]] = latest[positions[-1]] = index
+    return list(kept.values())
 
 
 def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray) -> np.ndarray:
-    """Product operators, (4, variants) at each position, through the steps: (4^positions, rows, variants)."""
-    variants = next(iter(start.values())).shape[1]
-    result = np.empty((4 ** len(start), len(angles), variants))
-    rows = -(-max(_NUMBERS_PER_PASS // len(result), _FEWEST_COLUMNS) // variants)
-    for first in range(0, len(angles), rows):
-        turns = np.repeat(angles[first : first + rows].T, variants, axis=1)
-        part = result[:, first : first + rows]
-        part[:] = _through(start, steps, np.cos(turns), np.sin(turns)).reshape(part.shape)
+    """Product operators, (4, variants) at each position, through the steps: (rows, variants, 4^positions)."""
+    variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
+    result = np.empty((len(angles), variants, size))
+    if rows := _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants):
+        for first in range(0, len(angles), rows):
+            turns = np.repeat(angles[first : first + rows].T, variants, axis=1)
+            result[first : first + rows] = (
+                _through(start, steps, turns).reshape(size, -1).T.reshape(-1, variants, size)
+            )
+        return result
+    # One operator fills the cache. Each goes alone, and with its row's angles known every rz fuses away too.
+    for row, turns in enumerate(angles):
+        own = _fused([Step(at, _rz(sign * turns[slot]) if m is None else m) for at, m, slot, sign in steps])
+        for variant in range(variants):
+            alone = {position: operators[:, [variant]] for position, operators in start.items()}
+            result[row, variant] = _through(alone, own, turns[:, None]).ravel()
     return result
 
 
-def _through(
-    start: dict[int, np.ndarray], steps: Sequence[Step], cos: np.ndarray, sin: np.ndarray
-) -> np.ndarray:
+def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndarray) -> np.ndarray:
     # Positions stay in small tensors of their own until a gate joins them. The last axis is the columns.
-    columns = cos.shape[1]
+    columns = turns.shape[1]
     axes_of = {position: (position,) for position in start}
     tensors = {(position,): np.tile(first, columns // first.shape[1]) for position, first in start.items()}
     for positions, matrix, slot, sign in steps:
@@ -94,17 +113,22 @@ def _through(
             order = (*positions, *(position for position in axes if position not in positions))
             tensor, axes, at = _reordered(tensor, axes, order), order, 0
         if matrix is not None:
-            tensor = matrix @ tensor.reshape(4**at, len(matrix), -1)
+            tensor = _applied(matrix, tensor.reshape(4**at, len(matrix), -1))
         else:
-            _turn(tensor.reshape(4**at, 4, -1, columns), cos[slot], sign * sin[slot])
+            _turn(tensor.reshape(4**at, 4, -1, columns), sign * turns[slot])
         tensors[axes] = tensor
         axes_of |= dict.fromkeys(axes, axes)
     ((axes, tensor),) = tensors.items()
     return _reordered(tensor, axes, tuple(start))
 
 
-def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
-    x, y = planes[:, 1], planes[:, 2]
+def _applied(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+    """Along the middle axis. If the last has length 1, one tall product beats many with a vector."""
+    return tensor[:, :, 0] @ matrix.T if tensor.shape[2] == 1 else matrix @ tensor
+
+
+def _turn(planes: np.ndarray, turns: np.ndarray) -> None:
+    x, y, cos, sin = planes[:, 1], planes[:, 2], np.cos(turns), np.sin(turns)
     into_y, into_x = x * sin, y * sin
     x *= cos
     x -= into_x
@@ -122,9 +146,11 @@ def _widened(matrix: np.ndarray, side: int) -> np.ndarray:
     return (pair[0][:, None, :, None] * pair[1][:, None]).reshape(16, 16)
 
 
-@lru_cache(maxsize=1024)
 def _rz(turn: float) -> np.ndarray:
-    return np.array([[1, 0, 0, 0], [0, cos(turn), -sin(turn), 0], [0, sin(turn), cos(turn), 0], [0, 0, 0, 1]])
+    matrix = _STILL.copy()
+    matrix[1, 1] = matrix[2, 2] = math.cos(turn)
+    matrix[2, 1], matrix[1, 2] = math.sin(turn), -math.sin(turn)
+    return matrix
 
 
 def _noisy(op: Op, device: Device, tile: Tile) -> np.ndarray:

@@ -63,7 +63,8 @@ class Cache:
         lefts = layout.inputs[np.bincount(pub.pairs[..., 0][layout.is_entry]).nonzero()]
         with self._db.transaction():
             ((block,),) = self._db.query(
-                "INSERT INTO blocks (job, run, series, entries, circuit, layout) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+                """INSERT INTO blocks (job, run, series, entries, circuit, layout)
+                   VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
                 [job, run, series, int(layout.is_entry.sum()), circuit, arrays],
             )
             self._db.change(
@@ -79,11 +80,12 @@ class Cache:
         return [_block(*row) for row in self._db.query(_BLOCKS + "job = ? ORDER BY id", [tag])]
 
     def holding(self, series: str, inputs: np.ndarray, fresh_after: float) -> Iterator[Block]:
-        """Done and pending blocks that may hold an entry between these inputs, in the order they were planned."""
+        """Done and pending blocks that may hold an entry between these inputs, in planning order."""
         ids = self._db.query(
             """SELECT id FROM blocks JOIN jobs ON tag = job
                WHERE id IN (SELECT block FROM block_inputs WHERE input IN (SELECT value FROM json_each(?)))
-               AND series = ? AND state != 'failed' AND (ended IS NULL OR NOT paid OR ended >= ?) ORDER BY id""",
+               AND series = ? AND state != 'failed' AND (ended IS NULL OR NOT paid OR ended >= ?)
+               ORDER BY id""",
             [json.dumps(inputs.tolist()), series, fresh_after],
         )
         for (block,) in ids:

@@ -1,0 +1,37 @@
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+
+# The tests run side by side, one for each core. This has to come before NumPy is imported.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def own_store(tmp_path, monkeypatch):
+    """No test touches the developer's store."""
+    monkeypatch.setenv("QKHW_STORE", str(tmp_path / "default-store"))
+
+
+@pytest.fixture
+def qkhw(tmp_path, monkeypatch):
+    """Runs the command line in an empty folder and checks its exit status; `--json` output comes parsed."""
+    from qkhw.cli import cli
+
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*words, status=0):
+        result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in words else result
+
+    return invoke
+
+
+@pytest.fixture
+def store():
+    from qkhw.store import Store
+
+    with Store() as opened:
+        yield opened
