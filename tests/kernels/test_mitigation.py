@@ -64,12 +64,12 @@ def test_every_method_helps_and_none_buys_the_unfolded_counts_again(store):
         gram = measured(store, backend, feature_map, ROWS, 50_000, tiles=1, mitigation=mitigation)
         return np.sqrt(np.mean((gram.values - exact_gram(feature_map, ROWS)) ** 2))
 
-    raw = error("none")
+    raw, bought = error("none"), len(backend.jobs)
     assert error("readout") < raw
     assert error("rescale") < raw / 2
-    assert len(backend.jobs) == 1
+    assert len(backend.jobs) == bought
     assert error("readout,zne") < raw / 2
-    assert {pub.fold for pub in backend.jobs[1].pubs[:-1]} == {3}
+    assert {pub.fold for job in backend.jobs[bought:] for pub in job.pubs[:-1]} == {3}
 
 
 @pytest.mark.parametrize("mitigation", ["rescale", "readout,rescale", "rescale,zne"])
