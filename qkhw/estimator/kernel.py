@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
+from threadpoolctl import threadpool_limits
 
 from qkhw.errors import InputError
 from qkhw.kernels import Gram, Meter, Wanted
@@ -49,7 +50,8 @@ class QuantumKernel:
         if self.options.backend == "exact":
             return gram.values
         values = gram.values.clip(0, 1)
-        return repaired(values).matrix if Y is None else values
+        with threadpool_limits(1, "blas"):
+            return repaired(values).matrix if Y is None else values
 
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""

@@ -9,6 +9,8 @@ from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from qkhw.backends import Backend, BackendError, SimulatedBackend
 from qkhw.devices import Device, load_device
 from qkhw.errors import InputError, Paused
@@ -97,6 +99,8 @@ class Instruments(ExitStack):
         self._store, self._gather = store, gather
         self._schedulers: dict[object, Scheduler] = {}
         self._opening = threading.Lock()
+        # Thousands of small products: threads that share one only wait for each other.
+        self.enter_context(threadpool_limits(1, "blas"))
 
     def open(
         self, options: MeasureOptions, snapshot: Device | None = None, started: float | None = None

@@ -1,7 +1,9 @@
 """Noisy native gates as Pauli transfer matrices, and operators pushed through them for many rows at once."""
 
 import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import NamedTuple
@@ -14,6 +16,8 @@ from qkhw.simulate.noise import gate_noise
 
 # A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
 _NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
+# Beyond a few, threads only wait for the GIL.
+_THREADS = min(os.cpu_count() or 1, 4)
 
 _ONE, _X, _Y, _Z = np.eye(2), PAULIS["x"], PAULIS["y"], PAULIS["z"]
 _UP, _DOWN = np.diag([1, 0]), np.diag([0, 1])
@@ -87,12 +91,17 @@ def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndar
                 _through(start, steps, turns).reshape(size, -1).T.reshape(-1, variants, size)
             )
         return result
+
     # One operator fills the cache. Each goes alone, and with its row's angles known every rz fuses away too.
-    for row, turns in enumerate(angles):
+    def evolve(row: int) -> None:
+        turns = angles[row]
         own = _fused([Step(at, _rz(sign * turns[slot]) if m is None else m) for at, m, slot, sign in steps])
         for variant in range(variants):
             alone = {position: operators[:, [variant]] for position, operators in start.items()}
             result[row, variant] = _through(alone, own, turns[:, None]).ravel()
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(evolve, range(len(angles))))
     return result
 
 
