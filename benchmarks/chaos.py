@@ -125,18 +125,20 @@ def _outcome(standin: StandIn, result: dict[str, Any]) -> tuple[list[str], dict[
     return sorted(job.program.digest for job in standin.ledger.jobs), kept
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--no-faults", action="store_true", help="compare with uninterrupted runs instead")
-    options = parser.parse_args()
+def main(kills: int = 200, seed: int = 0) -> None:
+    """So many kills with service faults on, then half as many without."""
     loopback_only.install()
-    tally = run_chaos(options.kills, not options.no_faults, options.seed)
-    for name, count in tally.items():
-        print(f"{name:20} {count}")
-    raise SystemExit(any(tally[name] for name in FAILURES))
+    failed = False
+    for title, count, faults in (("With service faults", kills, True), ("Without", kills // 2, False)):
+        tally = run_chaos(count, faults, seed)
+        print(title, *(f"  {name:20} {number}" for name, number in tally.items()), sep="\n", flush=True)
+        failed |= any(tally[name] for name in FAILURES)
+    if failed:
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    main(**vars(parser.parse_args()))
