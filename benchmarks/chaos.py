@@ -74,6 +74,7 @@ def _run_to_the_end(standin: StandIn, rng: random.Random, kills: int, tally: Cou
         if kills:
             _kill_at_random(child, standin, rng)
         status = child.wait()
+        standin.catch_up()  # the shortened waits do not allow for a service that is starved of CPU
         kills -= status == -9
         pauses += status == 3
         tally.update({"kills": int(status == -9), "pauses": int(status == 3)})

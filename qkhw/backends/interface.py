@@ -12,7 +12,7 @@ from qkhw.errors import QkhwError
 
 @dataclass(frozen=True)
 class Pub:
-    """One circuit and its rows: tile t of row r measures the overlap of the two `angles` rows `pairs[r, t]`."""
+    """One circuit and its rows: tile t of row r measures the overlap of the `angles` rows `pairs[r, t]`."""
 
     template: Template
     tiles: tuple[Tile, ...]

@@ -1,4 +1,4 @@
-"""A cheap check of whether tiles disturb each other, which no calibration record and no simulator here tells."""
+"""A cheap check of whether tiles disturb each other, which no calibration record or simulator tells."""
 
 import time
 from pathlib import Path

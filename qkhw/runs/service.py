@@ -50,10 +50,14 @@ def submit(
     """Queue a run for a worker, with its spending approved now."""
     record = create(store, inputs, "paused")
     if inputs.spec.is_paid:
-        with Instruments(store) as instruments:
-            Conductor(inputs, _open(store, instruments, record, inputs), (store, record), progress).approve(
-                approve
-            )
+        try:
+            with Instruments(store) as instruments:
+                instrument = _open(store, instruments, record, inputs)
+                Conductor(inputs, instrument, (store, record), progress).approve(approve)
+        except QkhwError as error:
+            state = "paused" if isinstance(error, Paused) else "failed"
+            store.runs.move(record.id, ("paused",), state, str(error))
+            raise
     store.runs.move(record.id, ("paused",), "queued")
     return store.runs.get(record.id)
 
@@ -99,7 +103,7 @@ def fit(inputs: Inputs, account: str) -> tuple[Outcome, Usage]:
         return Conductor(inputs, None).conduct(), Usage()
     with Store(inputs.spec.store) as store, Instruments(store) as instruments:
         record = create(store, inputs, "running", "fit", account)
-        with store.claim(f"run-{record.id}"), held(store, record):
+        with store.claim(f"run-{record.id}", _CLAIM_PATIENCE), held(store, record):
             outcome = _conduct(
                 store, record, inputs, _open(store, instruments, record, inputs), refuse, silence
             )
@@ -125,22 +129,33 @@ def plan(store: Store, inputs: Inputs, progress: Progress = silence) -> dict[str
 
 def cancel(store: Store, run_id: str) -> int:
     """Stop a run for good, and the jobs that only it is waiting for. Returns how many those were."""
-    record = store.runs.get(run_id)
-    if record.state == "done":
-        raise InputError(f"run {record.id} has already finished")
-    store.runs.move(record.id, UNFINISHED, "cancelled")
-    jobs = store.jobs.abandon(record.id)
-    remote = [job.tag for job in jobs if job.paid]
-    for job in jobs:
-        if not job.paid:
-            store.jobs.end(job.tag, "failed", 0, 0, "cancelled")
+    with store.transaction():
+        record = store.runs.get(run_id)
+        if record.state == "done":
+            raise InputError(f"run {record.id} has already finished")
+        store.runs.move(record.id, UNFINISHED, "cancelled")
+        jobs = store.jobs.abandon(record.id)
+        remote = [job.tag for job in jobs if job.paid and job.state != "planned"]
+        for job in jobs:
+            if job.tag not in remote:
+                store.jobs.end(job.tag, "failed", 0, 0, "cancelled")
     if remote:
+        _cancel_remote_jobs(store, record, remote)
+    return len(jobs)
+
+
+def _cancel_remote_jobs(store: Store, record: RunRecord, tags: list[str]) -> None:
+    options = {key: value for key, value in record.spec.items() if key in MeasureOptions.model_fields}
+    try:
         with Instruments(store) as instruments:
-            options = {key: value for key, value in record.spec.items() if key in MeasureOptions.model_fields}
             instrument = instruments.open(MeasureOptions(**options))
             assert instrument is not None
-            instrument.scheduler.finish(remote)
-    return len(jobs)
+            instrument.scheduler.finish(tags)
+    except QkhwError as error:
+        raise QkhwError(
+            f"run {record.id} is cancelled, but its jobs may still run and be billed: {error}\n"
+            "Cancel it again to reach them."
+        ) from None
 
 
 def _open(store: Store, instruments: Instruments, record: RunRecord, inputs: Inputs) -> Instrument | None:

@@ -4,6 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 
+import qiskit  # noqa: F401  # first imported by a thread that later ends, it can crash the process
+
 from qkhw.errors import QkhwError
 from qkhw.runs.instrument import Instruments
 from qkhw.runs.service import Busy, advance
@@ -32,6 +34,7 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
                 reason = error if isinstance(error, QkhwError) else repr(error)
                 tell(f"{run_id} {store.runs.get(run_id).state}: {reason}")
         taken.append(run_id)
+        store.remove_spent_locks()
 
     with Instruments(store, gather=True) as instruments:
         try:

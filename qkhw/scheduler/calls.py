@@ -16,7 +16,7 @@ _WORTH_RETRYING = (Fault.PASSING, Fault.UNCERTAIN, Fault.UNKNOWN_JOB)
 
 
 async def call(limits: Limits, function: Callable[..., T], *arguments: Any) -> T:
-    """Runs on a daemon thread, as an executor's threads would keep the process alive for a call that hangs."""
+    """Runs on a daemon thread, as an executor's would keep the process alive for a call that hangs."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from asyncio_throttle import Throttler
@@ -155,28 +156,37 @@ class Courier:
             await asyncio.sleep(self._pause)
 
     async def _await_copies(self, record: JobRecord) -> dict[str, Status]:
-        """Wait until every job with the tag has ended, cancelling all but the one furthest along."""
+        """Wait until every job with the tag has ended, cancelling all but the one furthest along.
+
+        A copy may be listed at any time, as when a submission that was given up for lost arrives after all.
+        So the tag is looked up at every poll at first, then now and again, and once more at the end.
+        """
         statuses = dict.fromkeys(record.remote_ids, Status(Phase.QUEUED))
-        all_listed_by, listed = time.monotonic() + self._limits.listing_delay, False
+        delay = self._limits.listing_delay
+        first_look = last_look = time.monotonic()
         while True:
-            if not listed:
-                listed = time.monotonic() >= all_listed_by
-                if new := [
-                    each for each in await self._read(self._backend.find, record.tag) if each not in statuses
-                ]:
+            await self._poll_copies(record.tag, statuses)
+            now, ended = time.monotonic(), not _in_phase(statuses, *_OPEN)
+            early = now < first_look + delay
+            if early or ended or now >= last_look + delay:
+                last_look, listed = now, await self._read(self._backend.find, record.tag)
+                if new := [remote_id for remote_id in listed if remote_id not in statuses]:
                     statuses |= dict.fromkeys(new, Status(Phase.QUEUED))
                     self._store.jobs.was_sent(record.tag, list(statuses))
-            abandoned = self._store.jobs.get(record.tag).abandoned
-            for remote_id in _in_phase(statuses, *_OPEN):
-                if abandoned:
-                    await self._read(self._backend.cancel, remote_id)
-                statuses[remote_id] = await self._read(self._backend.poll, remote_id)
-            for spare in _in_phase(statuses, Phase.DONE, *_OPEN)[1:]:
-                if statuses[spare].phase in _OPEN:
-                    await self._read(self._backend.cancel, spare)
-            if listed and not _in_phase(statuses, *_OPEN):
+                    continue
+            if ended and not early:
                 return statuses
             await asyncio.sleep(self._pause)
+
+    async def _poll_copies(self, tag: str, statuses: dict[str, Status]) -> None:
+        abandoned = self._store.jobs.get(tag).abandoned
+        for remote_id in _in_phase(statuses, *_OPEN):
+            if abandoned:
+                await self._read(self._backend.cancel, remote_id)
+            statuses[remote_id] = await self._read(self._backend.poll, remote_id)
+        for spare in _in_phase(statuses, Phase.DONE, *_OPEN)[1:]:
+            if statuses[spare].phase in _OPEN:
+                await self._read(self._backend.cancel, spare)
 
     async def _collect(self, record: JobRecord) -> None:
         statuses = await self._await_copies(record)
@@ -200,13 +210,13 @@ class Courier:
     async def _settle(self, record: JobRecord, finished: Sequence[str], copies: Sequence[str]) -> None:
         job, blocks = self._job(record)
         results = [await self._read(self._backend.fetch, remote_id, job) for remote_id in finished]
-        counts = [Counts(*map(sum, zip(*same_pub, strict=True))) for same_pub in zip(*results, strict=True)]
+        counts = [reduce(_pooled, same_pub) for same_pub in zip(*results, strict=True)]
         outcomes = block_outcomes([block.layout for block in blocks], job.pubs, counts)
         billed = await self._bill(record, copies)
         bad = [
-            t
-            for b, o in zip(blocks, outcomes, strict=True)
-            for t, good in zip(b.layout.pub.tiles, o.good_tiles, strict=True)
+            tile
+            for block, outcome in zip(blocks, outcomes, strict=True)
+            for tile, good in zip(block.layout.pub.tiles, outcome.good_tiles, strict=True)
             if not good
         ]
         calibration = (await self._read(self._backend.device)).calibrated_at if bad else ""
@@ -229,6 +239,10 @@ class Courier:
 
 class JobFailed(BackendError):
     """The job has ended without counts, as opposed to being out of reach for now."""
+
+
+def _pooled(first: Counts, second: Counts) -> Counts:
+    return Counts(first.outcomes + second.outcomes, first.shots + second.shots)
 
 
 def _in_phase(statuses: dict[str, Status], *phases: Phase) -> list[str]:

@@ -33,7 +33,7 @@ def seconds_held(draft: Draft, backend: Backend, pace: float) -> float:
 
 
 def purchase(store: Store, backend: Backend, planner: Planner, orders: Sequence[Order]) -> None:
-    """Record the jobs that the orders lack. Other processes see all of them or none, so none is bought twice."""
+    """Record the jobs that the orders lack. Other processes see all or none, so none is bought twice."""
     with store.transaction():
         pace = store.ledger.pace(backend.identity)
         for order in orders:

@@ -1,6 +1,8 @@
 """SQLite: runs, jobs, spending and counts. The counts are in `qkhw.store.cache`, which imports NumPy."""
 
+import json
 import os
+from contextlib import suppress
 from typing import Self
 
 from qkhw.store.database import Database, StoreError, store_folder
@@ -34,4 +36,23 @@ class Store(Database):
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.remove_spent_locks()
         self.close()
+
+    def remove_spent_locks(self) -> None:
+        """Deleting a lock's file lets two processes hold it, so only those that guard nothing any more go.
+
+        A job that has ended and a run that is done or cancelled never change again, and whoever gets their
+        claim reads that first.
+        """
+        with suppress(OSError, StoreError):
+            locks = {path.name: path for path in (self.folder / "locks").iterdir()}
+            spent = self.query(
+                """SELECT value FROM json_each(?) WHERE
+                   EXISTS (SELECT 1 FROM jobs WHERE tag = substr(value, 5) AND ended NOT NULL) OR
+                   EXISTS (SELECT 1 FROM runs
+                           WHERE runs.id = substr(value, 5) AND state IN ('done', 'cancelled'))""",
+                [json.dumps([name for name in locks if name.startswith(("job-", "run-"))])],
+            )
+            for (name,) in spent:
+                locks[name].unlink(missing_ok=True)

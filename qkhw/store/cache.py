@@ -54,7 +54,7 @@ class Cache:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def reserve(self, job: str, run: str, series: str, layout: Layout) -> None:
+    def reserve(self, job: str, run: str, series: str, layout: Layout) -> int:
         pub = layout.pub
         circuit = json.dumps({"template": pub.template.to_json(), "tiles": pub.tiles, "fold": pub.fold})
         arrays = _packed(
@@ -71,6 +71,7 @@ class Cache:
                 "INSERT INTO block_inputs SELECT value, ? FROM json_each(?)",
                 [block, json.dumps(lefts.tolist())],
             )
+        return block
 
     def fill(self, block: int, outcome: Outcome) -> None:
         arrays = _packed(_narrow(outcome.counts), *map(np.asarray, outcome[1:]))

@@ -76,7 +76,7 @@ class Database:
 
     @contextmanager
     def claim(self, name: str, patience: float = 0.0) -> Iterator[bool]:
-        """Whether this caller got `name` to itself. The system frees a claim when its process dies, not sleeps."""
+        """Whether this caller got `name` to itself. A process loses its claims by dying, not by sleeping."""
         lock = FileLock(self.folder / "locks" / name, timeout=patience, thread_local=False)
         try:
             with self._explained():
@@ -108,10 +108,15 @@ class Database:
             yield
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
-        except (sqlite3.DatabaseError, OSError) as error:
+        except (sqlite3.OperationalError, OSError) as error:
             raise StoreError(
                 f"cannot use the store in {self.folder}: {error}. What it holds is unharmed; "
                 "make it writable, free some space or choose another with --store"
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise StoreError(
+                f"the store in {self.folder} is damaged, or is not qkhw's: {error}. "
+                "Restore it from a copy, or choose another with --store"
             ) from error
 
 

@@ -70,7 +70,8 @@ class Jobs:
         return [tuple(row) for row in rows]
 
     def start_sending(self, tag: str, time_limit: float) -> bool:
-        sql = "UPDATE jobs SET state = 'sending', time_limit = ? WHERE tag = ? AND state = 'planned' AND NOT abandoned"
+        sql = """UPDATE jobs SET state = 'sending', time_limit = ?
+                 WHERE tag = ? AND state = 'planned' AND NOT abandoned"""
         return bool(self._db.change(sql, [time_limit, tag]))
 
     def was_not_sent(self, tag: str) -> None:
@@ -100,7 +101,8 @@ class Jobs:
             """UPDATE jobs SET abandoned = 1 WHERE state IN ('planned', 'sending', 'sent')
                AND tag IN (SELECT job FROM shares WHERE run = ?)
                AND NOT EXISTS (
-                   SELECT 1 FROM shares JOIN runs ON id = run WHERE job = tag AND runs.state != 'cancelled')""",
+                   SELECT 1 FROM shares JOIN runs ON id = run
+                   WHERE job = tag AND runs.state != 'cancelled')""",
             [run_id],
         )
         return [job for job in self.of_run(run_id) if job.abandoned and job.ended is None]

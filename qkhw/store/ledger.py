@@ -43,7 +43,7 @@ class Budget(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """What was bought, calibration included. Seconds are as billed where a bill exists, and else estimated."""
+    """What was bought, calibration included. Seconds are as billed, or estimated until the bill comes."""
 
     jobs: int = 0
     executions: int = 0

@@ -32,7 +32,8 @@ def prune(database: Database, before: float, paid: bool) -> None:
     """Delete counts measured before a time. Runs, models and the record of spending stay."""
     with database.transaction():
         database.change(
-            f"DELETE FROM blocks WHERE id IN (SELECT id FROM blocks JOIN jobs ON tag = job WHERE {_PRUNABLE})",
+            f"""DELETE FROM blocks
+                WHERE id IN (SELECT id FROM blocks JOIN jobs ON tag = job WHERE {_PRUNABLE})""",
             {"before": before, "paid": paid},
         )
         database.change("DELETE FROM block_inputs WHERE block NOT IN (SELECT id FROM blocks)")
@@ -41,8 +42,8 @@ def prune(database: Database, before: float, paid: bool) -> None:
 
 def _summary(database: Database, condition: str, values: dict[str, object]) -> list[Holdings]:
     rows = database.query(
-        f"""SELECT substr(backend, 1, instr(backend || '|', '|') - 1), paid, sum(entries), sum(entries * shots),
-                   sum(length(layout) + length(arrays)), min(ended)
+        f"""SELECT substr(backend, 1, instr(backend || '|', '|') - 1), paid,
+                   sum(entries), sum(entries * shots), sum(length(layout) + length(arrays)), min(ended)
             FROM blocks JOIN jobs ON tag = job JOIN counts ON block = id WHERE {condition} GROUP BY 1, 2""",
         values,
     )

@@ -6,10 +6,11 @@ from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import management
 
 from qkhw.backends import Fault
-from qkhw.backends.ibm import IbmBackend, list_devices
+from qkhw.backends.ibm import IbmBackend, connection, list_devices
 from qkhw.errors import InputError
 from tests.ibm.jobs import error_of, make_job, measure
 from tests.ibm.standin import TOKEN, Trouble
+from tests.ibm.standin.routes import INSTANCE
 
 
 @pytest.fixture
@@ -28,6 +29,18 @@ def test_a_saved_account_without_an_instance_is_enough(standin, account_file):
     standin.troubles.cue("submit", Trouble(502, served=True))
     assert error_of(backend.submit, make_job(backend, tag="second")).fault is Fault.UNCERTAIN
     assert len(backend.find("second")) == 1
+
+
+def test_a_failed_listing_never_moves_a_run_from_a_free_instance_to_a_paid_one(standin, monkeypatch, caplog):
+    monkeypatch.delenv("QISKIT_IBM_INSTANCE")
+    standin.has_paid_instance = True
+    standin.troubles.cue("backends", Trouble(429))
+    backend = IbmBackend("ibm_smallcz")
+    backend.submit(make_job(backend))
+    assert [job.instance for job in standin.ledger.jobs] == [INSTANCE]
+    assert "billed to IBM instance standin-free" in caplog.text
+    standin.troubles.cue("backends", Trouble(429), times=3)
+    assert error_of(IbmBackend, "ibm_smallcz").fault is Fault.PASSING
 
 
 def test_no_account_says_how_to_log_in(standin, account_file):
@@ -69,7 +82,7 @@ def test_an_outage_is_not_blamed_on_the_key_or_the_name(standin, route, status):
 
 
 def test_a_login_that_hangs_is_given_up(standin, monkeypatch):
-    monkeypatch.setenv("QKHW_TIME_SCALE", "0.001")
+    monkeypatch.setattr(connection, "_SILENCE_SECONDS", 0.3)
     standin.troubles.cue("instances", Trouble(hang=True))
     assert error_of(IbmBackend, "ibm_smallcz").fault is Fault.PASSING
 

@@ -2,14 +2,17 @@
 
 import os
 import signal
-from collections import Counter
+import subprocess
+import sys
+import threading
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 from benchmarks.chaos import FAILURES, run_chaos
-from qkhw.backends.ibm import connection
+from qkhw.runs import instrument
+from qkhw.scheduler import Scheduler
 from qkhw.store import Store
 from tests.ibm.commands import (
     BUDGET,
@@ -28,9 +31,7 @@ RUN = ["run", *FIXED_MAP, *BUDGET]
 
 
 def small_jobs(executions):
-    """For a child: many jobs, and no deadline to end a call that hangs."""
-    limit_jobs(pytest.MonkeyPatch(), executions=executions, deadline=None)
-    connection._SILENCE_SECONDS = 10**6
+    limit_jobs(pytest.MonkeyPatch(), executions=executions)
 
 
 def recorded_jobs():
@@ -42,7 +43,7 @@ def recorded_jobs():
 def test_a_hanging_result_holds_up_neither_other_jobs_nor_a_signal(standin, stop):
     standin.troubles.cue("results", Trouble(hang=True))
     child = Child(*RUN, prepare=partial(small_jobs, 768))
-    wait_until(lambda: standin.requests["results"] and Counter(job.state for job in recorded_jobs())["done"])
+    wait_until(lambda: standin.requests["results"] and any(job.state == "done" for job in recorded_jobs()))
     os.kill(child.process.pid, stop)
     assert child.wait() == 3
     assert "Go on with: qkhw resume" in child.output
@@ -54,7 +55,7 @@ def test_a_hanging_result_holds_up_neither_other_jobs_nor_a_signal(standin, stop
 @pytest.mark.parametrize("route", ["submit", "poll", "results"])
 def test_a_run_killed_during_a_request_buys_nothing_twice(standin, route):
     standin.troubles.cue(route, Trouble(served=True, hang=True))
-    child = Child(*RUN, prepare=partial(small_jobs, 10**7))
+    child = Child(*RUN)
     wait_until(lambda: standin.troubles.caused and standin.ledger.jobs)
     child.process.kill()
     child.wait()
@@ -106,7 +107,11 @@ def test_two_workers_finish_twenty_runs_once_each(standin):
         write_table(seed=index // 2)  # two runs for each table, which must not both pay
         runs.append(qkhw("submit", *FIXED_MAP, "--tiles", 4, *BUDGET).stdout.strip())
     Path("table.csv").unlink()
+    standin.ledger.run_at_most = 0
     workers = [Child("worker", "--until-idle", "--at-once", 8, name=name) for name in ("first", "second")]
+    with Store() as store:
+        wait_until(lambda: len(store.runs.all("running")) > 8)  # so both are at work
+    standin.ledger.run_at_most = None
     assert [worker.wait() for worker in workers] == [0, 0]
     with Store() as store:
         assert [(run.state, run.attempts) for run in store.runs.all()] == [("done", 1)] * 20
@@ -117,7 +122,46 @@ def test_two_workers_finish_twenty_runs_once_each(standin):
     assert sum(usage["qpu_seconds"] for usage in usages) == pytest.approx(ledger.billed, abs=0.1)
     items = [item for job in ledger.jobs for item in job.program.items if item.rows > 10]
     assert len(items) == 2 * 10  # one training and one test block for each table
-    assert not ledger.lost and ledger.most_open <= 3 and len(ledger.jobs) < 20
+    assert not ledger.lost and ledger.most_open <= 3
+
+
+def test_the_runs_of_one_worker_share_jobs(standin, monkeypatch):
+    both_ask = threading.Barrier(2, timeout=120)
+
+    class InStep(Scheduler):
+        def __init__(self, store, backend, gather_seconds):
+            super().__init__(store, backend, 10 * gather_seconds)
+
+        def measure(self, *arguments, **options):
+            both_ask.wait()
+            return super().measure(*arguments, **options)
+
+    for seed in range(2):
+        write_table(seed=seed)
+        qkhw("submit", *FIXED_MAP, *BUDGET)
+    monkeypatch.setattr(instrument, "Scheduler", InStep)
+    qkhw("worker", "--until-idle")
+    usages = [each["usage"] for each in qkhw_json("status")["runs"]]
+    assert len(standin.ledger.jobs) < sum(usage["jobs"] for usage in usages)
+    assert sum(usage["qpu_seconds"] for usage in usages) == pytest.approx(standin.ledger.billed, abs=0.01)
+
+
+def test_a_stopped_worker_leaves_its_jobs_queued_and_its_runs_to_the_next(standin):
+    standin.ledger.run_at_most = 0
+    run_id = qkhw("submit", *FIXED_MAP, *BUDGET).stdout.strip()
+    worker = Child("worker")
+    wait_until(lambda: standin.requests["poll"])
+    worker.process.terminate()
+    assert worker.wait() == 3 and "Go on with: qkhw worker" in worker.output
+    assert qkhw_json("status", run_id)["state"] == "queued" and len(standin.ledger.open_jobs) == 1
+    standin.ledger.run_at_most = None
+    qkhw("worker", "--until-idle")
+    assert_books_agree(qkhw_json("status", run_id), standin.ledger)
+
+
+def test_a_worker_imports_qiskit_before_it_starts_a_thread():
+    check = "import sys, qkhw.runs.worker; assert 'qiskit' in sys.modules"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 def test_the_run_of_a_dead_worker_is_taken_over(standin):

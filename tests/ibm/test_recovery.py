@@ -2,6 +2,7 @@
 
 import pytest
 
+from qkhw.scheduler import calls, courier
 from qkhw.scheduler.calls import ATTEMPTS
 from tests.ibm.commands import BUDGET, FIXED_MAP, assert_books_agree, limit_jobs, qkhw, qkhw_json
 from tests.ibm.jobs import wait_until
@@ -20,10 +21,57 @@ def test_a_job_accepted_without_an_answer_is_found_by_its_tag(standin, trouble):
     assert standin.requests["submit"] == 2
 
 
-def test_a_submission_that_hangs_after_it_was_accepted_is_not_repeated(standin, monkeypatch):
-    limit_jobs(monkeypatch, deadline=3)
+@pytest.fixture
+def impatient_with_the_first_submission(monkeypatch):
+    """Only that call gets a short deadline, so that a busy machine fails no other."""
+    deadlines = [0.01]
+
+    def call(limits, function, *arguments):
+        if function.__name__ == "submit" and deadlines:
+            limits = limits._replace(deadline=deadlines.pop())
+        return calls.call(limits, function, *arguments)
+
+    monkeypatch.setattr(courier, "call", call)
+
+
+@pytest.mark.usefixtures("impatient_with_the_first_submission")
+def test_a_submission_that_hangs_after_it_was_accepted_is_not_repeated(standin):
     standin.troubles.cue("submit", Trouble(hang=True, served=True))
+    standin.troubles.cue(
+        "list", Trouble(served=True, delayed_until=lambda: wait_until(lambda: standin.ledger.jobs))
+    )
     assert_books_agree(qkhw_json(*RUN), standin.ledger)
+    assert standin.requests["submit"] == 2
+
+
+@pytest.mark.usefixtures("impatient_with_the_first_submission")
+def test_a_submission_that_arrives_long_after_it_was_sent_again_is_cancelled(standin):
+    ledger = standin.ledger
+
+    def first_submission_under_way():
+        wait_until(lambda: "submit" in dict(standin.troubles.caused))
+
+    def twice_the_listing_delay_in_the_queue():
+        wait_until(lambda: standin.requests["poll"] > 12)
+
+    def release_once_cancelled(route):
+        if route == "cancel":
+            ledger.run_at_most = None
+
+    ledger.run_at_most, standin.before_answer = 0, release_once_cancelled
+    standin.troubles.cue("submit", Trouble(served=True, delayed_until=twice_the_listing_delay_in_the_queue))
+    standin.troubles.cue("list", Trouble(served=True, delayed_until=first_submission_under_way))
+    result = qkhw_json(*RUN)
+    assert [job.status for job in ledger.jobs] == ["Completed", "Cancelled", "Completed"]
+    assert result["usage"]["executions"] == ledger.executions
+
+
+def test_submissions_keep_to_the_rate_limit(standin, monkeypatch):
+    limit_jobs(monkeypatch, executions=768, submissions=(1, 0.5), listing_delay=0)
+    assert_books_agree(qkhw_json(*RUN), standin.ledger)
+    # A whole turn of the throttle lies between a job's arrival and that of the next but one.
+    arrivals = [job.created for job in standin.ledger.jobs]
+    assert min(later - earlier for earlier, later in zip(arrivals, arrivals[2:], strict=False)) >= 0.5
 
 
 def test_passing_faults_on_every_route_are_waited_out(standin):
@@ -113,6 +161,26 @@ def test_a_job_that_ibm_does_not_know_is_not_bought_again_and_can_be_given_up(st
     assert not qkhw_json("status", paused["run_id"])["open_jobs"]
 
 
+def test_a_cancel_that_does_not_reach_ibm_says_so_and_can_be_repeated(standin, monkeypatch):
+    limit_jobs(monkeypatch, backoff=0.001)
+    standin.ledger.run_at_most = 0
+    for route in ("poll", "cancel"):
+        standin.troubles.cue(route, Trouble(503), times=100)
+    run_id = qkhw_json(*RUN, status=3)["run_id"]
+    assert "may still run and be billed" in qkhw("cancel", run_id, status=1).stderr
+    standin.troubles.clear()
+    qkhw("cancel", run_id)
+    assert [job.status for job in standin.ledger.jobs] == ["Cancelled"]
+
+
+def test_a_run_whose_jobs_were_never_sent_is_cancelled_without_the_service(standin):
+    standin.troubles.cue("submit", Trouble(409))
+    run_id, requests = qkhw_json(*RUN, status=3)["run_id"], standin.requests.total()
+    qkhw("cancel", run_id)
+    assert not qkhw_json("status", run_id)["open_jobs"]
+    assert standin.requests.total() == requests
+
+
 def test_a_closed_batch_loses_no_finished_entries(standin, monkeypatch):
     def close_after_one_job(route):
         ledger = standin.ledger
@@ -121,19 +189,12 @@ def test_a_closed_batch_loses_no_finished_entries(standin, monkeypatch):
             ledger.run_at_most = None
 
     limit_jobs(monkeypatch, executions=768)
-    standin.pricing, standin.ledger.run_at_most, standin.before_answer = (
-        "subscription",
-        1,
-        close_after_one_job,
-    )
+    standin.pricing = "subscription"
+    standin.ledger.run_at_most, standin.before_answer = 1, close_after_one_job
     assert_books_agree(qkhw_json(*RUN), standin.ledger)
     first, second, *_ = standin.ledger.jobs
-    assert (first.batch, first.status, second.batch, second.status) == (
-        "batch0",
-        "Completed",
-        "batch0",
-        "Failed",
-    )
+    assert (first.batch, first.status) == ("batch0", "Completed")
+    assert (second.batch, second.status) == ("batch0", "Failed")
 
 
 @pytest.mark.parametrize("moment", ["submit", "results"])

@@ -84,7 +84,7 @@ def test_a_failed_read_passes(standin, backend, trouble):
 def test_a_result_that_never_comes_is_given_up(standin, backend, monkeypatch):
     job = make_job(backend)
     measure(backend, job)
-    monkeypatch.setenv("QKHW_TIME_SCALE", "0.001")
+    monkeypatch.setattr(connection, "_SILENCE_SECONDS", 0.3)
     standin.troubles.cue("results", Trouble(hang=True))
     assert error_of(backend.fetch, "job00000", job).fault is Fault.PASSING
 

@@ -18,6 +18,7 @@ from tests.ibm.standin import Trouble
 @pytest.mark.parametrize("command", ["run", "submit"])
 def test_nothing_is_sent_without_a_budget_or_a_confirmation(standin, command):
     assert "nothing was sent" in qkhw(command, *FIXED_MAP, status=3).stderr
+    assert "nothing was sent" in qkhw_json("status")["runs"][0]["message"]
     qkhw("worker", "--until-idle")
     qkhw("resume", status=3)
     qkhw("calibration", "crosstalk", "ibm_smallcz", status=3)
@@ -82,11 +83,8 @@ def test_an_allowance_spent_by_others_pauses_and_the_queued_job_is_kept(standin)
 
     standin.ledger.run_at_most, standin.before_answer = 0, spend_it
     assert "allowance is spent" in qkhw("run", *FIXED_MAP, *BUDGET, status=3).stderr
-    standin.ledger.run_at_most, standin.ledger.allowance, standin.before_answer = (
-        None,
-        600,
-        lambda route: None,
-    )
+    standin.before_answer = lambda route: None
+    standin.ledger.run_at_most, standin.ledger.allowance = None, 600
     assert_books_agree(qkhw_json("resume"), standin.ledger)
     assert len(standin.ledger.jobs) == 2
 

@@ -5,11 +5,13 @@ import logging
 import resource
 import sqlite3
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from qkhw.store import Store
 from tests.ibm.commands import BUDGET, FIXED_MAP, Child, assert_books_agree, qkhw, qkhw_json
 from tests.ibm.standin import TOKEN, Trouble
 
@@ -21,11 +23,12 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a process 
 @pytest.mark.parametrize("route", ["submit", "results"])
 def test_a_disk_that_fills_while_a_job_is_out_loses_nothing(standin, route):
     def fill_the_disk(seen):
-        if seen == route:
+        if seen == route and started.wait():
             resource.prlimit(child.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
 
+    started, standin.before_answer = threading.Event(), fill_the_disk
     child = Child(*RUN)
-    standin.before_answer = fill_the_disk
+    started.set()
     assert child.wait() == 1
     assert "cannot use the store" in child.output and "Traceback" not in child.output
     standin.before_answer = lambda seen: None
@@ -62,6 +65,24 @@ def test_a_store_from_a_newer_version_is_left_alone(standin):
         assert "upgrade qkhw" in qkhw(*command, status=1).stderr
     assert Path("store/store.sqlite").read_bytes() == before
     assert not standin.ledger.jobs
+
+
+def test_a_file_that_is_no_store_is_left_alone():
+    Path("store").mkdir()
+    Path("store/store.sqlite").write_text("not a database " * 20)
+    assert "is damaged, or is not qkhw's" in qkhw("status", status=1).stderr
+    assert Path("store/store.sqlite").read_text() == "not a database " * 20
+
+
+def test_only_what_may_still_change_keeps_its_lock_file(standin):
+    standin.troubles.cue("submit", Trouble(409), after=1)
+    run_id = qkhw_json(*RUN, status=3)["run_id"]
+    with Store() as store:
+        done, planned = store.jobs.of_run(run_id)
+    assert (done.state, planned.state) == ("done", "planned")
+    assert {path.name for path in Path("store/locks").glob("*-*")} == {f"run-{run_id}", f"job-{planned.tag}"}
+    qkhw("resume")
+    assert not list(Path("store/locks").glob("*-*"))
 
 
 def log_everything():

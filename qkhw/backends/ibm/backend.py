@@ -4,19 +4,17 @@ import logging
 import threading
 from typing import Any
 
-from qiskit.providers.exceptions import QiskitBackendNotFoundError
 from qiskit_ibm_runtime import Batch, IBMBackend, Sampler
 from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 
 from qkhw.backends.ibm.calibration import LiveCalibration
-from qkhw.backends.ibm.connection import attempt, clients, connect, offered_devices
+from qkhw.backends.ibm.connection import attempt, connect
 from qkhw.backends.ibm.faults import job_read_fault, job_status, submission_fault
 from qkhw.backends.ibm.limits import ibm_limits
 from qkhw.backends.ibm.payload import device_seconds, read_counts, sampler_options, sampler_pubs
 from qkhw.backends.ibm.secrecy import redacted
 from qkhw.backends.interface import BackendError, Counts, Fault, Job, Phase, Status
 from qkhw.devices import Device
-from qkhw.errors import InputError
 
 _log = logging.getLogger(__name__)
 
@@ -35,15 +33,14 @@ class IbmBackend:
         self._suppression = {"twirling": twirling, "decoupling": decoupling}
         self.identity = "+".join([name, *(option for option, on in self._suppression.items() if on)])
         self.limits = ibm_limits()
-        self._service = connect()
-        self._remote = attempt(f"reach {name}", lambda: self._look_up(name))
+        self._service, self._client = connect(name)
+        self._remote = attempt(f"reach {name}", lambda: self._service.backend(name))
         instances = {each["crn"]: each for each in self._service.instances()}
         instance = instances[self._service.active_instance()]
         if len(instances) > 1:
             _log.warning(
                 "%s is billed to IBM instance %s (%s plan)", name, instance["name"], instance["plan"]
             )
-        self._client = clients(self._service)[instance["crn"]]
         self._calibration = LiveCalibration(self._remote, self._client)
         self._may_batch = instance["pricing_type"] in _PRICING_WITH_BATCHES
         self._batches: dict[str, Batch | None] = {}
@@ -130,16 +127,6 @@ class IbmBackend:
             return _seconds(usage.get("qpu_charge_time_seconds"), usage.get("value"))
 
         return attempt(f"read the bill of job {job_id}", charge, job_read_fault)
-
-    def _look_up(self, name: str) -> IBMBackend:
-        try:
-            return self._service.backend(name)
-        except QiskitBackendNotFoundError:
-            # The client says the same when the listing itself failed.
-            names = [device["name"] for device in offered_devices(self._service)]
-            if name in names:
-                return self._service.backend(name)
-        raise InputError(f"this IBM account has no device {name}; it has {', '.join(names) or 'none'}")
 
     def _batch(self, group: str) -> Batch | None:
         """Lets a round's jobs queue once. It bills only its jobs and ends by itself, so none is closed."""

@@ -20,7 +20,6 @@ from requests import Response, Session
 from requests.adapters import HTTPAdapter
 
 from qkhw.backends.ibm.faults import find_cause, passing_fault
-from qkhw.backends.ibm.limits import scaled
 from qkhw.backends.ibm.secrecy import keep_secret, redacted
 from qkhw.backends.interface import BackendError, Fault
 from qkhw.errors import InputError, QkhwError
@@ -47,8 +46,44 @@ def attempt(
     raise failure
 
 
-def connect() -> QiskitRuntimeService:
-    """The service for the account in the client's environment variables, or else the saved one."""
+def connect(device: str) -> tuple[QiskitRuntimeService, RuntimeClient]:
+    """The service and its REST client, pinned to the most preferred instance that offers the device.
+
+    Left to choose, the client takes a listing that failed for an empty one, and so passes over a free
+    instance for one that costs money and that knows none of the jobs sent before.
+    """
+    service, offered = _service(), set[str]()
+    for instance, client in _clients(service).items():
+        names = {record["name"] for record in attempt(f"look for {device}", client.list_backends)}
+        if device in names:
+            service = service if service._default_instance else _service(instance)
+            return service, _clients(service)[instance]
+        offered |= names
+    raise InputError(
+        f"this IBM account has no device {device}; it has {', '.join(sorted(offered)) or 'none'}"
+    )
+
+
+def list_devices() -> list[dict[str, Any]]:
+    """The `name`, `qubits`, `queue_length` and `status` of each device that the account can use."""
+    records = {
+        record["name"]: record
+        for client in _clients(_service()).values()
+        for record in attempt("list IBM's devices", client.list_backends)
+    }
+    return [
+        {
+            "name": name,
+            "qubits": record.get("qubits"),
+            "queue_length": record.get("queue_length"),
+            "status": record.get("status", {}).get("name"),
+        }
+        for name, record in sorted(records.items())
+    ]
+
+
+def _service(instance: str | None = None) -> QiskitRuntimeService:
+    """For the account in the client's environment variables, or else the saved one."""
     try:
         account = AccountManager.get().validate()
     except AccountNotFoundError:
@@ -57,37 +92,19 @@ def connect() -> QiskitRuntimeService:
         problem = f"the IBM Quantum account cannot be read ({type(error).__name__}): {_HOW_TO_LOG_IN}"
     else:
         keep_secret(account.token)
-        # "auto" chooses as no instance does, free plans first, but without a warning at every job.
-        log_in = partial(_log_in, account.instance or "auto")
+        # "auto" is the same as no instance, without the client's warning.
+        log_in = partial(_log_in, instance or account.instance or "auto")
         service = attempt("reach IBM Quantum", lambda: _abandoned_if_silent(log_in))
-        for client in clients(service).values():
+        for client in _clients(service).values():
             _send_once(client)
         return service
     raise InputError(problem)
 
 
-def clients(service: QiskitRuntimeService) -> dict[str, RuntimeClient]:
-    """The REST client of each instance in use."""
-    return service._get_api_clients()
-
-
-def list_devices() -> list[dict[str, Any]]:
-    """The `name`, `qubits`, `queue_length` and `status` of each device that the account can use."""
-    service = connect()
-    return attempt("list IBM's devices", lambda: offered_devices(service))
-
-
-def offered_devices(service: QiskitRuntimeService) -> list[dict[str, Any]]:
-    records = {each["name"]: each for client in clients(service).values() for each in client.list_backends()}
-    return [
-        {
-            "name": name,
-            "qubits": record.get("qubits"),
-            "queue_length": record.get("queue_length"),
-            "status": record["status"]["name"],
-        }
-        for name, record in sorted(records.items())
-    ]
+def _clients(service: QiskitRuntimeService) -> dict[str, RuntimeClient]:
+    """By instance, in the order of the account's preferences; without any, free plans come first."""
+    clients = service._get_api_clients()
+    return {each["crn"]: clients[each["crn"]] for each in service._backend_instance_groups} or clients
 
 
 def _log_in(instance: str) -> QiskitRuntimeService:
@@ -115,14 +132,14 @@ def _abandoned_if_silent(call: Callable[[], _Result]) -> _Result:
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return outcome.result(scaled(_SILENCE_SECONDS))
+    return outcome.result(_SILENCE_SECONDS)
 
 
 class _SingleAttempt(HTTPAdapter):
     """No retries, and no waiting forever on a connection that has gone silent."""
 
     def send(self, *arguments: Any, **options: Any) -> Response:
-        return super().send(*arguments, **{**options, "timeout": scaled(_SILENCE_SECONDS)})
+        return super().send(*arguments, **{**options, "timeout": _SILENCE_SECONDS})
 
 
 def _send_once(client: RuntimeClient) -> None:

@@ -10,7 +10,7 @@ MAX_JOB_SECONDS = 3 * 3600
 
 
 def scaled(seconds: float) -> float:
-    """A waiting time under QKHW_TIME_SCALE, which shortens rehearsals against a local service."""
+    """A wait under QKHW_TIME_SCALE, which shortens rehearsals against a local service. Timeouts stay."""
     text = os.environ.get("QKHW_TIME_SCALE") or "1"
     try:
         scale = float(text)
@@ -31,5 +31,5 @@ def ibm_limits() -> Limits:
         poll_interval=scaled(5),
         backoff=scaled(2),
         listing_delay=scaled(30),  # twice what IBM's own tests allow
-        deadline=scaled(1200),
+        deadline=1200,
     )

@@ -3,6 +3,7 @@
 import random
 import threading
 from collections import defaultdict, deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -14,6 +15,7 @@ class Trouble(NamedTuple):
     hang: bool = False  # never answer
     served: bool = False  # do what was asked before going wrong
     copies: int = 0  # accept a job this many more times, as a repeating client or proxy would
+    delayed_until: Callable[[], object] | None = None  # the request arrives when this returns
 
 
 _READS = [Trouble(500), Trouble(502), Trouble(503), Trouble(429), Trouble(drop=True)]

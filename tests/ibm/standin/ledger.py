@@ -12,6 +12,7 @@ from tests.ibm.standin.program import Program
 @dataclass
 class Accepted:
     id: str
+    instance: str
     backend: str
     chip: Chip
     tags: list

@@ -12,12 +12,13 @@ from tests.ibm.standin.program import Program
 
 TOKEN = "standin-key-Zq7vK2m9XwP4rT8bN3cY6hJ1"
 INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/standin:one::"
+PAID_INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/standin:two::"
 # The client derives other hosts from a URL unless it holds this word.
 API = "/experimental/api/v1"
 ROUTES = {
     ("POST", "/identity/token"): "token",
     ("POST", "/v3/resources/search"): "instances",
-    ("GET", "/catalog/plan"): "plan",
+    ("GET", r"/catalog/(\w+)"): "plan",
     ("GET", f"{API}/backends"): "backends",
     ("GET", rf"{API}/backends/(\w+)/configuration"): "configuration",
     ("GET", rf"{API}/backends/(\w+)/properties"): "properties",
@@ -47,9 +48,9 @@ class Service:
         self.chips = {name: Chip(name) for name in MODELS}
         self.batches = {}  # id: whether it accepts jobs
         self.pricing = "free"
+        self.has_paid_instance = False  # a second one
         self.max_executions = 10_000_000
         self.max_values = math.inf  # uploaded parameter values
-        self.max_open = None
         self.listing_delay = 0.0
         self.phantom_jobs = 0  # counted in a listing but never served
         self.bills_pending = False
@@ -72,14 +73,18 @@ class Service:
         return 200, {"access_token": ".".join(encoded)}
 
     def on_instances(self, request):
-        details = {"tags": [], "service_plan_unique_id": "plan", "doc": {"extensions": {"allocated": True}}}
-        return 200, {"items": [{"crn": INSTANCE, "name": "standin", **details}]}
+        plans = {INSTANCE: self.pricing} | ({PAID_INSTANCE: "paygo"} if self.has_paid_instance else {})
+        shared = {"tags": [], "doc": {"extensions": {"allocated": True}}}
+        items = [
+            {"crn": crn, "name": f"standin-{plan}", "service_plan_unique_id": plan, **shared}
+            for crn, plan in plans.items()
+        ]
+        return 200, {"items": items}
 
-    def on_plan(self, request):
-        name = "Open" if self.pricing == "free" else "Premium"
+    def on_plan(self, request, pricing):
         return 200, {
-            "overview_ui": {"en": {"display_name": name}},
-            "metadata": {"pricing": {"type": self.pricing}},
+            "overview_ui": {"en": {"display_name": "Open" if pricing == "free" else "Premium"}},
+            "metadata": {"pricing": {"type": pricing}},
         }
 
     def on_backends(self, request):
@@ -116,6 +121,7 @@ class Service:
         if program.executions > self.max_executions or program.values > self.max_values:
             raise Refusal(413, "The job is too large.")
         details = {
+            "instance": request.instance,
             "backend": body["backend"],
             "chip": self.chips[body["backend"]],
             "tags": tags,
@@ -125,8 +131,6 @@ class Service:
         with self.ledger.lock:
             if batch and not self.batches[batch]:
                 raise Refusal(400, "Session has been closed.", 1217)
-            if self.max_open is not None and len(self.ledger.open_jobs) >= self.max_open:
-                raise Refusal(400, "Reached the maximum number of concurrent jobs.", 1012)
             job = self.ledger.accept(**details, is_copy=False)
             for _ in range(request.copies):
                 self.ledger.accept(**details, is_copy=True)

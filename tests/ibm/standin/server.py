@@ -4,7 +4,9 @@ import contextlib
 import json
 import os
 import re
+import socket
 import threading
+import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,6 +24,7 @@ class Request(NamedTuple):
     query: dict
     body: bytes
     copies: int
+    instance: str | None
 
     @property
     def json(self):
@@ -41,7 +44,7 @@ class StandIn(Service):
         self.requests = Counter()  # by route
         self.before_answer = lambda route: None  # for stopping a client at its worst moment
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.standin = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -54,6 +57,14 @@ class StandIn(Service):
         self._server.shutdown()
         self._server.server_close()
         self.ledger.close()
+
+    def catch_up(self):
+        """Waits until what a killed client had sent has taken effect, however busy the machine is."""
+        with socket.create_connection(self._server.server_address) as last_in_line:
+            last_in_line.shutdown(socket.SHUT_WR)
+            last_in_line.recv(1)
+        while self._server.unserved:
+            time.sleep(0.01)
 
     @property
     def environment(self):
@@ -71,6 +82,22 @@ class StandIn(Service):
             "QKHW_TIME_SCALE": str(TIME_SCALE),
             "PYTHONPATH": os.pathsep.join([str(GUARD_FOLDER), str(GUARD_FOLDER.parents[2])]),
         }
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.unserved = set()  # connections whose request has not yet taken effect
+
+    def process_request(self, connection, address):
+        self.unserved.add(connection)
+        super().process_request(connection, address)
+
+    def shutdown_request(self, connection):
+        self.unserved.discard(connection)
+        super().shutdown_request(connection)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -93,9 +120,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self, standin, route, arguments, query, body):
         trouble = standin.troubles.next_for(route)
+        if trouble.delayed_until:
+            trouble.delayed_until()
         if trouble.served or trouble.copies:
             try:
-                reply = getattr(standin, f"on_{route}")(Request(query, body, trouble.copies), *arguments)
+                request = Request(query, body, trouble.copies, self.headers.get("Service-CRN"))
+                reply = getattr(standin, f"on_{route}")(request, *arguments)
             except Refusal as refusal:
                 reply = refusal.reply
         if trouble.status:
@@ -104,6 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = (
                 (204, None) if trouble.status == 204 else Refusal(trouble.status, message, trouble.code).reply
             )
+        self.server.unserved.discard(self.connection)
         standin.before_answer(route)
         if trouble.hang:
             standin.closing.wait()
