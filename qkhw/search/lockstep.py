@@ -11,7 +11,7 @@ from qkhw.search.genetic import genetic_search
 from qkhw.search.problem import Problem
 from qkhw.search.scoring import Score, criterion, score
 
-Evaluate = Callable[[Sequence[Candidate], bool], list[Score]]
+Evaluate = Callable[[Sequence[Candidate]], list[Score]]
 Progress = Callable[[str, int, int], None]
 
 _SEARCHES = {"bic": compositional_search, "ga": genetic_search}
@@ -26,7 +26,7 @@ def explore(problem: Problem, evaluate: Evaluate, progress: Progress | None = No
     chosen = problem.options.search
     searches = {name: search(problem) for name, search in _SEARCHES.items() if chosen in (name, "both")}
     batches = {name: next(search) for name, search in searches.items()}
-    first_guesses = tuple(batch.candidates[0] for batch in batches.values())[:1]
+    first_guess = next(iter(batches.values())).candidates[0]
     ledger = _Ledger(problem)
     while batches:
         try:
@@ -42,7 +42,7 @@ def explore(problem: Problem, evaluate: Evaluate, progress: Progress | None = No
                 done = total
             if progress:
                 progress(name, done, total)
-    return ledger.summary(first_guesses)
+    return ledger.summary(first_guess)
 
 
 class _Ledger:
@@ -64,7 +64,7 @@ class _Ledger:
                 elif batch.afresh or identity not in self._known:
                     wanted.setdefault(identity, candidate)
         if wanted:
-            scores = evaluate(list(wanted.values()), True)
+            scores = evaluate(list(wanted.values()))
             for (identity, candidate), told in zip(wanted.items(), scores, strict=True):
                 self._known[identity] = ScoredCandidate(candidate, told)
             self._scored += len(wanted)
@@ -74,11 +74,11 @@ class _Ledger:
             self._record(name, batch, answers[name], len(wanted.keys() & identities[name]))
         return answers
 
-    def summary(self, first_guesses: tuple[Candidate, ...]) -> Exploration:
+    def summary(self, first_guess: Candidate) -> Exploration:
         history = tuple(self._history[key] for key in sorted(self._history))
         usable = (scored for scored in self._known.values() if not scored.score.ruined)
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
-        finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else first_guesses
+        finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
         return Exploration(finalists, history, trade_off(ranked), self._scored)
 
     def _record(self, search: str, batch: Batch, scores: list[Score], scored: int) -> None:

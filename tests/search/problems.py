@@ -23,7 +23,7 @@ class ExactEvaluator:
     def __init__(self, problem):
         self.problem, self.batches = problem, []
 
-    def __call__(self, candidates, measured=True):
+    def __call__(self, candidates):
         self.batches.append(list(candidates))
         return [score(self.problem, one, gram_of(self.problem, one)) for one in candidates]
 

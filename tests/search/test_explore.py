@@ -84,7 +84,7 @@ def test_a_stopped_search_still_has_finalists(affordable):
     problem = moons_problem()
     evaluate = ExactEvaluator(problem)
 
-    def until_the_budget_ends(candidates, measured):
+    def until_the_budget_ends(candidates):
         if len(evaluate.batches) == affordable:
             raise StopSearch
         return evaluate(candidates)
@@ -96,7 +96,7 @@ def test_a_stopped_search_still_has_finalists(affordable):
 
 def test_a_device_that_ruins_everything_still_leaves_a_finalist():
     problem = moons_problem(30)
-    assert explore(problem, lambda batch, _: [score(problem, one, None, 9) for one in batch]).finalists
+    assert explore(problem, lambda batch: [score(problem, one, None, 9) for one in batch]).finalists
 
 
 def test_a_given_scaling_is_kept():
