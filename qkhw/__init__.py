@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from qkhw.errors import InputError, Paused, QkhwError
 
 if TYPE_CHECKING:
+    from qkhw.estimator.classifier import QuantumKernelSVC
     from qkhw.estimator.kernel import QuantumKernel
 
 __all__ = ["InputError", "Paused", "QkhwError", "QuantumKernel", "QuantumKernelSVC"]

@@ -1,0 +1,1 @@
+"""Sweeps of shots, noise, mitigation or devices, with repeats, on simulated devices."""
