@@ -1,34 +1,80 @@
 """Each kernel of a model as OpenQASM 3 and QPY, with its scaling built in."""
 
 import json
+import warnings
 from pathlib import Path
 
+import numpy as np
 from qiskit import QuantumCircuit, qasm3, qpy
 
-from qkhw.maps.qiskit_io import with_every_feature
+from qkhw.data import Scaling
+from qkhw.errors import InputError
+from qkhw.maps import FeatureMap, angle_table
+from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate
+
+_ANGLE_TOLERANCE = 1e-7
 
 
 def write_circuits(run: FinishedRun, folder: Path) -> None:
     features = run.inputs.data.features
     for number, member in enumerate(run.model.members, 1):
-        circuit = _on_unscaled_features(member.candidate)
-        circuit.metadata = {"features": list(features), "weight": member.weight}
         path = folder / ("circuit" if number == 1 else f"circuit_{number}")
+        circuit, scaling = standalone_circuit(member.candidate, run.inputs.problem.X)
+        if scaling.name != "none":
+            warnings.warn(
+                f"{path.name} takes scaled inputs, since the features' values are too extreme to scale "
+                f"accurately inside a circuit; the top of {path.name}.qasm says how to scale them",
+                stacklevel=1,
+            )
+        circuit.metadata = {
+            "features": list(features),
+            "offset": list(scaling.offset),
+            "factor": list(scaling.factor),
+            "weight": member.weight,
+        }
         with path.with_suffix(".qpy").open("wb") as stream:
             qpy.dump(circuit, stream)
-        # Quoted, so that a line break in a name cannot end its comment.
-        comments = [
-            "U(x) of the kernel K(x, y) = |<0|U(y)^dagger U(x)|0>|^2. Its inputs are these features, unscaled:",
-            *(f"  _x_{index}_ = {json.dumps(name)}" for index, name in enumerate(features)),
+        path.with_suffix(".qasm").write_text(_program(circuit, features, scaling), encoding="utf-8")
+
+
+def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCircuit, Scaling]:
+    """The circuit and the scaling that its inputs still need: none, unless that spoils the angles for X.
+
+    Products of values such as 1e-20, or of timestamps, do not survive being multiplied out.
+    """
+    feature_map, scaling = with_every_feature(candidate.feature_map), candidate.scaling
+    plain = feature_map.to_qiskit()
+    inputs = zip(plain.parameters, scaling.offset, scaling.factor, strict=True)
+    circuit = plain.assign_parameters({x: (x - offset) * factor for x, offset, factor in inputs})
+    try:
+        read_back = from_qiskit(circuit)
+        found, wanted = _angles(read_back, X), _angles(from_qiskit(plain), scaling.apply(X))
+    except InputError:
+        return plain, scaling
+    is_whole = read_back.features == feature_map.features and found.shape == wanted.shape
+    if is_whole and np.allclose(found, wanted, rtol=0, atol=_ANGLE_TOLERANCE):
+        return circuit, Scaling.fit("none", X)
+    return plain, scaling
+
+
+def _angles(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
+    return angle_table([rotation.angle for rotation in feature_map.rotations], rows)
+
+
+def _program(circuit: QuantumCircuit, features: tuple[str, ...], scaling: Scaling) -> str:
+    # Quoted, so that a line break in a name cannot end its comment.
+    inputs = [
+        json.dumps(name) if scaling.name == "none" else f"({json.dumps(name)} - {offset!r}) * {factor!r}"
+        for name, offset, factor in zip(features, scaling.offset, scaling.factor, strict=True)
+    ]
+    version, body = qasm3.dumps(circuit, disable_constants=True).split("\n", 1)
+    return "\n".join(
+        [
+            version,
+            "// U(x) of the kernel K(x, y) = |<0|U(y)^dagger U(x)|0>|^2. Its inputs, from a row's features:",
+            *(f"//   _x_{index}_ = {value}" for index, value in enumerate(inputs)),
+            body,
         ]
-        version, program = qasm3.dumps(circuit).split("\n", 1)
-        lines = [version, *(f"// {comment}" for comment in comments), program]
-        path.with_suffix(".qasm").write_text("\n".join(lines), encoding="utf-8")
-
-
-def _on_unscaled_features(candidate: Candidate) -> QuantumCircuit:
-    circuit, scaling = with_every_feature(candidate.feature_map).to_qiskit(), candidate.scaling
-    inputs = zip(circuit.parameters, scaling.offset, scaling.factor, strict=True)
-    return circuit.assign_parameters({x: (x - offset) * factor for x, offset, factor in inputs})
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from qkhw.report.html.figures import BLUE, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
 from qkhw.report.terminal import FOUND_BY
@@ -13,6 +13,10 @@ from qkhw.search import ScoredCandidate, Step
 
 _SEARCH_COLOURS = {"bic": BLUE, "ga": GREEN}
 _HEIGHT = 3.5
+
+
+def _percent(share: float, _position: int) -> str:
+    return f"{100 * share:.4g}%"
 
 
 @as_svg
@@ -30,7 +34,7 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     axes.set_yticks(range(len(scores)), list(scores), color=INK)
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.grid(axis="x")
     return figure
 
@@ -52,7 +56,7 @@ def progress(history: Sequence[Step]) -> Figure | None:
     bic_axes.set_ylabel("BIC (lower is better)")
     accuracy_axes.set(xlabel="Candidates scored by that search", ylabel="Balanced accuracy")
     accuracy_axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    accuracy_axes.yaxis.set_major_formatter(PercentFormatter(1))
+    accuracy_axes.yaxis.set_major_formatter(_percent)
     figure.align_ylabels()
     figure.legend(handles=bic_axes.lines, loc="outside upper center", ncols=2)
     return figure
@@ -70,13 +74,13 @@ def trade_off(
 
     figure = Figure((HALF_WIDTH, _HEIGHT))
     axes = figure.subplots()
-    axes.step(*points(front), "o-", where="post", color=BLUE, ms=4, lw=1.2, label="best at each cost")
+    axes.step(*points(front), "o-", where="post", color=BLUE, ms=4, lw=1.2, label="best in the search")
     axes.plot(*points(ranking), "o", color=MUTED, mfc="none", ms=7, label="finalists")
     axes.plot(*points(ranking[:1]), "*", color=ORANGE, mec=INK, mew=0.6, ms=14, label="winner")
     axes.set_xlabel("Native cost (one-qubit + 5 × two-qubit gates)" if on_device else "Gate cost")
     axes.set_ylabel("Balanced accuracy")
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     axes.grid(True)
     figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -48,8 +48,8 @@ def picture(device: Device, tiles: Sequence[Sequence[int]]) -> Figure:
     legend = []
     for role, (fill, outline, ink) in _QUBIT_COLOURS.items():
         couplers = [places[[a, b]] for a, b in edges if coupler_role(a, b) == role]
-        width = diameter * (0.1 if role in ("idle", "dead") else 0.5)
-        dashes = ":" if role == "dead" else "-"
+        width = diameter * ({"idle": 0.1, "dead": 0.16}.get(role, 0.5))
+        dashes = (0, (0.8, 0.5)) if role == "dead" else "-"
         axes.add_collection(LineCollection(couplers, colors=outline, lw=width, ls=dashes, zorder=1))
         qubits = [qubit for qubit in range(len(places)) if qubit_role(qubit) == role]
         axes.plot(*places[qubits].T, "o", mfc=fill, mec=outline, ms=diameter)

@@ -73,6 +73,6 @@ def _symbol(gate: Gate) -> Symbol:
         return Symbol(gate, "", [])
     text = re.sub(r"(?<=x)\d+", lambda index: index[0].translate(_SUBSCRIPTS), angle_text(gate.angle))
     # Lines break before the sign of a term, but not before that of an exponent.
-    text = re.sub(r"(?<=[^e(\s])(?=[+-])", " ", text).replace("-", "−").replace("*", "·")
+    text = re.sub(r"(?<=[^e(\s])([+-])", " \\1\N{NO-BREAK SPACE}", text).replace("-", "−").replace("*", "·")
     lines = textwrap.wrap(text, _CHARACTERS_PER_LINE, max_lines=_MOST_LINES, placeholder=" …")
     return Symbol(gate, text, lines)

@@ -1,6 +1,7 @@
 """The winner's Gram matrices side by side, and how far they are from the exact one."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from qkhw.report.html.figures import FULL_WIDTH, as_svg, shortened
 
+_MEASURED = ("raw", "mitigated", "repaired")
 _MOST_ROWS = 240
 _MOST_CLASSES_NAMED = 10
 
@@ -24,7 +26,7 @@ def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], X: np.n
     """Rows go by class and then by the first feature. Of many rows, an evenly spaced sample is shown."""
     order = np.lexsort((X[:, 0], matrices["labels"]))
     order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).round().astype(int)]
-    names = [name for name in ("exact", "raw", "mitigated") if name in matrices]
+    names = [name for name in ("exact", *_MEASURED) if name in matrices]
     panels = {name: matrices[name][np.ix_(order, order)] for name in names}
     return Picture(_heatmaps(panels, matrices["labels"][order], classes), len(order), names)
 
@@ -34,7 +36,7 @@ def errors(matrices: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:
     if not {"exact", "raw"} <= matrices.keys():
         return {}
     above = ~np.tri(len(matrices["exact"]), dtype=bool)
-    gaps = ((name, (matrices[name] - matrices["exact"])[above]) for name in ("raw", "mitigated", "repaired"))
+    gaps = ((name, (matrices[name] - matrices["exact"])[above]) for name in _MEASURED)
     return {
         name: {"rms": np.sqrt(np.mean(gap**2)), "mean": gap.mean(), "largest": np.abs(gap).max()}
         for name, gap in gaps
@@ -46,22 +48,20 @@ def _heatmaps(panels: dict[str, np.ndarray], labels: np.ndarray, classes: Sequen
     # Noise of a few per cent is invisible on a scale from 0 to 1, so differences get their own panels.
     gaps = {
         f"{name} − exact": panels[name] - panels["exact"]
-        for name in ("raw", "mitigated")
+        for name in _MEASURED
         if {name, "exact"} <= panels.keys()
     }
-    figure = Figure((FULL_WIDTH, 6.0 if gaps else 4.0))
-    layout = [list(panels), [".", *gaps]] if gaps else [list(panels)]
-    cells = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
-    figure.set_layout_engine("compressed")
+    values = dict(islice(panels.items(), 3))
+    figure = Figure((FULL_WIDTH, 6.0 if gaps else 3.3), layout="compressed")
+    grid = figure.subplots(2 if gaps else 1, len(values), squeeze=False)
     reach = max((float(np.quantile(np.abs(gap), 0.995)) for gap in gaps.values()), default=0) or 1
-    for group, colours, low, high in ((panels, "viridis", 0, 1), (gaps, "RdBu_r", -reach, reach)):
-        for position, (name, matrix) in enumerate(group.items(), 1):
-            axes = cells[name]
+    groups = ((values, "viridis", 0, 1), (gaps, "RdBu_r", -reach, reach))
+    for row, (group, colours, low, high) in zip(grid, groups, strict=False):
+        for axes, (name, matrix) in zip(row, group.items(), strict=True):
             image = axes.imshow(matrix, cmap=colours, vmin=low, vmax=high, interpolation="none")
             axes.set_title(name.capitalize())
-            _mark_classes(axes, labels, classes if name == layout[0][0] else ())
-            if position == len(group):
-                figure.colorbar(image, axes.inset_axes((1.04, 0, 0.04, 1))).outline.set_visible(False)
+            _mark_classes(axes, labels, classes if axes is row[0] else ())
+        figure.colorbar(image, row[-1].inset_axes((1.04, 0, 0.04, 1)))
     return figure
 
 
