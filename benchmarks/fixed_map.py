@@ -1,17 +1,18 @@
 """A fixed 4-qubit map at qkhw's defaults against usual practice, and what each technique adds. Simulated."""
 
-import argparse
 import tempfile
-from pathlib import Path
+from itertools import product
 
+import click
 import numpy as np
+import pandas as pd
 
+from benchmarks.harness import folder_argument, print_rows, seeds_option
 from benchmarks.workloads import TABLES, layered_circuit
 from qkhw.data import prepare
 from qkhw.devices import JOB_OVERHEAD_SECONDS, load_device
 from qkhw.kernels import Gram
 from qkhw.maps.qiskit_io import from_qiskit
-from qkhw.report.tables import print_table
 from qkhw.runs import load_spec
 from qkhw.runs.effort import Effort
 from qkhw.runs.inputs import Inputs
@@ -79,57 +80,77 @@ def compare(trial):
     each = (usual_usage.qpu_seconds - JOB_OVERHEAD_SECONDS * usual_usage.jobs) / usual_usage.executions
     seconds = executions * each + JOB_OVERHEAD_SECONDS * np.ceil(executions / JOB_EXECUTIONS)
     return {
-        "exact": trial.measured(backend="exact")[0],
-        "usual": usual_accuracy,
+        "Tiles": trial.default.tiles,
+        "Exact": trial.measured(backend="exact")[0],
+        "Usual": usual_accuracy,
         "qkhw": accuracy,
-        "usual at equal executions": trial.usual(max(round(usage.executions / trial.entries), 1))[0],
-        "fewer executions": executions / usage.executions,
-        "less time": seconds / usage.qpu_seconds,
-        "tiles": trial.default.tiles,
+        "Gap, points": 100 * (accuracy - usual_accuracy),
+        "Fewer executions": executions / usage.executions,
+        "Less time": seconds / usage.qpu_seconds,
+        "Usual at equal executions": trial.usual(max(round(usage.executions / trial.entries), 1))[0],
     }
 
 
-def without_each_technique(trial):
-    """All at the default's cost, so one tile and ZNE get fewer shots."""
-    effort = trial.default
+def without_each_technique(trial, share):
+    """Points gained on the default. All at `share` of its cost, so one tile and ZNE get fewer shots."""
 
-    def at(share, **changes):
-        return effort._replace(
-            shots=max(round(effort.shots * share), 1), new_row_shots=effort.new_row_shots * share, **changes
-        )
+    def at(part, **changes):
+        shots, new_row_shots = (share * part * each for each in trial.default[:2])
+        return {
+            "effort": trial.default._replace(
+                shots=max(round(shots), 1), new_row_shots=new_row_shots, **changes
+            )
+        }
 
     ways = {
-        "default": {},
-        "one tile": {"effort": at(1 / effort.tiles, tiles=1)},
-        "no floor cut": {"floor": False, "thin": False},
-        "all columns": {"thin": False},
-        "one look": {"two_looks": False},
-        "uniform shots": {"thin": False, "two_looks": False},
-        "unmitigated": {"mitigation": "none"},
-        "readout": {"mitigation": "readout"},
-        "readout, rescale": {"mitigation": "readout,rescale"},
-        "zne": {"effort": at(0.5), "mitigation": "zne"},
+        "One tile": at(1 / trial.default.tiles, tiles=1),
+        "All columns": {"thin": False},
+        "All columns, no floor cut": {"floor": False, "thin": False},
+        "One look": {"two_looks": False},
+        "Uniform shots: all columns, one look": {"thin": False, "two_looks": False},
+        "No mitigation": {"mitigation": "none"},
+        "`readout`": {"mitigation": "readout"},
+        "`readout,rescale`": {"mitigation": "readout,rescale"},
+        "`zne`": {**at(0.5), "mitigation": "zne"},
     }
-    return {name: trial.measured(**changes)[0] for name, changes in ways.items()}
+    default = trial.measured(**at(1))[0]
+    return {name: 100 * (trial.measured(**at(1) | changes)[0] - default) for name, changes in ways.items()}
 
 
-def means(figures, folder, table, backend, seeds):
-    rows = [figures(Trial(folder, table, backend, seed)) for seed in seeds]
-    return {"device": backend, "table": table} | {
-        name: float(np.mean([row[name] for row in rows])) for name in rows[0]
+def mean_and_error(points):
+    return f"{points.mean():+.2f} ± {points.sem():.2f}"
+
+
+def comparisons(folder, backends, seeds):
+    for backend, table in product(backends, TABLES):
+        runs = pd.DataFrame(compare(Trial(folder, table, backend, seed)) for seed in range(seeds))
+        changes = {"Tiles": round(runs["Tiles"].mean()), "Gap, points": mean_and_error(runs["Gap, points"])}
+        yield {"Device": backend, "Table": table} | runs.mean().to_dict() | changes
+
+
+def techniques(folder, seeds):
+    trials = [Trial(folder, table, "fake_fez", seed) for table in TABLES for seed in range(seeds)]
+    costs = {"At the default's cost": 1, "At a quarter of it": 0.25}
+    gains = {
+        name: pd.DataFrame(without_each_technique(trial, share) for trial in trials)
+        for name, share in costs.items()
     }
+    for way in gains["At the default's cost"]:
+        yield {"Instead of the default": way} | {
+            name: mean_and_error(runs[way]) for name, runs in gains.items()
+        }
 
 
-def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--backends", nargs="*", default=["fake_fez", "fake_sherbrooke", "fake_torino"])
-    chosen = parser.parse_args(arguments)
-    seeds = range(chosen.seeds)
-    for backend in chosen.backends:
-        print_table([means(compare, chosen.data, table, backend, seeds) for table in TABLES])
-    print_table([means(without_each_technique, chosen.data, table, "fake_fez", seeds) for table in TABLES])
+@click.command(help=__doc__)
+@folder_argument
+@seeds_option
+@click.option("--backend", "backends", multiple=True, default=["fake_fez", "fake_sherbrooke", "fake_torino"])
+@click.option("--only", type=click.Choice(["comparison", "techniques"]))
+def main(folder, seeds, backends, only):
+    if only != "techniques":
+        print_rows(comparisons(folder, backends, seeds))
+    if only != "comparison":
+        print_rows(techniques(folder, seeds))
 
 
 if __name__ == "__main__":

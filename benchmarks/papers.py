@@ -1,6 +1,6 @@
 """The experiments of both papers, from the job files in jobs/, on exact kernels.
 
-Usage: python benchmarks/papers.py DATA_FOLDER genetic|compositional [VARIANT ...]. Results: docs/papers.md.
+docs/papers.md lists the variants and the results.
 """
 
 import tempfile
@@ -12,6 +12,7 @@ import click
 import numpy as np
 from qiskit import qpy
 
+from benchmarks.harness import folder_argument
 from qkhw.runs import load_spec, run
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate, accuracy_report, baseline, covariant_map, fit_classifier
@@ -29,7 +30,7 @@ COMPOSITIONAL: dict[str, tuple[str, dict[str, Any]]] = {
     "m01": ("torabian-krems-m01", {}),
     "accuracy": ("torabian-krems-accuracy", {}),
     "f1": ("torabian-krems-f1", {}),
-    "adhoc": ("torabian-krems-adhoc", {}),
+    "adhoc3": ("torabian-krems-adhoc", {}),
     "distinct-m0": ("torabian-krems-m0", DISTINCT),
     "distinct-m01": ("torabian-krems-m01", DISTINCT),
     "distinct-k1": ("torabian-krems-distinct", {"K": 1, "M": 1}),
@@ -142,18 +143,15 @@ def genetic(folder: Path, variant: str, seeds: int) -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("paper", type=click.Choice(["genetic", "compositional"]))
-@click.argument("variants", nargs=-1)
-@click.option("--seeds", type=click.IntRange(1), help="By default 5 for genetic and 3 for compositional.")
-def main(folder: Path, paper: str, variants: tuple[str, ...], seeds: int | None) -> None:
-    experiment, known, usual_seeds = (
-        (genetic, GENETIC, 5) if paper == "genetic" else (compositional, COMPOSITIONAL, 3)
-    )
-    if not set(variants) <= set(known):
-        raise click.UsageError(f"The variants are {', '.join(known)}.")
-    for variant in variants or known:
-        experiment(folder, variant, seeds or usual_seeds)
+@folder_argument
+@click.argument("variants", nargs=-1, type=click.Choice([*GENETIC, *COMPOSITIONAL]), metavar="[VARIANT]...")
+@click.option("--seeds", type=click.IntRange(1), help="By default 5 for genetic variants, otherwise 10.")
+def main(folder: Path, variants: tuple[str, ...], seeds: int | None) -> None:
+    for variant in variants or (*GENETIC, *COMPOSITIONAL):
+        if variant in GENETIC:
+            genetic(folder, variant, seeds or 5)
+        else:
+            compositional(folder, variant, seeds or 10)
 
 
 if __name__ == "__main__":

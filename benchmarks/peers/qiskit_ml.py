@@ -1,26 +1,17 @@
-"""The peers' ways to the same Gram matrices, through their public interfaces."""
+"""Gram matrices from qiskit-machine-learning, through its public interface."""
 
-import numpy as np
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeFez
 from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
-from squlearn import Executor
-from squlearn.encoding_circuit import QiskitEncodingCircuit
-from squlearn.kernel import FidelityKernel
 
 
-def qiskit_exact(circuit, rows, columns=None):
+def exact_gram(circuit, rows, columns=None):
     return FidelityStatevectorKernel(feature_map=circuit, enforce_psd=False).evaluate(rows, columns)
 
 
-def squlearn_exact(circuit, rows):
-    kernel = FidelityKernel(QiskitEncodingCircuit(circuit), Executor("qulacs"))
-    return np.asarray(kernel.evaluate(rows))
-
-
-def qiskit_noisy(circuit, rows, shots):
+def noisy_gram(circuit, rows, shots):
     device = FakeFez()
     sampler = SamplerV2.from_backend(device, default_shots=shots)
     compiler = generate_preset_pass_manager(optimization_level=1, backend=device, seed_transpiler=0)

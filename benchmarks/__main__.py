@@ -1,0 +1,24 @@
+"""Run the benchmarks, each in a process of its own. docs/benchmarks.md lists the files that FOLDER must hold."""
+
+import subprocess
+import sys
+
+import click
+
+from benchmarks.harness import folder_argument
+
+WITH_DATA = ("fixed_map", "budget", "published_search", "commands", "accuracy", "papers")
+WITHOUT_DATA = ("mitigation", "grams", "cache", "chaos")
+
+
+@click.command(help=__doc__)
+@folder_argument
+@click.argument("only", nargs=-1, type=click.Choice(WITH_DATA + WITHOUT_DATA))
+def main(folder, only):
+    for name in only or WITH_DATA + WITHOUT_DATA:
+        print(f"\n## {name}\n", flush=True)
+        data = [str(folder)] if name in WITH_DATA else []
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *data], check=True)
+
+
+main()

@@ -1,0 +1,96 @@
+"""The published compositional search on perovskites, K = M = 20 and L = 8, beside the same steps on the peers.
+
+qkhw runs it whole. The peers' time is extrapolated: its steps, counted in that run, times the mean of a sample.
+"""
+
+import tempfile
+import warnings
+from math import tau
+from pathlib import Path
+from unittest import mock
+
+import click
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import log_loss
+from sklearn.svm import SVC
+from skopt import Optimizer
+
+from benchmarks.harness import folder_argument, print_rows, timed
+from benchmarks.peers import qiskit_ml
+from qkhw import QuantumKernel
+from qkhw.maps.qiskit_io import to_qiskit, with_every_feature
+from qkhw.runs import load_spec, run
+from qkhw.runs.inputs import Inputs
+from qkhw.search import compositional
+from qkhw.search.layers import all_layers
+
+JOB = Path(__file__).parents[1] / "jobs" / "torabian-krems.toml"
+RANDOM_STARTS, STEPS_PER_ANGLE = 50, 10
+SAMPLE = 20
+
+
+def score_on_peer(problem, candidate):
+    """The seconds to get one candidate's validation loss. Its matrix must agree with qkhw's."""
+    circuit = to_qiskit(with_every_feature(candidate.feature_map))
+    train, validation = np.split(candidate.inputs(problem.X), [problem.train])
+
+    def score():
+        gram = qiskit_ml.exact_gram(circuit, train)
+        svm = CalibratedClassifierCV(SVC(kernel="precomputed"), cv=4, ensemble=False)
+        svm.fit(gram, problem.y[: problem.train])
+        log_loss(
+            problem.y[problem.train :], svm.predict_proba(qiskit_ml.exact_gram(circuit, validation, train))
+        )
+        return gram
+
+    seconds, gram = timed(score)
+    np.testing.assert_allclose(gram, QuantumKernel(candidate.feature_map, "exact").evaluate(train), atol=1e-9)
+    return seconds
+
+
+def step_on_peer(angles, rng):
+    """The seconds of one default optimiser step, halfway through the tuning of so many angles."""
+    optimizer = Optimizer([(0.0, tau)] * angles, n_initial_points=RANDOM_STARTS, random_state=0)
+    points = rng.uniform(0, tau, (RANDOM_STARTS + STEPS_PER_ANGLE * angles // 2, angles))
+    with warnings.catch_warnings(action="ignore"):
+        return timed(optimizer.tell, points.tolist(), np.sin(points).sum(axis=1).tolist())[0]
+
+
+@click.command(help=__doc__)
+@folder_argument
+def main(folder):
+    rng = np.random.default_rng(0)
+    with (
+        tempfile.TemporaryDirectory() as store,
+        mock.patch.object(compositional, "tune", wraps=compositional.tune) as tune,
+    ):
+        spec = load_spec(JOB, data=str(folder / "perovskites.csv"), store=store)
+        seconds, result = timed(run, spec)
+    beams = [[draft for draft, _ in call.args[1]] for call in tune.call_args_list]
+    drafts = [draft for beam in beams for draft in beam]
+    tuned = [len(draft.thetas) for draft in drafts if draft.thetas]
+    steps = STEPS_PER_ANGLE * sum(tuned)
+    children = sum(map(len, beams[:-1])) * len(all_layers(drafts[0].qubits))
+    scorings = children + RANDOM_STARTS * len(tuned) + steps
+    problem = Inputs.read(spec).problem
+    scoring = np.mean(
+        [score_on_peer(problem, drafts[at].candidate) for at in rng.choice(len(drafts), SAMPLE)]
+    )
+    step = np.mean([step_on_peer(int(angles), rng) for angles in rng.choice(tuned, SAMPLE)])
+    peer = scorings * scoring + steps * step
+    row = {
+        "Candidates": f"{scorings:,}",
+        "Peer, s each": scoring,
+        "Optimiser steps": f"{steps:,}",
+        "Peer, s a step": step,
+        "Peer, estimated s": peer,
+        "qkhw, s": seconds,
+        "Distinct, scored": f"{result['search']['scored']:,}",
+        "Ratio": peer / seconds,
+    }
+    print_rows([row])
+
+
+if __name__ == "__main__":
+    main()
