@@ -60,7 +60,7 @@ def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCirc
 
 
 def _angles(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
-    return angle_table([rotation.angle for rotation in feature_map.rotations], rows)
+    return angle_table([gate.angle for gate in feature_map.gates if gate.angle], rows)
 
 
 def _program(circuit: QuantumCircuit, features: tuple[str, ...], scaling: Scaling) -> str:

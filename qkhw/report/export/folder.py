@@ -25,7 +25,8 @@ def delivered(write: Callable[[Path], None], folder: Path) -> list[Path]:
         for target in targets:
             if os.path.lexists(target) and target not in earlier:
                 raise InputError(
-                    f"{target} was not exported by qkhw, or has changed since; move it or choose another --output"
+                    f"{target} was not exported by qkhw, or has changed since; "
+                    "move it or choose another --output"
                 )
         # Another run's ensemble member or matrix would pass for this run's.
         for stale in earlier.difference(targets):
