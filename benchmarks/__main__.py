@@ -1,4 +1,4 @@
-"""Run the benchmarks, each in a process of its own. docs/benchmarks.md lists the files that FOLDER must hold."""
+"""Run the benchmarks, each in a process of its own. docs/benchmarks.md lists the files of FOLDER."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Gram matrices beside the peers', each tool in a process of its own, with a fresh map and store each call."""
+"""Gram matrices beside the peers', each tool in its own process, with a fresh map and store each call."""
 
 import importlib
 import multiprocessing

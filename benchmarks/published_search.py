@@ -1,6 +1,6 @@
-"""The published compositional search on perovskites, K = M = 20 and L = 8, beside the same steps on the peers.
+"""The published compositional search on perovskites, K = M = 20, L = 8, beside its steps on the peers.
 
-qkhw runs it whole. The peers' time is extrapolated: its steps, counted in that run, times the mean of a sample.
+qkhw runs it whole. The peers' time is extrapolated: the steps of that run times the mean of a sample.
 """
 
 import tempfile

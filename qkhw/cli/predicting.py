@@ -9,6 +9,7 @@ import click
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended
 from qkhw.cli.options import file_options, measure_options, store_option, yes_option
+from qkhw.errors import InputError
 from qkhw.store import Store
 
 
@@ -40,7 +41,7 @@ def predict(
     import tempfile
 
     from qkhw.data import FileOptions
-    from qkhw.errors import InputError
+    from qkhw.report.terminal import spending
     from qkhw.runs.model import Model
     from qkhw.runs.prediction import predict_file
 
@@ -58,12 +59,11 @@ def predict(
         with Store(store) as opened:
             model = FinishedRun.load(opened, source).model
     reading = FileOptions(**{name: options.pop(name) for name in FileOptions.model_fields})
+    model = model.measured_with(**options)
     # Spooled, so that a bad row or a pause halfway leaves no partial answer that looks whole.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
         with attended(yes) as (approve, progress):
-            usage = predict_file(
-                model.measured_with(**options), data, reading, spool, probabilities, store, approve, progress
-            )
+            usage = predict_file(model, data, reading, spool, probabilities, store, approve, progress)
         spool.seek(0)
         if output:
             with output.open("w", encoding="utf-8", newline="") as stream:
@@ -71,6 +71,4 @@ def predict(
         else:
             shutil.copyfileobj(spool, sys.stdout)
     if usage.jobs:
-        say(
-            f"Used {usage.jobs} jobs, {usage.executions:,} executions, {usage.qpu_seconds:,.1f} s of device time."
-        )
+        say(f"Spent {spending(usage._asdict(), simulated=not model.options.is_paid)}.")

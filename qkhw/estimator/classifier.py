@@ -186,7 +186,7 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path, **parameters: Any) -> Self:
-        """A model from `save` or `qkhw export`. `parameters`, such as budget or backend, apply to predictions."""
+        """A model from `save` or `qkhw export`. `parameters`, such as budget, apply to predictions."""
         model = Model.load(path)
         saved = model.options.model_dump(include={"backend", "engine", "shots", "mitigation"})
         estimator = cls(**saved, random_state=model.options.seed).set_params(**parameters)

@@ -28,8 +28,7 @@ def print_result(run: "FinishedRun") -> None:
         drawing = drawn(feature_map, min(out.width, 120), out.encoding)
         out.print(drawing + "\n", soft_wrap=True)
     facts = {
-        "Inputs": ", ".join(f"x{index} = {name}" for index, name in enumerate(data["features"]))
-        + f" (scaling: {model['scaling']})",
+        "Inputs": f"{_inputs(data['features'])} (scaling: {model['scaling']})",
         "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, "
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
@@ -80,6 +79,10 @@ def spending(usage: dict[str, Any], simulated: bool) -> str:
     seconds = f"{usage['qpu_seconds']:,.1f} s of device time" + (" (estimated)" if simulated else "")
     cached = f"; {usage['cached_entries']:,} entries from the cache" if usage["cached_entries"] else ""
     return f"{usage['jobs']} jobs, {usage['executions']:,} executions, {seconds}{cached}"
+
+
+def _inputs(features: list[str]) -> str:
+    return ", ".join(name if name == f"x{at}" else f"x{at} = {name}" for at, name in enumerate(features))
 
 
 def _accuracy_row(name: str, classes: list[str], report: dict[str, Any]) -> dict[str, str]:

@@ -51,7 +51,7 @@ class Judge:
         exact = exact_gram(*self.wanted(candidate, 0)[:2])
         return shots_to_resolve(exact, *typical_survival(candidate.feature_map, self.device))
 
-    def on_model(self, candidates: Sequence[Candidate], measured: bool = False) -> list[Score]:
+    def on_model(self, candidates: Sequence[Candidate]) -> list[Score]:
         """On a device, a kernel is scored without the eigenvalues that its noise would bury."""
         return [self._modelled(candidate) for candidate in candidates]
 
@@ -99,7 +99,7 @@ class MeasuredSearch:
     affords: Callable[[Callable[[Meter], object]], bool]
     _times_asked: Counter[Hashable] = field(default_factory=Counter)
 
-    def __call__(self, candidates: Sequence[Candidate], measured: bool = True) -> list[Score]:
+    def __call__(self, candidates: Sequence[Candidate]) -> list[Score]:
         hopeful = [candidate for candidate in candidates if self._is_worth_measuring(candidate)]
         self._times_asked.update({candidate.kernel for candidate in hopeful})
         results = (

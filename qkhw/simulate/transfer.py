@@ -108,8 +108,8 @@ def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndar
 def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndarray) -> np.ndarray:
     # Positions stay in small tensors of their own until a gate joins them. The last axis is the columns.
     columns = turns.shape[1]
-    axes_of = {position: (position,) for position in start}
-    tensors = {(position,): np.tile(first, columns // first.shape[1]) for position, first in start.items()}
+    axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
+    tensors = {axes_of[at]: np.tile(first, columns // first.shape[1]) for at, first in start.items()}
     for positions, matrix, slot, sign in steps:
         axes = axes_of[positions[0]]
         tensor = tensors.pop(axes)

@@ -40,9 +40,9 @@ def decision_boundary(run: FinishedRun) -> Figure | None:
         lead = (chances[:, code] - np.delete(chances, code, axis=1).max(axis=1)).reshape(across.shape)
         axes.contourf(across, up, lead, [0, 0.5, 1.01], colors=[(colour, 0.1), (colour, 0.22)])
         axes.contour(across, up, lead, [0], colors=INK, linewidths=0.8)
-        look = {"marker": _MARKERS[code % len(_MARKERS)], "mec": "white", "mew": 0.4, "ms": 5.5, "ls": ""}
+        marker = _MARKERS[code % len(_MARKERS)]
         label = f"class {shortened(name, 24)}" if code < _MOST_CLASSES_IN_LEGEND else None
-        axes.plot(*points[labels == code].T, color=colour, label=label, **look)
+        axes.plot(*points[labels == code].T, marker, color=colour, label=label, mec="white", mew=0.4, ms=5.5)
     wrong = run.matrices["test_probabilities"][shown].argmax(axis=1) != labels
     axes.plot(*points[wrong].T, "o", color=INK, mfc="none", mew=0.8, ms=9, label="wrong in the test")
     axes.set(xlabel=shortened(data.features[0], 70), ylabel=shortened(data.features[1], 50))

@@ -15,7 +15,7 @@ _SEARCH_COLOURS = {"bic": BLUE, "ga": GREEN}
 _HEIGHT = 3.5
 
 
-def _percent(share: float, _position: int) -> str:
+def _percent(share: float, _position: float) -> str:
     return f"{100 * share:.4g}%"
 
 

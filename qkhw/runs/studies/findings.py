@@ -69,7 +69,7 @@ def _threshold(sweep: Sweep, table: Sequence[Json], exact: float) -> str:
 
 def _ranking(table: Sequence[Json]) -> str:
     best, *others = sorted(table, key=itemgetter("balanced_accuracy"), reverse=True)
-    finding = f"{best['value']} is the most accurate, {best['balanced_accuracy']:.3f} at {best['qpu_seconds']:,.0f} s"
+    finding = "{value} is the most accurate, {balanced_accuracy:.3f} at {qpu_seconds:,.0f} s".format_map(best)
     low = best["balanced_accuracy_low"]
     if tied := [row["value"] for row in others if low is None or row["balanced_accuracy_high"] >= low]:
         finding += f", but not clearly ahead of {', '.join(tied)}"

@@ -85,7 +85,7 @@ class Study:
         if subject.winner or (subject.is_search and inputs.problem.frugal):
             return None
         if not subject.is_search:
-            # One scaling for all values: the one that a run would choose, or the exact kernel's if devices vary.
+            # One scaling for all values: a run's own choice, or the exact kernel's if devices vary.
             inputs = self._exact if self._sweep.option == "backend" else subject.inputs
         # Exploring ignores these options, except that any number of shots lets a weak kernel through.
         spec = changed(inputs.spec, shots=1, mitigation=None, budget=None)

@@ -70,5 +70,5 @@ def _on_cluster(client: Any, tasks: Mapping[str, Task]) -> Results:
             yield future.result()
     except (KilledWorker, CancelledError) as error:
         raise QkhwError(
-            f"the cluster lost a cell ({type(error).__name__}); the same command goes on from the finished ones"
+            f"the cluster lost a cell ({type(error).__name__}); repeat the command to go on"
         ) from error
