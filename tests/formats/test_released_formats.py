@@ -1,0 +1,37 @@
+"""Each numbered folder holds what a release wrote, and is never regenerated.
+
+Its store has a finished search, a finished fixed map, and that fixed map queued again.
+"""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+def released_files(request, tmp_path, monkeypatch):
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("QKHW_STORE", str(tmp_path))
+
+
+def test_a_model_and_a_stored_run_predict_as_they_did(qkhw):
+    search = qkhw("status", "--json")["runs"][0]["run_id"]
+    for source in ("model.json", search):
+        qkhw("predict", source, "table.csv", "--backend", "exact", "--probabilities", "-o", "now.csv")
+        pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("predictions.csv"), atol=1e-5)
+    assert Path(qkhw("report", search).stdout.strip()).exists()
+
+
+def test_a_queued_run_finishes_on_the_stored_counts(qkhw):
+    qkhw("worker", "--until-idle")
+    _, earlier, queued = qkhw("status", "--json")["runs"]
+    assert queued["test"] == earlier["test"]
+    assert queued["usage"]["executions"] == 0 < earlier["usage"]["executions"]
+
+
+def test_a_snapshot_finds_the_counts_that_it_gave(qkhw):
+    same_run = ["--train", 8, "--validation", 8, "--feature-map", "zz", "--scaling", "unit", "--shots", 64]
+    plan = qkhw("plan", "table.csv", "--backend", "snapshot.json", *same_run, "--json")
+    assert plan["cached_entries"] == plan["entries"] > 0
