@@ -1,7 +1,4 @@
-"""Held-out accuracy of the default search beside the tuned RBF baseline, on exact kernels.
-
-Usage: python benchmarks/accuracy.py DATA_FOLDER [SET ...]. docs/search.md lists the files and the results.
-"""
+"""Held-out accuracy of the default search beside the tuned RBF baseline, on exact kernels."""
 
 import tempfile
 import time
@@ -12,7 +9,14 @@ import click
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_iris, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.harness import folder_argument
+from qkhw.data import DataOptions, prepare
 from qkhw.runs import load_spec, run
 
 FILES = {
@@ -62,14 +66,24 @@ def measure(name: str, folder: Path, seed: int, settings: dict[str, object]) -> 
     }
 
 
+def one_hot_accuracy(folder: Path, seed: int) -> float:
+    """A classical model that is told what the search has to find: each perovskite radius names an ion."""
+    data = prepare(DataOptions(data=str(folder / FILES["perovskites"][0]), seed=seed))
+    regression = GridSearchCV(LogisticRegression(max_iter=1000), {"C": np.logspace(-1, 3, 9)})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), regression)
+    model.fit(np.vstack([data.train.X, data.validation.X]), np.concatenate([data.train.y, data.validation.y]))
+    return balanced_accuracy_score(data.test.y, model.predict(data.test.X))
+
+
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@folder_argument
 @click.argument("sets", nargs=-1, type=click.Choice(SETS))
 @click.option("--seeds", default=10, type=click.IntRange(1), help="Seeds 0 to this, less one.")
 @click.option("--set", "settings", multiple=True, help="A line of a job file, such as refit=false.")
 def main(folder: Path, sets: tuple[str, ...], seeds: int, settings: tuple[str, ...]) -> None:
     print("| Set | Rows | Balanced | Lowest class | RBF | Gain, points | Gate cost | Candidates | CPU s |")
     print("|---" * 9 + "|")
+    remarks = []
     for name in sets or SETS:
         runs = pd.DataFrame(
             measure(name, folder, seed, tomllib.loads("\n".join(settings))) for seed in range(seeds)
@@ -82,7 +96,13 @@ def main(folder: Path, sets: tuple[str, ...], seeds: int, settings: tuple[str, .
             flush=True,
         )
         if name == "shuffled":
-            print(f"\nThe 95% interval holds chance in {runs.covers_chance.sum()} of {seeds} runs.")
+            remarks += [
+                f"Shuffled: the 95% interval holds chance in {runs.covers_chance.sum()} of {seeds} runs."
+            ]
+        if name == "perovskites":
+            one_hot = np.mean([one_hot_accuracy(folder, seed) for seed in range(seeds)])
+            remarks += [f"Perovskites: logistic regression on one-hot radii reaches {one_hot:.3f}."]
+    print("", *remarks, sep="\n")
 
 
 if __name__ == "__main__":
