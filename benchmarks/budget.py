@@ -23,7 +23,7 @@ def planned_and_run(folder, seed, **options):
     return usage | {
         "accuracy": result["test"]["balanced_accuracy"],
         "rbf": result["baselines"]["rbf"]["balanced_accuracy"],
-        "plan_error": abs(plan["qpu_seconds"] / usage["qpu_seconds"] - 1) if plan else 0.0,
+        "plan_error": plan["qpu_seconds"] / usage["qpu_seconds"] - 1 if plan else 0.0,
     }
 
 
@@ -45,7 +45,8 @@ def rows(folder, seeds, backends, budgets):
                 "On `exact`": exact.accuracy.mean(),
                 "Gap, points": f"{gap.mean():+.1f} ± {gap.sem():.1f}",
                 "RBF": measured.rbf.mean(),
-                "Plan's worst error": f"{measured.plan_error.max():.1%}",
+                "Plan's mean error": f"{measured.plan_error.abs().mean():.0%}",
+                "Its range": f"{measured.plan_error.min():+.0%} to {measured.plan_error.max():+.0%}",
             }
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+DEFAULT_QUBITS = 8
 RowCount = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -44,6 +45,11 @@ class DataOptions(FileOptions):
         default="auto", description="What to do with more features than qubits."
     )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
+
+    @property
+    def most_features(self) -> int:
+        """More than these are reduced."""
+        return self.qubits or DEFAULT_QUBITS
 
     @field_validator("features", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ from qkhw.data.cells import Column
 from qkhw.data.features import Feature, choose_features
 from qkhw.data.held_out import read_test_file
 from qkhw.data.labels import find_classes
-from qkhw.data.options import DataOptions
+from qkhw.data.options import DEFAULT_QUBITS, DataOptions
 from qkhw.data.prepared import Prepared, Rows
 from qkhw.data.preprocessor import Encoder, Preprocessor
 from qkhw.data.reduction import fit_reduction
@@ -21,8 +21,6 @@ from qkhw.data.split import Split, sample_rows, split_rows
 from qkhw.data.table import MAX_CELLS, check_file_size, find_column, is_position, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
-
-DEFAULT_QUBITS = 8
 
 
 def prepare(
@@ -174,11 +172,10 @@ def _with_reduction(
             f"The circuit takes {counted(feature_count, 'feature')} but the data has {len(names):,} "
             f"({listing(names)}); choose {feature_count} with --features, or use another circuit."
         )
-    qubits = options.qubits or DEFAULT_QUBITS
-    if feature_count is not None or options.reduction == "none" or len(names) <= qubits:
+    if feature_count is not None or options.reduction == "none" or len(names) <= options.most_features:
         return preprocessor
     train = _rows(preprocessor, columns, y, np.arange(len(y)), split.train)
-    reduction = fit_reduction(options.reduction, train.full, train.y, qubits, options.seed)
+    reduction = fit_reduction(options.reduction, train.full, train.y, options.most_features, options.seed)
     kept = reduction.names(names)
     if reduction.components:
         components = counted(len(kept), "principal component")

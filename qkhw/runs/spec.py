@@ -20,6 +20,11 @@ class RunSpec(DataOptions, SearchOptions, MeasureOptions):
     # Where the run is kept, which is no part of what it is.
     store: Path | None = Field(default=None, exclude=True)
 
+    @property
+    def most_features(self) -> int:
+        """A search can turn a qubit by two features, which loses less than dropping half of them."""
+        return super().most_features * (1 if self.qubits or self.search == "none" else 2)
+
     @model_validator(mode="before")
     @classmethod
     def _a_given_map_is_not_searched_for(cls, values: Any) -> Any:

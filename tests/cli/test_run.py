@@ -50,6 +50,18 @@ def test_the_result_has_the_promised_keys(qkhw):
     assert {"two_qubit_gates", "depth"} <= result["model"]["native_cost"].keys()
 
 
+@pytest.mark.parametrize(
+    ("words", "features", "qubits"),
+    [([], 16, 8), (["--qubits", 3], 3, 3), (["--feature-map", "z"], 8, 8)],
+)
+def test_only_a_search_with_no_given_width_puts_two_features_on_a_qubit(
+    qkhw, tmp_path, words, features, qubits
+):
+    table = write_table(tmp_path / "wide.csv", 20)
+    result = qkhw("run", table, *SMALL, "--backend", "exact", "--reduction", "select", *words, "--json")
+    assert (len(result["data"]["features"]), result["model"]["qubits"]) == (features, qubits)
+
+
 def test_people_get_the_circuit_the_baseline_and_the_spending(qkhw):
     shown = qkhw("run", "--feature-map", "zz", *SMALL).stdout
     assert all(part in shown for part in ("q_0", "two-qubit", "tuned rbf", "executions", "(simulated)"))
