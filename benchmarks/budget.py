@@ -54,7 +54,7 @@ def rows(folder, seeds, backends, budgets):
 @folder_argument
 @seeds_option
 @click.option("--backend", "backends", multiple=True, default=["fake_fez"])
-@click.option("--budget", "budgets", multiple=True, default=["300s", "120s", "60s", "30s"])
+@click.option("--budget", "budgets", multiple=True, default=["300s", "200s", "150s", "120s", "60s"])
 def main(folder, seeds, backends, budgets):
     print_rows(rows(folder, seeds, backends, budgets))
 

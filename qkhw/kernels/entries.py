@@ -13,6 +13,7 @@ from qkhw.kernels.mitigation import (
     extrapolated,
     readout_weights,
     rescaled,
+    steadied,
     weighted_frequency,
 )
 from qkhw.maps import FeatureMap, angle_table
@@ -114,6 +115,7 @@ def _pooled(
         diagonals.append((diagonal_counts[:, 0] / diagonal_shots)[tile_of].mean())
         if mitigation.rescale:
             diagonal = weighted_frequency(diagonal_counts[:, read], diagonal_shots, weights)
+            diagonal = steadied(diagonal, sample.layout.expected_survival)
             estimate = rescaled(estimate, Estimate(*(each[tile_of] for each in diagonal)), outcomes - 1)
         # Weighed by what the tile should give, not by what it gave, which would bias the mean.
         share = outcome.shots * sample.layout.expected_survival[tile_of] ** 2

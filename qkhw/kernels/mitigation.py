@@ -12,6 +12,7 @@ from qkhw.errors import InputError
 
 METHODS = ("readout", "rescale", "zne")
 _LEAST_SIGNAL = 0.01
+_TILES_TO_POOL = 4
 _VARIANCE_TO_WARN_OF = 30
 
 
@@ -63,6 +64,22 @@ def weighted_frequency(counts: np.ndarray, shots: int | np.ndarray, weights: np.
         (squares + weights[..., 0] ** 2 / 2) / (shots + 1),
     )
     return Estimate(total / shots, (mean_square - mean**2) / shots)
+
+
+def steadied(diagonal: Estimate, predicted: np.ndarray) -> Estimate:
+    """Each tile's diagonal, drawn towards what its calibration and the other tiles suggest (James–Stein).
+
+    A tile's own error scales all its entries alike, so it does not average out. Tiles that differ by more
+    than shot noise keep their own values.
+    """
+    if (tiles := len(predicted)) < _TILES_TO_POOL:
+        return diagonal
+    expected = predicted * diagonal.values.sum() / predicted.sum()
+    spread = max((diagonal.values - expected).var(ddof=1) - diagonal.variances.mean(), 0.0)
+    trust = spread / (spread + diagonal.variances)
+    return Estimate(
+        expected + trust * (diagonal.values - expected), diagonal.variances * (trust + (1 - trust) / tiles)
+    )
 
 
 def rescaled(entries: Estimate, diagonal: Estimate, qubits: int) -> Estimate:

@@ -54,9 +54,7 @@ def test_the_result_has_the_promised_keys(qkhw):
     ("words", "features", "qubits"),
     [([], 16, 8), (["--qubits", 3], 3, 3), (["--feature-map", "z"], 8, 8)],
 )
-def test_only_a_search_with_no_given_width_puts_two_features_on_a_qubit(
-    qkhw, tmp_path, words, features, qubits
-):
+def test_only_a_search_of_free_width_puts_two_features_on_a_qubit(qkhw, tmp_path, words, features, qubits):
     table = write_table(tmp_path / "wide.csv", 20)
     result = qkhw("run", table, *SMALL, "--backend", "exact", "--reduction", "select", *words, "--json")
     assert (len(result["data"]["features"]), result["model"]["qubits"]) == (features, qubits)

@@ -7,7 +7,7 @@ from mitiq.zne.inference import LinearFactory, RichardsonFactory
 
 from qkhw.devices import load_device
 from qkhw.errors import InputError
-from qkhw.kernels.mitigation import Estimate, extrapolated, readout_weights
+from qkhw.kernels.mitigation import Estimate, extrapolated, readout_weights, steadied
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
 from qkhw.simulate import exact_gram
 from tests.recording import Recording, measured, with_qubit
@@ -89,3 +89,15 @@ def test_raw_values_and_the_count_of_clipped_ones_are_kept(store):
     np.testing.assert_allclose(
         gram.raw * 32 - np.diag(gram.raw.diagonal() * 32 % 1), np.floor(gram.raw * 32 + 1e-9)
     )
+
+
+@pytest.mark.parametrize(("scatter", "most_error"), [(0.0, 0.5), (0.02, 0.9), (0.15, 1.02)])
+def test_pooling_diagonals_helps_where_calibration_holds_and_does_no_harm_elsewhere(scatter, most_error):
+    rng, shots, errors = np.random.default_rng(0), 256, []
+    for _ in range(200):
+        predicted = rng.uniform(0.7, 0.95, 20)
+        true = (0.8 * predicted + rng.normal(0, scatter, 20)).clip(0.05, 0.99)
+        own = Estimate(rng.binomial(shots, true) / shots, true * (1 - true) / shots)
+        errors.append([np.mean((each.values - true) ** 2) for each in (own, steadied(own, predicted))])
+    alone, pooled = np.sqrt(np.mean(errors, axis=0))
+    assert pooled < most_error * alone
