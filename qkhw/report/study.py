@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from qkhw.data import write_csv
 from qkhw.report.tables import console, print_table
@@ -77,7 +78,9 @@ def draw_study(result: Json) -> Figure:
     for axes in (error, cost):
         if result["study"] == "shots":
             axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.yaxis.set_major_formatter("{x:,g}")
+            axes.yaxis.set_minor_formatter("")
         else:
             axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
     figure.legend(loc="outside lower center", ncols=5, frameon=False)

@@ -25,7 +25,9 @@ def prune(
     while smaller := list(map(propose, _without(best[0].feature_map, together))):
         if together > 1 and (problem.frugal or len(smaller) > _MOST_PAIRS):
             return
-        challenger = min(zip(smaller, (yield Batch(step, step, smaller)), strict=True), key=fitness)
+        # The unpruned circuit goes along, so that the step's record is not a rejected one.
+        _, *scores = yield Batch(step, step, [best[0], *smaller])
+        challenger = min(zip(smaller, scores, strict=True), key=fitness)
         if fitness(challenger) < fitness(best):
             best, together = challenger, 1
         elif together == 1:
