@@ -27,9 +27,9 @@ def cost(folder, *arguments):
     return timed(run)
 
 
-def write_table(path, rows):
-    X = np.random.default_rng(rows).normal(size=(rows, 4))
-    table = pd.DataFrame(X, columns=list("abcd")).assign(label=np.sin(X[:, 0] * X[:, 1]) + X[:, 2] > 0)
+def write_table(path, rows, features=4):
+    X = np.random.default_rng(rows).normal(size=(rows, features)).round(6)
+    table = pd.DataFrame(X).add_prefix("x").assign(label=np.sin(X[:, 0] * X[:, 1]) + X[:, 2] > 0)
     table.to_csv(path, index=False)
 
 
@@ -38,6 +38,10 @@ def commands(folder, data):
     yield "`qkhw run`", ["run", "--store", "moons"]
     yield "`qkhw status`", ["status", "--store", "moons"]
     yield "`qkhw run perovskites.csv`", ["run", data.absolute() / "perovskites.csv", "--store", "perovskites"]
+    study = ["study", "shots", data.absolute() / "perovskites.csv", "--feature-map", "zz"]
+    yield "`study shots`, 6 × 10, ZZ map on perovskites", study
+    write_table(folder / "wide.csv", 100_000, 99)
+    yield "`run`, 100,000 rows × 100 columns", ["run", "wide.csv", "--store", "wide"]
     for rows in (100, 1000):
         write_table(folder / f"{rows}.csv", rows + 200)
         split = ["run", f"{rows}.csv", "--train", rows, "--validation", 100, "--split", "stratified"]

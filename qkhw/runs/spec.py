@@ -63,6 +63,8 @@ def read_job_file(path: Path) -> dict[str, Any]:
         values = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(path)).items()}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    if not values:
+        raise InputError(f'{path} sets nothing; a job file has lines such as data = "table.csv"')
     for key in _FILE_KEYS:
         name = values.get(key)
         if isinstance(name, str) and name not in BUILT_IN and (path.parent / name).is_file():

@@ -165,6 +165,7 @@ def test_forty_qubits_are_planned_without_simulating_them(qkhw, tmp_path):
         ("shotz = 5\n", ["file.toml"], "did you mean 'shots'"),
         ("[ga]\npopulaton = 5\n", ["file.toml"], "did you mean 'population'"),
         ("shots = \n", ["file.toml"], "TOML"),
+        ("\n", ["file.toml"], "sets nothing"),
         (None, ["--budget", "lots"], "budget"),
         (None, ["--shots", "0"], "shots"),
         (None, ["--shots", "many"], "shots"),
