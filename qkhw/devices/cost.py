@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from qkhw.devices.device import Device
@@ -37,6 +38,7 @@ def error_and_duration(op: Op, device: Device, tile: Tile) -> tuple[float, float
     return qubit.sx_error if op.name == "sx" else qubit.x_error, qubit.gate_duration
 
 
+@lru_cache(maxsize=4096)  # every job is priced on every tile
 def native_cost(template: Template, device: Device, tile: Tile, fold: int = 1) -> NativeCost:
     ops = [op for op in template.overlap(device, tile, fold).forward if op.name != "rz"]
     depths, clocks, fidelity = [0] * len(tile), [0.0] * len(tile), 1.0

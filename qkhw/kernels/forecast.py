@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from qkhw.kernels.repair import noise_floor
+from qkhw.kernels.repair import eigenpairs, noise_floor
 
 # Below this share of the signal, rescaling cannot be trusted: real noise is not uniform.
 LEAST_SURVIVAL = 0.2
@@ -23,7 +23,7 @@ def contrast(gram: np.ndarray) -> float:
     between = ~np.isclose(gram, 1.0, rtol=0, atol=1e-12)
     if not between.any():
         return 0.0
-    return float(np.linalg.eigvalsh(np.where(between, gram - gram[between].mean(), 0))[-1])
+    return float(eigenpairs(np.where(between, gram - gram[between].mean(), 0), np.inf)[0][-1])
 
 
 def shots_to_resolve(exact: np.ndarray, survival: float, qubits: int) -> float:

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+_FIRST_RANK = 64
+_ROWS_PER_RANK = 8
+
 
 class Repaired(NamedTuple):
     matrix: np.ndarray
@@ -19,11 +22,25 @@ def noise_floor(errors: np.ndarray) -> float:
     return 2 * float(np.sqrt(len(errors) * np.mean(errors**2)))
 
 
+def eigenpairs(matrix: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """In rising order. Of a large matrix, only those above `floor` and a few more, in quadratic time."""
+    rank = _FIRST_RANK
+    while floor > 0 and rank * _ROWS_PER_RANK < len(matrix):
+        from sklearn.utils.extmath import randomized_range_finder
+
+        basis = randomized_range_finder(matrix, size=rank, n_iter=2, random_state=0)
+        eigenvalues, eigenvectors = np.linalg.eigh(basis.T @ matrix @ basis)
+        if eigenvalues[rank // 4] < floor:  # the smallest that are found are inaccurate
+            return eigenvalues, basis @ eigenvectors
+        rank *= 2
+    return np.linalg.eigh(matrix)
+
+
 def repaired(gram: np.ndarray, floor: float = 0.0) -> Repaired:
     """The matrix less its eigenvalues below `floor`; at 0, the nearest positive semidefinite matrix."""
-    eigenvalues, eigenvectors = np.linalg.eigh(gram)
+    eigenvalues, eigenvectors = eigenpairs(gram, floor)
     kept = eigenvalues > min(floor, eigenvalues[-1] / 2)
-    if kept.all():
+    if np.count_nonzero(kept) == len(gram):
         return Repaired(gram, None)
     factor = eigenvectors[:, kept] * np.sqrt(eigenvalues[kept])
     return Repaired(factor @ factor.T, eigenvectors[:, kept])

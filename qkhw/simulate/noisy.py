@@ -37,7 +37,7 @@ def outcome_probabilities(
 def _group_probabilities(
     overlap: Overlap, device: Device, tile: Tile, group: list[int], angles: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    forward, mirror = ([op for op in half if op.qubits[0] in group] for half in overlap)
+    forward, mirror = (tuple(op for op in half if op.qubits[0] in group) for half in overlap)
     push, pull = noisy_steps(forward, device, tile), noisy_steps(mirror, device, tile, backwards=True)
     zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in group}
     readings, outcomes = _readings(device, tile, group), len(group) + 1

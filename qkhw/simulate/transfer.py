@@ -40,7 +40,8 @@ class Step(NamedTuple):
     sign: int = 1
 
 
-def noisy_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
+@lru_cache(maxsize=1024)  # every job of a run meets the same circuits on the same tiles
+def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
     """The ops with their noise, or their adjoints in reverse."""
     steps = []
     for op in ops:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
 
 from qkhw.kernels.allocation import thinned, two_looks, unsure_rows
 from qkhw.kernels.forecast import shots_to_resolve
@@ -61,3 +62,15 @@ def test_a_concentrated_kernel_needs_far_more_shots():
     rows = np.random.default_rng(0).uniform(0, np.pi, size=(40, 30))
     assert shots_to_resolve(exact_gram(z_map(30, 1), 0.1 * rows), 0.8, 30) <= 128
     assert shots_to_resolve(exact_gram(z_map(30, 1), rows), 0.8, 30) > 4096
+
+
+@pytest.mark.parametrize(("spread", "error"), [(0.3, 0.03), (1.0, 0.03), (1.0, 0.0001)])
+def test_a_large_matrix_is_denoised_as_well_as_by_all_its_eigenvalues(spread, error):
+    rng = np.random.default_rng(0)
+    exact = rbf_kernel(rng.normal(0, spread, (600, 3)))
+    noise = np.triu(rng.normal(0, error, exact.shape), 1)
+    measured, errors = exact + noise + noise.T, np.full(exact.shape, error)
+    values, vectors = np.linalg.eigh(measured)
+    reference = (vectors * values * (values > noise_floor(errors))) @ vectors.T
+    found = denoised(measured, errors).matrix
+    assert np.linalg.norm(found - exact) < 1.1 * np.linalg.norm(reference - exact)
