@@ -1,5 +1,7 @@
 """Random circuits, and Qiskit's own kernel for them."""
 
+from dataclasses import replace
+
 import numpy as np
 from qiskit.quantum_info import Statevector
 
@@ -27,3 +29,7 @@ def qiskit_gram(circuit, rows, parameters=None):
     bound = [circuit.assign_parameters({p: row[i] for p, i in place.items()}) for row in rows]
     states = np.array([Statevector(each).data for each in bound])
     return np.abs(states.conj() @ states.T) ** 2
+
+
+def followed_by(feature_map, *gates):
+    return replace(feature_map, gates=feature_map.gates + gates)

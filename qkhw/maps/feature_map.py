@@ -28,9 +28,6 @@ class FeatureMap:
     features: int
     gates: tuple[Gate, ...] = ()
 
-    def then(self, *gates: Gate) -> FeatureMap:
-        return FeatureMap(self.qubits, self.features, self.gates + gates)
-
     @cached_property
     def simplified(self) -> FeatureMap:
         """The same kernel without the gates that cannot change it: what is costed and run."""

@@ -25,3 +25,8 @@ def test_the_first_hardware_run_works_as_written(standin):
     _, check, first, queued = (run["usage"]["qpu_seconds"] for run in runs)
     assert round(check, -1) == 10 and 0 < first <= 60 and queued == 0
     assert not standin.ledger.lost and not standin.ledger.bought_twice
+
+
+def test_the_readmes_hardware_commands_work_as_written(standin):
+    (run,) = follow("README.md")
+    assert run["state"] == "done" and 0 < standin.ledger.billed <= 60

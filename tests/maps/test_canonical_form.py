@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
-from tests.circuits import qiskit_gram, random_map
+from tests.circuits import followed_by, qiskit_gram, random_map
 
 x0, x1 = Angle.feature(0), Angle.feature(1)
 ENCODING = FeatureMap(2, 2, (Gate("h", (0,)), Gate("h", (1,)), Gate("rz", (0,), x0), Gate("rz", (1,), x1)))
@@ -33,9 +33,11 @@ def test_simplifying_keeps_the_kernel_and_never_costs_more():
 @pytest.mark.parametrize(
     "spelling",
     [
-        ENCODING.then(Gate("cx", (0, 1)), Gate("h", (1,)), Gate("ry", (0,), Angle.constant(0.4))),
+        followed_by(ENCODING, Gate("cx", (0, 1)), Gate("h", (1,)), Gate("ry", (0,), Angle.constant(0.4))),
         FeatureMap(2, 2, (Gate("rz", (0,), x1), Gate("cx", (0, 1)), *ENCODING.gates)),
-        ENCODING.then(Gate("cx", (0, 1)), Gate("rz", (0,), x1), Gate("cx", (0, 1)), Gate("rz", (0,), -x1)),
+        followed_by(
+            ENCODING, Gate("cx", (0, 1)), Gate("rz", (0,), x1), Gate("cx", (0, 1)), Gate("rz", (0,), -x1)
+        ),
     ],
 )
 def test_gates_that_cannot_change_the_kernel_are_removed(spelling):
@@ -45,7 +47,7 @@ def test_gates_that_cannot_change_the_kernel_are_removed(spelling):
 
 def test_other_axes_and_qubits_share_the_key():
     assert FeatureMap(3, 2, (Gate("ry", (0,), -x1), Gate("rx", (2,), x0))).key == ENCODING.key
-    assert ENCODING.then(Gate("rz", (0,), 1e-9 * x0)).key != ENCODING.key
+    assert followed_by(ENCODING, Gate("rz", (0,), 1e-9 * x0)).key != ENCODING.key
 
 
 def test_the_zz_map_costs_what_the_paper_counts():
@@ -53,5 +55,5 @@ def test_the_zz_map_costs_what_the_paper_counts():
 
 
 def test_json_keeps_a_map():
-    feature_map = zz_map(3).then(Gate("rxy", (0, 2), Angle.call("sin", x0 * x1)))
+    feature_map = followed_by(zz_map(3), Gate("rxy", (0, 2), Angle.call("sin", x0 * x1)))
     assert FeatureMap.from_json(feature_map.to_json()) == feature_map

@@ -15,6 +15,7 @@ from qkhw.runs.measure_options import MeasureOptions
 from qkhw.scheduler import Request, Scheduler
 from qkhw.simulate import exact_gram
 from qkhw.store import Budget
+from tests.circuits import followed_by
 from tests.recording import Recording, executions, measured, with_qubit
 
 ROWS = np.random.default_rng(0).uniform(2.5, 3.8, size=(400, 4))
@@ -38,7 +39,7 @@ def test_symmetry_repeated_rows_and_the_cache_are_not_bought(store):
 def test_a_map_is_compiled_once_however_many_entries(store, monkeypatch):
     routed, route = [], template.route
     monkeypatch.setattr(template, "route", lambda *a: routed.append(a) or route(*a))
-    fresh = ZZ.then(Gate("rx", (0,), 0.123 * Angle.feature(1)))
+    fresh = followed_by(ZZ, Gate("rx", (0,), 0.123 * Angle.feature(1)))
     measured(store, Recording(), fresh, ROWS[:100], 8)
     measured(store, Recording(), fresh, ROWS[100:120], 8, columns=ROWS[:100])
     assert len(routed) == 1
