@@ -63,10 +63,10 @@ def noisy_rows():
     off_diagonal = np.triu_indices(NOISY_ROWS, 1)
     for qubits in (4, 6, 8):
         peer = timing(qubits, NOISY_ROWS, 1, with_peer, "qiskit_ml", "noisy_gram", shots=SHOTS)
-        for tiles in (1, None):
-            own = timing(
-                qubits, NOISY_ROWS, CALLS, with_qkhw, "fake_fez", shots=SHOTS, tiles=tiles, mitigation="none"
-            )
+        # Tiles differ in noise, so without their default rescaling they would not give one matrix.
+        for tiles, mitigation in ((1, "none"), (None, "rescale")):
+            options = {"shots": SHOTS, "tiles": tiles, "mitigation": mitigation}
+            own = timing(qubits, NOISY_ROWS, CALLS, with_qkhw, "fake_fez", **options)
             # The tools choose different qubits, so their noise differs in size but not in kind.
             correlation = np.corrcoef(own.gram[off_diagonal], peer.gram[off_diagonal])[0, 1]
             assert correlation > 0.95, f"the noisy matrices disagree: correlation {correlation}"

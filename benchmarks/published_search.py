@@ -57,15 +57,13 @@ def step_on_peer(angles, rng):
         return timed(optimizer.tell, points.tolist(), np.sin(points).sum(axis=1).tolist())[0]
 
 
-@click.command(help=__doc__)
-@folder_argument
-def main(folder):
-    rng = np.random.default_rng(0)
+def compare(folder, seed):
+    rng = np.random.default_rng(seed)
     with (
         tempfile.TemporaryDirectory() as store,
         mock.patch.object(compositional, "tune", wraps=compositional.tune) as tune,
     ):
-        spec = load_spec(JOB, data=str(folder / "perovskites.csv"), store=store)
+        spec = load_spec(JOB, data=str(folder / "perovskites.csv"), store=store, seed=seed)
         seconds, result = timed(run, spec)
     beams = [[draft for draft, _ in call.args[1]] for call in tune.call_args_list]
     drafts = [draft for beam in beams for draft in beam]
@@ -77,9 +75,11 @@ def main(folder):
     scoring = np.mean(
         [score_on_peer(problem, drafts[at].candidate) for at in rng.choice(len(drafts), SAMPLE)]
     )
-    step = np.mean([step_on_peer(int(angles), rng) for angles in rng.choice(tuned, SAMPLE)])
+    # On some splits the beam stalls before it holds an angle to tune.
+    step = np.mean([step_on_peer(int(each), rng) for each in rng.choice(tuned, SAMPLE)]) if tuned else 0.0
     peer = scorings * scoring + steps * step
-    row = {
+    return {
+        "Seed": seed,
         "Candidates": f"{scorings:,}",
         "Peer, s each": scoring,
         "Optimiser steps": f"{steps:,}",
@@ -89,7 +89,12 @@ def main(folder):
         "Distinct, scored": f"{result['search']['scored']:,}",
         "Ratio": peer / seconds,
     }
-    print_rows([row])
+
+
+@click.command(help=__doc__)
+@folder_argument
+def main(folder):
+    print_rows(compare(folder, seed) for seed in range(2))
 
 
 if __name__ == "__main__":

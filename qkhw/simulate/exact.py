@@ -88,7 +88,15 @@ def _squared_overlaps(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> N
 _LANES = 16
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@numba.njit(cache=True, fastmath=True, inline="always")
+def turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
+    for lane in range(len(cos)):
+        first, second, turn = u[lane], v[lane], sign * sin[lane]
+        u[lane] = cos[lane] * first - turn * second
+        v[lane] = cos[lane] * second + turn * first
+
+
+@numba.njit("f8[:, ::1](i8, i8[:, ::1], f8[:, ::1])", cache=True, fastmath=True, nogil=True)
 def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Each row's state as its real parts, then its imaginary parts; `paulis` holds (x, z, |x & z|)."""
     rows, size = len(angles), 1 << width
@@ -120,20 +128,12 @@ def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.nda
                     parity ^= parity >> shift
                 from_a = -phase if parity & 1 else phase
                 # The map from a to b and the one back are minus each other's transpose: plane rotations.
-                _turn(state[a, 0], state[b, crossed], cos, sin, from_a)
+                turn_plane(state[a, 0], state[b, crossed], cos, sin, from_a)
                 if a != b:
-                    _turn(state[a, 1], state[b, 1 - crossed], cos, sin, -from_a if crossed else from_a)
+                    turn_plane(state[a, 1], state[b, 1 - crossed], cos, sin, -from_a if crossed else from_a)
         for start in range(0, size, 64):
             for lane in range(lanes):
                 for index in range(start, min(start + 64, size)):
                     states[first + lane, index] = state[index, 0, lane]
                     states[first + lane, size + index] = state[index, 1, lane]
     return states
-
-
-@numba.njit(cache=True, fastmath=True, inline="always")
-def _turn(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
-    for lane in range(len(cos)):
-        first, second, turn = u[lane], v[lane], sign * sin[lane]
-        u[lane] = cos[lane] * first - turn * second
-        v[lane] = cos[lane] * second + turn * first

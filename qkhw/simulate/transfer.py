@@ -8,10 +8,12 @@ from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from qkhw.devices import Device, Op, Tile
 from qkhw.devices.native import PAULIS
+from qkhw.simulate.exact import turn_plane
 from qkhw.simulate.noise import gate_noise
 
 # A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
@@ -125,7 +127,7 @@ def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndar
         if matrix is not None:
             tensor = _applied(matrix, tensor.reshape(4**at, len(matrix), -1))
         else:
-            _turn(tensor.reshape(4**at, 4, -1, columns), sign * turns[slot])
+            _turn(tensor.reshape(4**at, 4, -1, columns), np.cos(turns[slot]), sign * np.sin(turns[slot]))
         tensors[axes] = tensor
         axes_of |= dict.fromkeys(axes, axes)
     ((axes, tensor),) = tensors.items()
@@ -137,13 +139,12 @@ def _applied(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
     return tensor[:, :, 0] @ matrix.T if tensor.shape[2] == 1 else matrix @ tensor
 
 
-def _turn(planes: np.ndarray, turns: np.ndarray) -> None:
-    x, y, cos, sin = planes[:, 1], planes[:, 2], np.cos(turns), np.sin(turns)
-    into_y, into_x = x * sin, y * sin
-    x *= cos
-    x -= into_x
-    y *= cos
-    y += into_y
+@numba.njit("void(f8[:, :, :, ::1], f8[::1], f8[::1])", cache=True, nogil=True)
+def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
+    """An rz on the second axis, where it turns X into Y."""
+    for before in range(planes.shape[0]):
+        for after in range(planes.shape[2]):
+            turn_plane(planes[before, 1, after], planes[before, 2, after], cos, sin, 1.0)
 
 
 def _reordered(tensor: np.ndarray, axes: tuple[int, ...], order: tuple[int, ...]) -> np.ndarray:
