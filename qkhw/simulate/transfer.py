@@ -57,7 +57,26 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
             Step(at, None if matrix is None else matrix.T, slot, -sign)
             for at, matrix, slot, sign in steps[::-1]
         ]
-    return _fused(steps)
+    return _joining_late(_fused(steps))
+
+
+def _joining_late(steps: Sequence[Step]) -> list[Step]:
+    """In an equivalent order that does all it can on small tensors before a gate joins two of them."""
+    ordered: list[Step] = []
+    tensor_of = {position: position for step in steps for position in step.positions}
+    while steps:
+        first, second = tensor_of[steps[0].positions[0]], tensor_of[steps[0].positions[-1]]
+        tensor_of = {position: first if own == second else own for position, own in tensor_of.items()}
+        waiting, held_up = [], set[int]()
+        for step in steps:
+            a, b = step.positions[0], step.positions[-1]
+            if a in held_up or b in held_up or tensor_of[a] != tensor_of[b]:
+                waiting.append(step)
+                held_up.update(step.positions)
+            else:
+                ordered.append(step)
+        steps = waiting
+    return ordered
 
 
 def _fused(steps: Sequence[Step]) -> list[Step]:
