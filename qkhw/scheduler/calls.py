@@ -28,7 +28,9 @@ async def call(limits: Limits, function: Callable[..., T], *arguments: Any) -> T
 
     threading.Thread(target=work, daemon=True).start()
     try:
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), limits.deadline)
+        # Not `wait_for`: on Python 3.11 it swallows a cancellation that arrives with the answer.
+        async with asyncio.timeout(limits.deadline):
+            return await asyncio.wrap_future(outcome)
     except TimeoutError:
         raise BackendError(Fault.UNCERTAIN, f"the service gave no answer in {limits.deadline:g} s") from None
 
