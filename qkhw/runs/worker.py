@@ -30,16 +30,17 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
         except StoreError as error:
             broken.append(error)
         except Exception as error:  # one run's failure is on its record, and must not stop the others
-            if not stopping.is_set():
+            if not stopping.is_set():  # or the store may be closed already
                 reason = error if isinstance(error, QkhwError) else repr(error)
                 tell(f"{run_id} {store.runs.get(run_id).state}: {reason}")
         taken.append(run_id)
-        store.remove_spent_locks()
 
     with Instruments(store, gather=True) as instruments:
         try:
             while not broken:
-                threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
+                for ended in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
+                    del threads[ended]
+                    store.remove_spent_locks()
                 waiting = [run.id for run in store.runs.all(*_SERVED) if run.kind == "run"]
                 if until_idle and not waiting and not threads:
                     return taken
@@ -53,6 +54,7 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
                     threads[run_id] = threading.Thread(target=work, args=(run_id,), daemon=True)
                     threads[run_id].start()
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
+            stopping.set()
             raise broken[0]
         except KeyboardInterrupt:
             stopping.set()
