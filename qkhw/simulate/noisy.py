@@ -6,8 +6,9 @@ through the second, both as real vectors over Pauli strings. N² circuits become
 
 import numpy as np
 
-from qkhw.devices import Device, Overlap, Tile
-from qkhw.simulate.transfer import evolved, noisy_steps
+from qkhw.devices import Device, Overlap, Qubit, Tile
+from qkhw.simulate.evolution import evolved
+from qkhw.simulate.transfer import noisy_steps
 
 MAX_GROUP_QUBITS = 9
 _NUMBERS_HELD = 1 << 24
@@ -39,8 +40,11 @@ def _group_probabilities(
 ) -> np.ndarray:
     forward, mirror = (tuple(op for op in half if op.qubits[0] in group) for half in overlap)
     push, pull = noisy_steps(forward, device, tile), noisy_steps(mirror, device, tile, backwards=True)
-    zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in group}
-    readings, outcomes = _readings(device, tile, group), len(group) + 1
+    # Products are quickest along a slow index, and the last gates meet the largest operators.
+    order = sorted(group, reverse=bool(push) and push[-1].positions[0] >= group[len(group) // 2])
+    zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in order}
+    readings = {position: _readings(device.qubits[tile[position]], position, group) for position in order}
+    outcomes = len(group) + 1
     (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in pairs.T)
     left_step = min(max(_NUMBERS_HELD // 4 ** len(group), 1), _MOST_ROWS_AT_ONCE * outcomes)
     right_step = min(max(left_step // outcomes // 2, 1), _MOST_ROWS_AT_ONCE)
@@ -57,12 +61,9 @@ def _group_probabilities(
     return found
 
 
-def _readings(device: Device, tile: Tile, group: list[int]) -> dict[int, np.ndarray]:
-    """Each position's factor in the effect of all zeros, and of a lone 1 at each position of the group."""
-    readings = {}
-    for index, position in enumerate(group):
-        qubit = device.qubits[tile[position]]
-        bias, sharpness = qubit.flip_to_zero - qubit.flip_to_one, 1 - 2 * qubit.readout_error
-        readings[position] = np.tile([[(1 + bias) / 2], [0], [0], [sharpness / 2]], len(group) + 1)
-        readings[position][:, index + 1] = [(1 - bias) / 2, 0, 0, -sharpness / 2]
-    return readings
+def _readings(qubit: Qubit, position: int, group: list[int]) -> np.ndarray:
+    """One position's factor in the effect of all zeros, and of a lone 1 at each position of the group."""
+    bias, sharpness = qubit.flip_to_zero - qubit.flip_to_one, 1 - 2 * qubit.readout_error
+    factors = np.tile([[(1 + bias) / 2], [0], [0], [sharpness / 2]], len(group) + 1)
+    factors[:, group.index(position) + 1] = [(1 - bias) / 2, 0, 0, -sharpness / 2]
+    return factors

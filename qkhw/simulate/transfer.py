@@ -1,25 +1,15 @@
-"""Noisy native gates as Pauli transfer matrices, and operators pushed through them for many rows at once."""
+"""Noisy native gates as Pauli transfer matrices, fused into as few steps as the data angles allow."""
 
-import math
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from qkhw.devices import Device, Op, Tile
 from qkhw.devices.native import PAULIS
-from qkhw.simulate.exact import turn_plane
 from qkhw.simulate.noise import gate_noise
-
-# A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
-_NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
-# Beyond a few, threads only wait for the GIL.
-_THREADS = min(os.cpu_count() or 1, 4)
 
 _ONE, _X, _Y, _Z = np.eye(2), PAULIS["x"], PAULIS["y"], PAULIS["z"]
 _UP, _DOWN = np.diag([1, 0]), np.diag([0, 1])
@@ -41,6 +31,12 @@ class Step(NamedTuple):
     slot: int = 0
     sign: int = 1
 
+    def in_order(self, order: list[int]) -> "Step":
+        """With the position that comes first in `order` as the slower index."""
+        if self.matrix is None or order.index(self.positions[0]) <= order.index(self.positions[-1]):
+            return self
+        return Step(self.positions[::-1], _swapped(self.matrix))
+
 
 @lru_cache(maxsize=1024)  # every job of a run meets the same circuits on the same tiles
 def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
@@ -48,7 +44,10 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
     steps = []
     for op in ops:
         steps.append(
-            Step(tuple(sorted(op.qubits)), _rz(op.offset) if op.name == "rz" else _noisy(op, device, tile))
+            Step(
+                tuple(sorted(op.qubits)),
+                _fixed_rz(op.offset) if op.name == "rz" else _noisy(op, device, tile),
+            )
         )
         if op.slot is not None:
             steps.append(Step(op.qubits, None, op.slot, op.sign))
@@ -58,6 +57,13 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
             for at, matrix, slot, sign in steps[::-1]
         ]
     return _joining_late(_fused(steps))
+
+
+def fused_by_row(steps: Sequence[Step], angles: np.ndarray) -> list[list[Step]]:
+    """Each row's own steps. With its angles known, every rz fuses away too."""
+    turned = [Step(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
+    fused = [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
+    return [[Step(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
 
 
 def _joining_late(steps: Sequence[Step]) -> list[Step]:
@@ -102,93 +108,35 @@ def _fused(steps: Sequence[Step]) -> list[Step]:
     return list(kept.values())
 
 
-def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray) -> np.ndarray:
-    """Product operators, (4, variants) at each position, through the steps: (rows, variants, 4^positions)."""
-    variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
-    result = np.empty((len(angles), variants, size))
-    if rows := _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants):
-        for first in range(0, len(angles), rows):
-            turns = np.repeat(angles[first : first + rows].T, variants, axis=1)
-            result[first : first + rows] = (
-                _through(start, steps, turns).reshape(size, -1).T.reshape(-1, variants, size)
-            )
-        return result
-
-    # One operator fills the cache. Each goes alone, and with its row's angles known every rz fuses away too.
-    def evolve(row: int) -> None:
-        turns = angles[row]
-        own = _fused([Step(at, _rz(sign * turns[slot]) if m is None else m) for at, m, slot, sign in steps])
-        for variant in range(variants):
-            alone = {position: operators[:, [variant]] for position, operators in start.items()}
-            result[row, variant] = _through(alone, own, turns[:, None]).ravel()
-
-    with ThreadPoolExecutor(_THREADS) as threads:
-        list(threads.map(evolve, range(len(angles))))
-    return result
-
-
-def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndarray) -> np.ndarray:
-    # Positions stay in small tensors of their own until a gate joins them. The last axis is the columns.
-    columns = turns.shape[1]
-    axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
-    tensors = {axes_of[at]: np.tile(first, columns // first.shape[1]) for at, first in start.items()}
-    for positions, matrix, slot, sign in steps:
-        axes = axes_of[positions[0]]
-        tensor = tensors.pop(axes)
-        if positions[-1] not in axes:
-            others = axes_of[positions[-1]]
-            tensor = tensor.reshape(-1, 1, columns) * tensors.pop(others).reshape(1, -1, columns)
-            axes += others
-        at = axes.index(positions[0])
-        if axes[at : at + len(positions)] != positions:
-            order = (*positions, *(position for position in axes if position not in positions))
-            tensor, axes, at = _reordered(tensor, axes, order), order, 0
-        if matrix is not None:
-            tensor = _applied(matrix, tensor.reshape(4**at, len(matrix), -1))
-        else:
-            _turn(tensor.reshape(4**at, 4, -1, columns), np.cos(turns[slot]), sign * np.sin(turns[slot]))
-        tensors[axes] = tensor
-        axes_of |= dict.fromkeys(axes, axes)
-    ((axes, tensor),) = tensors.items()
-    return _reordered(tensor, axes, tuple(start))
-
-
-def _applied(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
-    """Along the middle axis. If the last has length 1, one tall product beats many with a vector."""
-    return tensor[:, :, 0] @ matrix.T if tensor.shape[2] == 1 else matrix @ tensor
-
-
-@numba.njit("void(f8[:, :, :, ::1], f8[::1], f8[::1])", cache=True, nogil=True)
-def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
-    """An rz on the second axis, where it turns X into Y."""
-    for before in range(planes.shape[0]):
-        for after in range(planes.shape[2]):
-            turn_plane(planes[before, 1, after], planes[before, 2, after], cos, sin, 1.0)
-
-
-def _reordered(tensor: np.ndarray, axes: tuple[int, ...], order: tuple[int, ...]) -> np.ndarray:
-    return np.ascontiguousarray(tensor.reshape(*[4] * len(axes), -1).transpose(*map(axes.index, order), -1))
-
-
 def _widened(matrix: np.ndarray, side: int) -> np.ndarray:
     """A one-qubit matrix on the first (0) or second (1) of two positions."""
     pair = (matrix, _STILL) if side == 0 else (_STILL, matrix)
-    return (pair[0][:, None, :, None] * pair[1][:, None]).reshape(16, 16)
+    both = pair[0][..., :, None, :, None] * pair[1][..., None, :, None, :]
+    return both.reshape(*matrix.shape[:-2], 16, 16)
 
 
-def _rz(turn: float) -> np.ndarray:
-    matrix = _STILL.copy()
-    matrix[1, 1] = matrix[2, 2] = math.cos(turn)
-    matrix[2, 1], matrix[1, 2] = math.sin(turn), -math.sin(turn)
+def _swapped(matrix: np.ndarray) -> np.ndarray:
+    return matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2).reshape(16, 16)
+
+
+def _rz(turn: float | np.ndarray) -> np.ndarray:
+    """One matrix for each turn."""
+    matrix, sin = np.zeros((*np.shape(turn), 4, 4)), np.sin(turn)
+    matrix[..., 0, 0] = matrix[..., 3, 3] = 1
+    matrix[..., 1, 1] = matrix[..., 2, 2] = np.cos(turn)
+    matrix[..., 2, 1], matrix[..., 1, 2] = sin, -sin
     return matrix
+
+
+@lru_cache(maxsize=256)  # nearly all are quarter turns
+def _fixed_rz(turn: float) -> np.ndarray:
+    return _rz(turn)
 
 
 def _noisy(op: Op, device: Device, tile: Tile) -> np.ndarray:
     """With the lower position as the slower index."""
     matrix = _on_qubits(op.name, device, tuple(tile[position] for position in op.qubits))
-    if op.qubits[0] > op.qubits[-1]:
-        return matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2).reshape(16, 16)
-    return matrix
+    return _swapped(matrix) if op.qubits[0] > op.qubits[-1] else matrix
 
 
 @lru_cache(maxsize=8192)

@@ -12,7 +12,7 @@ from qkhw.backends import Job, Pub, SimulatedBackend
 from qkhw.devices import choose_tiles, compile_map, load_device
 from qkhw.devices.circuits import overlap_circuit, parameter_rows
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate, angle_table, z_map, zz_map
-from qkhw.simulate import exact_gram, noisy, transfer
+from qkhw.simulate import evolution, exact_gram, noisy
 from qkhw.simulate.noisy import outcome_probabilities
 from tests.circuits import random_map
 
@@ -63,15 +63,16 @@ def aer_probabilities(fake, tile, overlap, angles):
     [(zz_map(4), 1), (zz_map(3, 1), 3), (z_map(3), 1), (random_map(np.random.default_rng(5), 4, 9), 5)],
     ids=["routed", "routed and folded", "unconnected", "random"],
 )
-def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold):
+def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold, monkeypatch):
     device = load_device(name)
     template = compile_map(feature_map, device)
     tile, angles = choose_tiles(device, template.shape)[-1], angle_table(template.angles, ROWS)
     overlap = template.overlap(device, tile, fold)
-    found = outcome_probabilities(overlap, device, tile, angles, PAIRS)
-    np.testing.assert_allclose(
-        found, aer_probabilities(FAKES[name](), tile, overlap, angles), rtol=0, atol=1e-8
-    )
+    expected = aer_probabilities(FAKES[name](), tile, overlap, angles)
+    for numbers_per_pass in (1 << 16, 1):  # many operators at once, and one by one as on wide tiles
+        monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", numbers_per_pass)
+        found = outcome_probabilities(overlap, device, tile, angles, PAIRS)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-8)
 
 
 def test_chunks_join_up(monkeypatch):
@@ -81,7 +82,8 @@ def test_chunks_join_up(monkeypatch):
     angles, pairs = angle_table(template.angles, rng.normal(size=(30, 3))), rng.integers(30, size=(200, 2))
     whole = outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs)
     monkeypatch.setattr(noisy, "_NUMBERS_HELD", 1100)
-    monkeypatch.setattr(transfer, "_NUMBERS_PER_PASS", 200)
+    monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", 200)
+    monkeypatch.setattr(evolution, "_ROWS_FUSED_AT_ONCE", 3)
     np.testing.assert_allclose(
         outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs), whole
     )

@@ -1,0 +1,104 @@
+"""Operators pushed through noisy steps, for many rows at once."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+
+from qkhw.simulate.exact import turn_plane
+from qkhw.simulate.transfer import Step, fused_by_row
+
+# A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
+_NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
+_ROWS_FUSED_AT_ONCE = 64
+# Beyond a few, threads only wait for the GIL.
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray) -> np.ndarray:
+    """Product operators, (4, variants) at each position, through the steps: (rows, variants, 4^positions).
+
+    The first position of `start` is the slowest index.
+    """
+    variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
+    steps = [step.in_order(list(start)) for step in steps]
+    result = np.empty((len(angles), variants, size))
+    together = _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants)
+    fill, rows = (_fill_together, together) if together else (_fill_one_by_one, _ROWS_FUSED_AT_ONCE)
+    for first in range(0, len(angles), rows):
+        fill(result[first : first + rows], start, steps, angles[first : first + rows])
+    return result
+
+
+def _fill_together(
+    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray
+) -> None:
+    rows, variants, size = result.shape
+    tiled = {position: np.tile(operators, rows) for position, operators in start.items()}
+    operators = _through(tiled, steps, np.repeat(angles.T, variants, axis=1))
+    result[:] = operators.reshape(size, -1).T.reshape(result.shape)
+
+
+def _fill_one_by_one(
+    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray
+) -> None:
+    """For operators that each fill the processor's cache."""
+    rows, variants, _ = result.shape
+    fused = fused_by_row(steps, angles)
+    starts = [{at: operators[:, [variant]] for at, operators in start.items()} for variant in range(variants)]
+
+    def fill(row: int) -> None:
+        for variant, alone in enumerate(starts):
+            result[row, variant] = _through(alone, fused[row], angles[row, :, None]).ravel()
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(fill, range(rows)))
+
+
+def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndarray) -> np.ndarray:
+    # Positions stay in small tensors of their own until a gate joins them. The last axis is the columns.
+    columns = turns.shape[1]
+    axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
+    tensors = {axes_of[at]: first for at, first in start.items()}
+    for positions, matrix, slot, sign in steps:
+        axes = axes_of[positions[0]]
+        tensor = tensors.pop(axes)
+        if positions[-1] not in axes:
+            others = axes_of[positions[-1]]
+            if tensor.size == 4 and others[0] == positions[1] and matrix is not None:
+                # A lone qubit of a lone operator goes into the gate, which then has a quarter of the inputs.
+                matrix, tensor = tensor.ravel() @ matrix.reshape(16, 4, 4), tensors.pop(others)
+            else:
+                tensor = tensor.reshape(-1, 1, columns) * tensors.pop(others).reshape(1, -1, columns)
+            axes += others
+        at = axes.index(positions[0])
+        if axes[at : at + len(positions)] != positions:
+            order = (*positions, *(position for position in axes if position not in positions))
+            tensor, axes, at = _reordered(tensor, axes, order), order, 0
+        if matrix is not None:
+            tensor = _applied(matrix, tensor.reshape(4**at, matrix.shape[1], -1))
+        else:
+            _turn(tensor.reshape(4**at, 4, -1, columns), np.cos(turns[slot]), sign * np.sin(turns[slot]))
+        tensors[axes] = tensor
+        axes_of |= dict.fromkeys(axes, axes)
+    ((axes, tensor),) = tensors.items()
+    return _reordered(tensor, axes, tuple(start))
+
+
+def _applied(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+    """Along the middle axis. If the last has length 1, one tall product beats many with a vector."""
+    return tensor[:, :, 0] @ matrix.T if tensor.shape[2] == 1 else matrix @ tensor
+
+
+@numba.njit("void(f8[:, :, :, ::1], f8[::1], f8[::1])", cache=True, nogil=True)
+def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
+    """An rz on the second axis, where it turns X into Y."""
+    for before in range(planes.shape[0]):
+        for after in range(planes.shape[2]):
+            turn_plane(planes[before, 1, after], planes[before, 2, after], cos, sin, 1.0)
+
+
+def _reordered(tensor: np.ndarray, axes: tuple[int, ...], order: tuple[int, ...]) -> np.ndarray:
+    return np.ascontiguousarray(tensor.reshape(*[4] * len(axes), -1).transpose(*map(axes.index, order), -1))
