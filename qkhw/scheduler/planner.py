@@ -26,6 +26,7 @@ from qkhw.store.cache import Cache, Layout
 
 _MOST_SHOTS_PER_ROW = 100_000
 _SPARE_SLOTS = 50_000
+_ROW, _COLUMN = 0, 1
 
 
 class Payer(NamedTuple):
@@ -111,10 +112,7 @@ class Planner:
             drafts.append(Draft(shots))
             for payer, coverage in shortfalls:
                 entries = np.flatnonzero(np.isin(coverage.missing, needs))
-                # Sorted by column, so that a tile meets few columns: the simulator's work grows with those.
-                entries = entries[
-                    np.argsort(coverage.inputs[coverage.request.pairs[entries, 1]], kind="stable")
-                ]
+                entries = _grouped(coverage, entries, by=_ROW)
                 slots = np.repeat(entries, -(-coverage.missing[entries] // shots))
                 while len(slots):
                     placed = self._place(drafts[-1], payer, coverage, slots)
@@ -146,7 +144,7 @@ class Planner:
         rows = int(room) - len(readout.pairs) - diagonal_rows(int(room), shots)
         if rows < 1 and draft.blocks:
             return 0
-        slots = slots[: max(rows, 1) * len(tiles)]
+        slots = _grouped(coverage, slots[: max(rows, 1) * len(tiles)], by=_COLUMN)
         draft.contents.update(coverage.series.encode() + coverage.inputs[request.pairs[slots]].tobytes())
         draft.contents.update(f"{shots} {(request.shots - coverage.missing[slots]).sum()}".encode())
         layout = self._lay_out(coverage, slots, tiles, shots, np.random.default_rng(draft.seed))
@@ -186,6 +184,12 @@ class Planner:
         )
         pub = Pub(request.template, tiles, request.fold, request.angles[used], pairs)
         return Layout(pub, coverage.inputs[used], is_entry, survival.clip(1e-12))
+
+
+def _grouped(coverage: Coverage, entries: np.ndarray, by: int) -> np.ndarray:
+    """Jobs share out rows, and tiles columns: a simulator's work grows with those that a tile meets."""
+    entries = np.sort(entries)
+    return entries[np.argsort(coverage.inputs[coverage.request.pairs[entries, by]], kind="stable")]
 
 
 def _shot_groups(missing: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:

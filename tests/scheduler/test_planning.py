@@ -62,6 +62,16 @@ def test_eleven_million_executions_are_split_under_the_job_limit(store):
     assert entries_bought(store) == 11_175
 
 
+def test_jobs_share_out_the_rows_and_tiles_the_columns(store):
+    backend = Recording(executions=30_000)
+    gram = measured(store, backend, ZZ, ROWS[20:200], 32, columns=ROWS[:20], tiles=2)
+    assert len(backend.jobs) == 2
+    for entries, _readout in (job.pubs for job in backend.jobs):
+        assert len(entries.angles) < 120
+        assert len(np.unique(entries.pairs[:, 0, 1])) <= 11
+    assert np.corrcoef(gram.values.ravel(), exact_gram(ZZ, ROWS[20:200], ROWS[:20]).ravel())[0, 1] > 0.9
+
+
 def test_entries_go_as_one_circuit_and_an_array_that_survive_qpy(store):
     backend = Recording()
     measured(store, backend, zz_map(4), ROWS[:20], 100, tiles=1)
