@@ -62,6 +62,7 @@ def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndar
     columns = turns.shape[1]
     axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
     tensors = {axes_of[at]: first for at, first in start.items()}
+    spares: dict[int, np.ndarray] = {}  # by size: fresh memory can cost as much as the product that fills it
     for positions, matrix, slot, sign in steps:
         axes = axes_of[positions[0]]
         tensor = tensors.pop(axes)
@@ -78,7 +79,10 @@ def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndar
             order = (*positions, *(position for position in axes if position not in positions))
             tensor, axes, at = _reordered(tensor, axes, order), order, 0
         if matrix is not None:
-            tensor = _applied(matrix, tensor.reshape(4**at, matrix.shape[1], -1))
+            spent = tensor.reshape(4**at, matrix.shape[1], -1)
+            tensor = _applied(matrix, spent, spares.pop(spent.size * len(matrix) // matrix.shape[1], None))
+            if len(axes) > 2:  # smaller ones may be the caller's
+                spares[spent.size] = spent
         else:
             _turn(tensor.reshape(4**at, 4, -1, columns), np.cos(turns[slot]), sign * np.sin(turns[slot]))
         tensors[axes] = tensor
@@ -87,9 +91,14 @@ def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndar
     return _reordered(tensor, axes, tuple(start))
 
 
-def _applied(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -> np.ndarray:
     """Along the middle axis. If the last has length 1, one tall product beats many with a vector."""
-    return tensor[:, :, 0] @ matrix.T if tensor.shape[2] == 1 else matrix @ tensor
+    before, _, after = tensor.shape
+    shape = (before, len(matrix), after)
+    result = np.empty(shape) if spare is None else spare.reshape(shape)
+    if after == 1:
+        return np.matmul(tensor[:, :, 0], matrix.T, out=result[:, :, 0])
+    return np.matmul(matrix, tensor, out=result)
 
 
 @numba.njit("void(f8[:, :, :, ::1], f8[::1], f8[::1])", cache=True, nogil=True)
