@@ -63,7 +63,7 @@ def test_eleven_million_executions_are_split_under_the_job_limit(store):
 
 
 def test_jobs_share_out_the_rows_and_tiles_the_columns(store):
-    backend = Recording(executions=30_000)
+    backend = Recording(executions=32_000)
     gram = measured(store, backend, ZZ, ROWS[20:200], 32, columns=ROWS[:20], tiles=2)
     assert len(backend.jobs) == 2
     for entries, _readout in (job.pubs for job in backend.jobs):
