@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.harness import folder_argument
+from benchmarks.harness import folder_argument, print_rows
 from qkhw.data import DataOptions, prepare
 from qkhw.runs import load_spec, run
 
@@ -75,34 +75,40 @@ def one_hot_accuracy(folder: Path, seed: int) -> float:
     return balanced_accuracy_score(data.test.y, model.predict(data.test.X))
 
 
+def row(
+    name: str, folder: Path, seeds: int, settings: dict[str, object], remarks: list[str]
+) -> dict[str, str]:
+    runs = pd.DataFrame(measure(name, folder, seed, settings) for seed in range(seeds))
+    if name == "shuffled":
+        remarks.append(
+            f"Shuffled: the 95% interval holds chance in {runs.covers_chance.sum()} of {seeds} runs."
+        )
+    if name == "perovskites":
+        one_hot = np.mean([one_hot_accuracy(folder, seed) for seed in range(seeds)])
+        remarks.append(f"Perovskites: logistic regression on one-hot radii reaches {one_hot:.3f}.")
+    mean = runs.mean()
+    return {
+        "Set": name,
+        "Rows": f"{mean.rows:.0f}",
+        "Balanced": f"{mean.balanced:.3f}",
+        "Lowest class": f"{mean.lowest:.3f}",
+        "RBF": f"{mean.rbf:.3f}",
+        "Gain, points": f"{mean.gain:+.1f} ± {runs.gain.sem():.1f}",
+        "Gate cost": f"{mean.cost:.0f}",
+        "Candidates": f"{mean.scored:,.0f}",
+        "CPU s": f"{mean.seconds:.1f}",
+    }
+
+
 @click.command(help=__doc__)
 @folder_argument
 @click.argument("sets", nargs=-1, type=click.Choice(SETS))
 @click.option("--seeds", default=10, type=click.IntRange(1), help="Seeds 0 to this, less one.")
 @click.option("--set", "settings", multiple=True, help="A line of a job file, such as refit=false.")
 def main(folder: Path, sets: tuple[str, ...], seeds: int, settings: tuple[str, ...]) -> None:
-    print("| Set | Rows | Balanced | Lowest class | RBF | Gain, points | Gate cost | Candidates | CPU s |")
-    print("|---" * 9 + "|")
-    remarks = []
-    for name in sets or SETS:
-        runs = pd.DataFrame(
-            measure(name, folder, seed, tomllib.loads("\n".join(settings))) for seed in range(seeds)
-        )
-        mean = runs.mean()
-        print(
-            f"| {name} | {mean.rows:.0f} | {mean.balanced:.3f} | {mean.lowest:.3f} | {mean.rbf:.3f} "
-            f"| {mean.gain:+.1f} ± {runs.gain.sem():.1f} | {mean.cost:.0f} "
-            f"| {mean.scored:,.0f} | {mean.seconds:.1f} |",
-            flush=True,
-        )
-        if name == "shuffled":
-            remarks += [
-                f"Shuffled: the 95% interval holds chance in {runs.covers_chance.sum()} of {seeds} runs."
-            ]
-        if name == "perovskites":
-            one_hot = np.mean([one_hot_accuracy(folder, seed) for seed in range(seeds)])
-            remarks += [f"Perovskites: logistic regression on one-hot radii reaches {one_hot:.3f}."]
-    print("", *remarks, sep="\n")
+    remarks: list[str] = []
+    print_rows(row(name, folder, seeds, tomllib.loads("\n".join(settings)), remarks) for name in sets or SETS)
+    print(*remarks, sep="\n")
 
 
 if __name__ == "__main__":
