@@ -80,6 +80,15 @@ class Angle:
                     used.add(factor)
         return frozenset(used)
 
+    @cached_property
+    def factors(self) -> int:
+        """How many features and calls are written in the angle, which sets the work that it takes."""
+        return sum(
+            1 + sum(argument.factors for argument in factor.arguments) if isinstance(factor, Call) else 1
+            for monomial, _ in self.terms
+            for factor in monomial
+        )
+
     def evaluate(self, columns: Any) -> Any:
         """The angle for `columns[i]` as feature i: numbers, NumPy arrays or Qiskit parameters."""
         total: Any = 0.0

@@ -2,7 +2,6 @@
 
 import ast
 import math
-import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -10,10 +9,11 @@ from typing import Any
 import numpy as np
 from qiskit.circuit import Parameter, ParameterExpression
 
+from qkhw import limits
 from qkhw.errors import InputError
 from qkhw.maps.angle import FUNCTIONS, Angle
 
-_CALL_NAMES = {name: name for name in FUNCTIONS} | {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
+CALL_NAMES = {name: name for name in FUNCTIONS} | {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _HIGHEST_EXPANDED_POWER = 4
 
 
@@ -27,7 +27,7 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
     names = {parameter: Parameter(f"__feature_{features[parameter]}") for parameter in value.parameters}
     try:
         angle = _read(ast.parse(str(value.subs(names)), mode="eval").body)
-    except (SyntaxError, KeyError, TypeError) as error:
+    except (SyntaxError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"the angle {value} is not a real function that qkhw can evaluate") from error
     probe = 0.3 + 0.4 / np.arange(1.1, len(features) + 1)
     with np.errstate(all="ignore"):
@@ -39,19 +39,30 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
     return angle
 
 
+def _product(a: Angle, b: Angle) -> Angle:
+    limits.ANGLE_FACTORS.check(len(a.terms) * b.factors + len(b.terms) * a.factors, "An angle of the circuit")
+    return a * b
+
+
 def _power(base: Angle, exponent: Angle) -> Angle:
     if not exponent.features and (times := exponent.evaluate(())) in range(1, _HIGHEST_EXPANDED_POWER + 1):
-        return reduce(operator.mul, [base] * int(times))
-    return Angle.call("power", base, exponent)
+        return reduce(_product, [base] * int(times))
+    return _bounded(Angle.call("power", base, exponent))
 
 
-_OPERATORS: dict[type, Callable[[Angle, Angle], Angle]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: lambda a, b: a * _power(b, Angle.constant(-1)),
-    ast.Pow: _power,
+def _bounded(angle: Angle) -> Angle:
+    limits.ANGLE_FACTORS.check(angle.factors, "An angle of the circuit")
+    return angle
+
+
+OPERATORS: dict[str, Callable[[Angle, Angle], Angle]] = {
+    "+": lambda a, b: _bounded(a + b),
+    "-": lambda a, b: _bounded(a - b),
+    "*": _product,
+    "/": lambda a, b: _product(a, _power(b, Angle.constant(-1))),
+    "**": _power,
 }
+_SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 
 
 def _read(node: ast.expr) -> Angle:
@@ -63,7 +74,7 @@ def _read(node: ast.expr) -> Angle:
         case ast.UnaryOp(ast.USub(), operand):
             return -_read(operand)
         case ast.BinOp(left, operation, right):
-            return _OPERATORS[type(operation)](_read(left), _read(right))
+            return OPERATORS[_SYMBOLS[type(operation)]](_read(left), _read(right))
         case ast.Call(ast.Name(name), [argument]):
-            return Angle.call(_CALL_NAMES[name], _read(argument))
+            return Angle.call(CALL_NAMES[name], _read(argument))
     raise TypeError(ast.dump(node))

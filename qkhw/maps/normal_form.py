@@ -94,11 +94,11 @@ def _reduced(rotations: Iterable[Rotation]) -> list[Rotation]:
 def _ordered(rotations: Sequence[Rotation]) -> list[Rotation]:
     """Sort into layers that commute within themselves, and each layer by its angles."""
     layers: list[int] = []
-    for rotation in rotations:
-        blockers = (
-            n for n, earlier in zip(layers, rotations, strict=False) if not _commute(earlier, rotation)
-        )
-        layers.append(max(blockers, default=0) + 1)
+    latest: dict[tuple[int, int], int] = {}  # by axis, of which a long circuit on few qubits has few
+    for x, z, _ in rotations:
+        blockers = (layer for (a, b), layer in latest.items() if ((a & z) ^ (b & x)).bit_count() & 1)
+        latest[x, z] = max(blockers, default=0) + 1
+        layers.append(latest[x, z])
 
     def rank(entry: tuple[int, Rotation]) -> tuple[object, ...]:
         layer, (x, z, angle) = entry

@@ -1,22 +1,31 @@
-"""Feature maps from and to Qiskit circuits, OpenQASM 3 and QPY."""
+"""Feature maps from and to Qiskit circuits."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import pi
-from pathlib import Path
 
-from qiskit import QuantumCircuit, qasm3, qpy, transpile
-from qiskit.circuit import Parameter, ParameterVector, ParameterVectorElement
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import (
+    Barrier,
+    ControlFlowOp,
+    Delay,
+    Parameter,
+    ParameterVector,
+    Reset,
+)
 from qiskit.exceptions import QiskitError
 
+from qkhw import limits
 from qkhw.errors import InputError
 from qkhw.maps.angle import Angle
 from qkhw.maps.expressions import read_angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
 
+NO_PARAMETERS = "the circuit has no parameters; a feature map needs one for each feature"
 _SHARED_NAMES = {name: name for name in ("h", "cx", "cz", "rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx")}
 _NAMES = _SHARED_NAMES | {"p": "rz"}  # equal up to a global phase, which no kernel sees
+_QISKITS_OWN = ("qiskit.circuit.library", "qiskit.circuit.annotated_operation", "qiskit.quantum_info")
 _INTO_Z = {"x": (("h",), ("h",)), "y": (("sx",), ("sxdg",)), "z": ((), ())}
 _FIXED_ROTATIONS = {"x": ("rx", pi), "sx": ("rx", pi / 2), "sxdg": ("rx", -pi / 2)}
 
@@ -25,24 +34,51 @@ def from_qiskit(circuit: QuantumCircuit) -> FeatureMap:
     """The map of a unitary circuit with one parameter per feature, in natural order (x2 before x10)."""
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"a feature map must be a Qiskit circuit, not {type(circuit).__name__}")
-    features = {parameter: index for index, parameter in enumerate(sorted(circuit.parameters, key=_natural))}
-    if not features:
-        raise InputError("the circuit has no parameters; a feature map needs one for each feature")
+    limits.QUBITS.check(circuit.num_qubits, "The circuit")
+    if not circuit.parameters:
+        raise InputError(NO_PARAMETERS)
+    in_order = sorted(circuit.parameters, key=lambda parameter: natural_order(parameter.name))
     if circuit.num_clbits:
         circuit = circuit.remove_final_measurements(inplace=False)
-    if not set(circuit.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS, "barrier"}:
+    gates = gates_of(circuit, {parameter: index for index, parameter in enumerate(in_order)})
+    return FeatureMap(circuit.num_qubits, len(in_order), gates)
+
+
+def natural_order(name: str) -> list[int | str]:
+    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tuple[Gate, ...]:
+    """The circuit up to a global phase, given which feature each parameter stands for."""
+    standard = QuantumCircuit(circuit.num_qubits)
+    _write_out(circuit, range(circuit.num_qubits), standard)
+    if not set(standard.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS}:
         try:
-            circuit = transpile(circuit, basis_gates=list(_SHARED_NAMES), optimization_level=0)
+            standard = transpile(
+                standard, basis_gates=list(_SHARED_NAMES), optimization_level=0, qubits_initially_zero=False
+            )
         except QiskitError as error:
             raise InputError(f"the circuit cannot be written in standard gates: {error.message}") from error
-    return FeatureMap(circuit.num_qubits, len(features), tuple(_gates(circuit, features)))
+        limits.GATES.check(len(standard), "The circuit")
+    return tuple(_gates(standard, features))
 
 
-def _natural(parameter: Parameter) -> list[int | str]:
-    name = parameter.name
-    if isinstance(parameter, ParameterVectorElement):
-        name = f"{parameter.vector.name}[{parameter.index}]"
-    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", name))]
+def _write_out(circuit: QuantumCircuit, qubits: Sequence[int], into: QuantumCircuit) -> None:
+    """Append the circuit with users' own gates replaced by their definitions, since a name proves nothing."""
+    places = dict(zip(circuit.qubits, qubits, strict=True))
+    for instruction in circuit.data:
+        operation, targets = instruction.operation, [places[qubit] for qubit in instruction.qubits]
+        if isinstance(operation, Barrier | Delay):
+            continue
+        if instruction.clbits or isinstance(operation, Reset | ControlFlowOp):
+            raise InputError(f"a feature map must be unitary, but the circuit holds a {operation.name}")
+        if instruction.is_standard_gate() or type(operation).__module__.startswith(_QISKITS_OWN):
+            into.append(operation, targets, copy=False)
+            limits.GATES.check(len(into), "The circuit")
+        elif operation.definition is None:
+            raise InputError(f"the circuit's gate {operation.name} has no definition")
+        else:
+            _write_out(operation.definition, targets, into)
 
 
 def _gates(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> Iterator[Gate]:
@@ -54,7 +90,7 @@ def _gates(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> Iterat
             yield Gate(rotation, qubits, Angle.constant(angle))
         elif name in _NAMES:
             yield Gate(_NAMES[name], qubits, *(read_angle(value, features) for value in instruction.params))
-        elif name not in ("barrier", "delay"):
+        else:
             raise InputError(f"a feature map must be unitary, but the circuit holds a {name}")
 
 
@@ -86,17 +122,3 @@ def with_every_feature(feature_map: FeatureMap) -> FeatureMap:
         Gate("rz", (0,), Angle.feature(index)) for index in range(feature_map.features) if index not in used
     ]
     return FeatureMap(feature_map.qubits, feature_map.features, (*idle, *feature_map.gates))
-
-
-def read_circuit(path: Path) -> FeatureMap:
-    """The map in a QPY file (its first circuit) or an OpenQASM 3 file."""
-    try:
-        if path.suffix.lower() == ".qpy":
-            with path.open("rb") as stream:
-                circuit = qpy.load(stream)[0]
-        else:
-            circuit = qasm3.loads(path.read_text(encoding="utf-8-sig"))
-    except Exception as error:  # the parsers share no error type
-        reason = " ".join(str(error).split()) or "its syntax is wrong"
-        raise InputError(f"cannot read {path} as a QPY or OpenQASM 3 feature map: {reason}") from error
-    return from_qiskit(circuit)

@@ -11,7 +11,7 @@ from qkhw.data import Prepared, prepare
 from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.maps import FeatureMap, z_map, zz_map
-from qkhw.maps.qiskit_io import read_circuit
+from qkhw.maps.files import read_circuit
 from qkhw.runs.instrument import simulated_device
 from qkhw.runs.spec import RunSpec
 from qkhw.search import Problem, covariant_map

@@ -7,7 +7,8 @@ from qiskit.circuit.random import random_circuit
 
 from qkhw.errors import InputError
 from qkhw.maps import z_map, zz_map
-from qkhw.maps.qiskit_io import from_qiskit, read_circuit, with_every_feature
+from qkhw.maps.files import read_circuit
+from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
 from qkhw.simulate import exact_gram
 from tests.circuits import qiskit_gram, random_map
 

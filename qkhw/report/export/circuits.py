@@ -5,11 +5,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from qiskit import QuantumCircuit, qasm3, qpy
+from qiskit import QuantumCircuit, qpy
 
 from qkhw.data import Scaling
 from qkhw.errors import InputError
 from qkhw.maps import FeatureMap, angle_table
+from qkhw.maps.qasm import input_name, write_qasm
 from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate
@@ -69,12 +70,12 @@ def _program(circuit: QuantumCircuit, features: tuple[str, ...], scaling: Scalin
         json.dumps(name) if scaling.name == "none" else f"({json.dumps(name)} - {offset!r}) * {factor!r}"
         for name, offset, factor in zip(features, scaling.offset, scaling.factor, strict=True)
     ]
-    version, body = qasm3.dumps(circuit, disable_constants=True).split("\n", 1)
+    version, body = write_qasm(circuit).split("\n", 1)
     return "\n".join(
         [
             version,
             "// U(x) of the kernel K(x, y) = |<0|U(y)^dagger U(x)|0>|^2. Its inputs, from a row's features:",
-            *(f"//   _x_{index}_ = {value}" for index, value in enumerate(inputs)),
+            *(f"//   {input_name(index, len(inputs))} = {value}" for index, value in enumerate(inputs)),
             body,
         ]
     )

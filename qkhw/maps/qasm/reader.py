@@ -1,0 +1,216 @@
+"""A program's statements as the gates of a feature map, with every defined gate written out."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from openqasm3 import ast
+
+from qkhw import limits
+from qkhw.errors import InputError
+from qkhw.maps.angle import Angle
+from qkhw.maps.feature_map import FeatureMap
+from qkhw.maps.gate import Gate
+from qkhw.maps.qasm.standard_gates import STANDARD_GATES, standard_gate
+from qkhw.maps.qasm.syntax import angle_of, number_of, parsed, whole_number_of
+from qkhw.maps.qiskit_io import NO_PARAMETERS, natural_order
+
+_COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_OTHER_STATEMENTS = 1000  # allowed for beside the gates: declarations, barriers and measurements
+_CALLS_PER_GATE = 20  # nested definitions can keep a reader busy without ever giving a gate
+_Qubits = int | list[int]  # one, or a register
+
+
+def read_qasm(text: str) -> FeatureMap:
+    """Raises InputError for a program past a limit, and ValueError for one that cannot be read exactly."""
+    limits.GATES.check(_COMMENTS.sub("", text).count(";") - _OTHER_STATEMENTS, "The circuit")
+    statements = parsed(text).statements
+    inputs = {each.identifier.name for each in statements if isinstance(each, ast.IODeclaration)}
+    if not inputs:
+        raise InputError(NO_PARAMETERS)
+    reader = _Reader({name: Angle.feature(at) for at, name in enumerate(sorted(inputs, key=natural_order))})
+    for statement in statements:
+        try:
+            reader.read(statement)
+        except InputError:
+            raise
+        except Exception as error:  # Qiskit's too, which share no type
+            raise ValueError(f"line {statement.span.start_line}: {error}") from error
+    return FeatureMap(reader.width, len(inputs), tuple(reader.gates))
+
+
+class _Context(NamedTuple):
+    """What the calls round a statement do to it."""
+
+    angles: Mapping[str, Angle]
+    qubits: Mapping[str, _Qubits]
+    controls: tuple[tuple[int, bool], ...] = ()  # each qubit, and the state that switches the gate on
+    inverted: bool = False
+
+
+class _Reader:
+    def __init__(self, inputs: Mapping[str, Angle]) -> None:
+        self.width, self.gates = 0, list[Gate]()
+        self._registers: dict[str, _Qubits] = {}
+        self._top = _Context(inputs, self._registers)
+        self._defined: dict[str, ast.QuantumGateDefinition] = {}
+        self._standard = {"U"}
+        self._measured: set[int] = set()
+        self._calls = 0
+
+    def read(self, statement: ast.Statement) -> None:
+        match statement:
+            case ast.Include("stdgates.inc"):
+                self._standard.update(STANDARD_GATES)
+            case ast.IODeclaration(ast.IOKeyword.input, ast.FloatType() | ast.AngleType()):
+                pass
+            case ast.QubitDeclaration(ast.Identifier(name), size):
+                first = self.width
+                self._widen(first + (1 if size is None else whole_number_of(size, {})))
+                self._declare(name, first if size is None else list(range(first, self.width)))
+            case ast.AliasStatement(ast.Identifier(name), qubits):
+                self._declare(name, self._qubits(qubits, self._top))
+            case ast.QuantumGateDefinition(ast.Identifier(name)):
+                if name in self._defined or name in self._standard:
+                    raise ValueError(f"the gate {name} is defined twice")
+                self._defined[name] = statement
+            case ast.ClassicalDeclaration(ast.BitType(), _, None):
+                pass
+            case ast.QuantumMeasurementStatement(ast.QuantumMeasurement(qubits)) | ast.ClassicalDeclaration(
+                ast.BitType(), _, ast.QuantumMeasurement(qubits)
+            ):
+                self._measured.update(_listed(self._qubits(qubits, self._top)))
+            case _:
+                self._apply(statement, self._top)
+
+    def _declare(self, name: str, qubits: _Qubits) -> None:
+        if name in self._registers:
+            raise ValueError(f"{name} is declared twice")
+        self._registers[name] = qubits
+
+    def _widen(self, width: int) -> None:
+        limits.QUBITS.check(width, "The circuit")
+        self.width = max(self.width, width)
+
+    def _apply(self, statement: ast.Statement, context: _Context) -> None:
+        if isinstance(statement, ast.QuantumBarrier | ast.DelayInstruction):
+            return
+        if not isinstance(statement, ast.QuantumGate | ast.QuantumPhase):
+            kind = " ".join(re.findall("[A-Z][a-z]+", type(statement).__name__)).lower()
+            raise ValueError(f"a feature map holds unitary gates alone, and qkhw cannot read this {kind}")
+        power, states = 1.0, list[bool]()
+        for modifier in statement.modifiers:
+            kind, argument = modifier.modifier.name, modifier.argument
+            if kind in ("ctrl", "negctrl"):
+                count = 1 if argument is None else whole_number_of(argument, context.angles)
+                states += [kind == "ctrl"] * min(count, len(statement.qubits) + 1)
+            else:
+                power *= -1 if kind == "inv" else number_of(argument, context.angles)
+        for qubits in _broadcast([self._qubits(each, context) for each in statement.qubits]):
+            if len(set(qubits)) < len(qubits) or len(qubits) < len(states):
+                raise ValueError("a gate needs a different qubit for each of its controls and targets")
+            inner = context._replace(controls=(*context.controls, *zip(qubits, states, strict=False)))
+            self._call(statement, qubits[len(states) :], -power if context.inverted else power, inner)
+
+    def _call(
+        self, call: ast.QuantumGate | ast.QuantumPhase, qubits: Sequence[int], power: float, context: _Context
+    ) -> None:
+        if isinstance(call, ast.QuantumPhase):
+            return self._phase(angle_of(call.argument, context.angles) * power, context)
+        name, angles = call.name.name, [angle_of(each, context.angles) for each in call.arguments]
+        definition = self._defined.get(name)
+        if definition:
+            takes = len(definition.arguments), len(definition.qubits)
+        elif name in self._standard:
+            takes = len(STANDARD_GATES[name].params), STANDARD_GATES[name].num_qubits
+        else:
+            advice = '; add include "stdgates.inc";' if name in STANDARD_GATES else ""
+            raise ValueError(f"the gate {name} is not defined{advice}")
+        if takes != (len(angles), len(qubits)):
+            raise ValueError("{} takes {} angle(s) and {} qubit(s)".format(name, *takes))
+        if not power.is_integer():
+            if definition:
+                raise ValueError(f"the defined gate {name} can only have a whole power")
+            return self._add(name, angles, qubits, power, context)
+        for _ in range(int(abs(power))):
+            self._calls += 1
+            limits.GATES.check(self._calls / _CALLS_PER_GATE, "The circuit")
+            if definition:
+                self._write_out(definition, angles, qubits, context._replace(inverted=power < 0))
+            else:
+                self._add(name, angles, qubits, -1 if power < 0 else 1, context)
+        return None
+
+    def _write_out(
+        self, gate: ast.QuantumGateDefinition, angles: Sequence[Angle], qubits: Sequence[int], call: _Context
+    ) -> None:
+        inside = call._replace(
+            angles={name.name: angle for name, angle in zip(gate.arguments, angles, strict=True)},
+            qubits={name.name: qubit for name, qubit in zip(gate.qubits, qubits, strict=True)},
+        )
+        for statement in reversed(gate.body) if inside.inverted else gate.body:
+            self._apply(statement, inside)
+
+    def _phase(self, angle: Angle, context: _Context) -> None:
+        """A phase shows only under a control, where it is a phase gate on that qubit."""
+        if context.controls:
+            *others, (qubit, state) = context.controls
+            rest = context._replace(controls=tuple(others))
+            self._add("p", [angle if state else -angle], [qubit], 1, rest)
+            if not state:
+                self._phase(angle, rest)
+
+    def _add(
+        self, name: str, angles: Sequence[Angle], targets: Sequence[int], power: float, context: _Context
+    ) -> None:
+        qubits = [*(qubit for qubit, _ in context.controls), *targets]
+        if self._measured.intersection(qubits):
+            raise ValueError("a feature map must be unitary, but a gate follows a measurement")
+        self.gates += standard_gate(name, angles, qubits, power, tuple(on for _, on in context.controls))
+        limits.GATES.check(len(self.gates), "The circuit")
+
+    def _qubits(self, node: ast.Expression, context: _Context) -> _Qubits:
+        match node:
+            case ast.Identifier(name) if name in context.qubits:
+                return context.qubits[name]
+            case ast.Identifier(name) if name.startswith("$") and not self._registers:
+                self._widen(int(name[1:]) + 1)
+                return int(name[1:])
+            case ast.IndexedIdentifier(register, [index]) | ast.IndexExpression(register, index):
+                return _indexed(_listed(self._qubits(register, context)), index)
+            case ast.Concatenation(first, second):
+                joined = _listed(self._qubits(first, context)) + _listed(self._qubits(second, context))
+                limits.QUBITS.check(len(joined), "The circuit")
+                return joined
+        raise ValueError(f"{getattr(node, 'name', 'an operand')} is not declared as qubits")
+
+
+def _listed(qubits: _Qubits) -> list[int]:
+    return [qubits] if isinstance(qubits, int) else qubits
+
+
+def _indexed(register: list[int], index: object) -> _Qubits:
+    def position(node: ast.Expression) -> int:
+        if not -len(register) <= (at := whole_number_of(node, {})) < len(register):
+            raise ValueError(f"a register of {len(register)} has no qubit {at}")
+        return at % len(register)
+
+    match index:
+        case ast.DiscreteSet(values):
+            return [register[position(each)] for each in values]
+        case [ast.RangeDefinition(start, end, step)]:  # which includes its end
+            stride = 1 if step is None else whole_number_of(step, {})
+            whole = range(len(register))[::stride]
+            first, last = whole[0] if start is None else position(start), position(end) if end else whole[-1]
+            return [register[at] for at in range(first, last + (1 if stride > 0 else -1), stride)]
+        case [single]:
+            return register[position(single)]
+    raise ValueError("a register has one index")
+
+
+def _broadcast(operands: Sequence[_Qubits]) -> list[list[int]]:
+    """A gate on registers is that gate on each of their qubits in turn."""
+    lengths = {len(each) for each in operands if isinstance(each, list)} or {1}
+    if len(lengths) > 1:
+        raise ValueError("the registers of a gate differ in length")
+    return [[each if isinstance(each, int) else each[at] for each in operands] for at in range(lengths.pop())]
