@@ -35,7 +35,7 @@ def check_finite(stored: Any) -> None:
     """Python's JSON reader lets NaN and infinities through, and they would spread to every result."""
     if isinstance(stored, float):
         require(math.isfinite(stored), f"it holds the number {stored}")
-    elif isinstance(stored, dict | list):
+    elif isinstance(stored, dict | list | tuple):
         for part in stored.values() if isinstance(stored, dict) else stored:
             check_finite(part)
 

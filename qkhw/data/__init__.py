@@ -1,6 +1,7 @@
 """From a user's table or a built-in name to training, validation and test rows."""
 
 from qkhw.data.built_in import BUILT_IN
+from qkhw.data.familiarity import Familiarity
 from qkhw.data.new_rows import read_new_rows
 from qkhw.data.options import DataOptions, FileOptions
 from qkhw.data.output import as_text, write_csv
@@ -14,6 +15,7 @@ __all__ = [
     "BUILT_IN",
     "SCALINGS",
     "DataOptions",
+    "Familiarity",
     "FileOptions",
     "Prepared",
     "Preprocessor",

@@ -1,23 +1,22 @@
 """Which columns become features, and whether as numbers or as categories."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from qkhw import limits
 from qkhw.data.cells import Column, fold, is_number, resembles_number
 from qkhw.data.labels import usual_spellings
+from qkhw.data.leaks import fixes_label, is_named_as_id, repeats_label
 from qkhw.data.table import Table, find_column
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
-MAX_CATEGORIES = 20
 _LARGEST_NUMBER = 1e150  # beyond it, squares overflow
-_ID_NAME = re.compile(
-    r"(.*\W)?(id|uid|uuid|idx|index|key|code|no|nr|number|row|serial)|id\W.*|#|unnamed: \d+"
-)
+_ID, _LABEL_AGAIN = "row id", "a second copy of the label"
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,25 @@ class Feature:
     column: Column
     is_text: bool
 
+    @property
+    def values(self) -> pd.Series:
+        """The cells that are not empty, by row."""
+        return pd.Series(self.column.words if self.is_text else self.column.numbers).dropna()
 
-def choose_features(table: Table, wanted: Sequence[str] | None) -> tuple[list[Feature], list[str]]:
-    """The feature columns, and notes on what was left out or needs care."""
-    if wanted is None:
-        positions = [at for at in range(len(table.columns)) if at != table.label_at]
-    else:
+
+class Columns(NamedTuple):
+    features: list[Feature]
+    repeating_ids: list[Feature]
+    notes: list[str]  # on what was left out or needs care
+
+
+def choose_columns(
+    table: Table, y: np.ndarray, wanted: Sequence[str] | None, group_at: int | None
+) -> Columns:
+    """The features for the class codes `y`. The column of groups is none, unless it is wanted."""
+    others = [at for at in range(len(table.columns)) if at not in (table.label_at, group_at)]
+    positions = others
+    if wanted is not None:
         positions = list(dict.fromkeys(find_column(name, table.source) for name in wanted))
         if table.label_at in positions:
             label = table.source.columns[table.label_at]
@@ -41,16 +53,13 @@ def choose_features(table: Table, wanted: Sequence[str] | None) -> tuple[list[Fe
     features, left_out, doubtful, gaps = [], [], [], {}
     for at in positions:
         feature = _typed(table, at)
-        values = pd.Series(feature.column.words if feature.is_text else feature.column.numbers).dropna()
-        objection = _objection(feature, values, table.source.has_header)
+        values = feature.values
+        objection = _objection(feature, values, y, table.source.has_header)
         if objection and wanted is None:
             left_out.append(f"{feature.name} ({objection})")
             continue
-        if objection and feature.is_text and values.nunique() > MAX_CATEGORIES:
-            raise InputError(
-                f"{feature.name!r} has {values.nunique():,} different texts and the limit is "
-                f"{MAX_CATEGORIES}; take it out of --features, or group its values."
-            )
+        if objection and feature.is_text:
+            limits.CATEGORIES.check(values.nunique(), f"{feature.name!r}, with {values.nunique():,},")
         if objection or (wanted is None and not feature.is_text and _could_be_id(values.to_numpy())):
             doubtful.append(f"{feature.name} ({objection or 'whole numbers that hardly repeat, like an id'})")
         features.append(feature)
@@ -72,7 +81,22 @@ def choose_features(table: Table, wanted: Sequence[str] | None) -> tuple[list[Fe
             f"Filled {counted(sum(gaps.values()), 'missing cell')} with the training rows' median or "
             f"commonest text: {listing(f'{name} ({count:,})' for name, count in gaps.items())}."
         )
-    return features, notes
+    unused = (as_id(table, at) for at in sorted(set(others) - {feature.position for feature in features}))
+    return Columns(features, [each for each in unused if _is_repeating_id(each, y, table)], notes)
+
+
+def as_id(table: Table, at: int) -> Feature:
+    """A column whose values only name things, so that words may stand among its numbers."""
+    name, column = table.source.columns[at], table.columns[at]
+    if not len(column.word_rows()):
+        return Feature(at, name, Column(column.numbers), is_text=False)
+    words = np.array([None if value is None else fold(value) for value in column.values()], dtype=object)
+    return Feature(at, name, Column(np.full(len(words), np.nan), words), is_text=True)
+
+
+def _is_repeating_id(column: Feature, y: np.ndarray, table: Table) -> bool:
+    values = column.values
+    return values.duplicated().any() and _objection(column, values, y, table.source.has_header) == _ID
 
 
 def check_numbers(name: str, column: Column, lines: np.ndarray) -> None:
@@ -94,6 +118,8 @@ def check_numbers(name: str, column: Column, lines: np.ndarray) -> None:
 def _typed(table: Table, at: int) -> Feature:
     name, column = table.source.columns[at], table.columns[at]
     if _holds_numbers(column):
+        if len(column.word_rows()) and is_named_as_id(name, (mixed := as_id(table, at)).values, True):
+            return mixed
         check_numbers(name, column, table.lines)
         return Feature(at, name, Column(column.numbers), is_text=False)
     values = column.values()
@@ -117,30 +143,32 @@ def _holds_numbers(column: Column) -> bool:
 
 
 def _too_varied(values: pd.Series) -> bool:
-    return values.nunique() > min(MAX_CATEGORIES, max(2, len(values) / 2))
+    return values.nunique() > min(limits.CATEGORIES.most, max(2, len(values) / 2))
 
 
-def _objection(feature: Feature, values: pd.Series, has_header: bool) -> str | None:
+def _objection(feature: Feature, values: pd.Series, y: np.ndarray, has_header: bool) -> str | None:
     if values.empty:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if feature.is_text:
-        return f"{values.nunique():,} different texts" if _too_varied(values) else None
-    numbers = values.to_numpy()
+    if repeats_label(values, y):
+        return _LABEL_AGAIN
     if not feature.column.is_whole():
         return None
-    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", feature.name))
-    if words.split()[-1:] == ["id"] or (_ID_NAME.fullmatch(words) and 2 * values.nunique() > len(values)):
-        return "row id"
+    if is_named_as_id(feature.name, values, feature.is_text):
+        return _ID
+    if feature.is_text:
+        if not _too_varied(values):
+            return None
+        return _ID if fixes_label(values, y) else f"{values.nunique():,} different texts"
+    is_first, numbers = feature.position == 0, values.to_numpy()
     if not _could_be_id(numbers):
-        return None
+        return _ID if is_first and fixes_label(values, y) else None
     is_counter = np.ptp(numbers) + 1 == len(numbers) == values.nunique()
-    is_first = feature.position == 0
     is_rising = bool((np.diff(numbers) > 0).all())
     # Without a name to go by, long numbers in front are far more often codes than measurements.
     is_code = numbers.min() >= 10_000 and (not has_header or numbers.max() < 2 * numbers.min())
-    return "row id" if is_counter or (is_first and (is_rising or is_code)) else None
+    return _ID if is_counter or (is_first and (is_rising or is_code)) else None
 
 
 def _could_be_id(numbers: np.ndarray) -> bool:

@@ -7,26 +7,35 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.data.cells import Column, is_missing
-from qkhw.data.features import check_numbers
+from qkhw.data.features import Feature, as_id, check_numbers
+from qkhw.data.groups import are_copies, codes_of, identical_rows, joined
 from qkhw.data.labels import spelling_key
 from qkhw.data.options import DataOptions
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.sources import open_source
-from qkhw.data.table import Table, check_file_size, find_column, read_table
+from qkhw.data.split import Split
+from qkhw.data.table import Table, check_file_size, find_column, match_name, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
 
-class HeldOut(NamedTuple):
+class Pool(NamedTuple):
+    """Rows that a side of the split can be drawn from."""
+
     columns: list[Column]  # those that the preprocessor needs
-    y: np.ndarray  # -1 for a row with no label
+    y: np.ndarray  # -1 for a row that cannot be used
     lines: np.ndarray
-    notes: list[str]
+    groups: np.ndarray
 
 
 def read_test_file(
-    path: Path, options: DataOptions, training: Table, preprocessor: Preprocessor, classes: Sequence[str]
-) -> HeldOut:
+    path: Path,
+    options: DataOptions,
+    training: Table,
+    preprocessor: Preprocessor,
+    classes: Sequence[str],
+    split: Split,
+) -> tuple[Pool, list[str]]:
     try:
         table = _read(path, options, training, preprocessor)
         positions = preprocessor.locate(table.source.columns, table.source.has_header)
@@ -35,14 +44,42 @@ def read_test_file(
             if not encoder.categories:
                 check_numbers(encoder.name, column, table.lines)
         y = _known_codes(table, classes)
+        ids = _ids(table, training, split, is_required=options.group is not None)
     except InputError as error:  # with two files in play, a line number alone would mislead
         raise InputError(f"Test file: {error}") from error
     notes = [f"Test rows come from {path.name}.", *(f"{path.name}: {note}" for note in table.source.notes)]
     if unlabelled := int((y < 0).sum()):
         notes.append(f"Dropped {counted(unlabelled, 'row')} of {path.name} with no label.")
+    seen = np.zeros(len(y), dtype=bool)
+    for own, theirs in ids:
+        known = set(own.column.take(split.known).values()) - {None}
+        seen |= np.array([value in known for value in theirs.column.values()])
+    if shared := int((seen & (y >= 0)).sum()):
+        overlap = (
+            f"{counted(shared, 'row')} of {path.name} whose {split.grouping.named} is also a training row's"
+        )
+        if 2 * shared > (y >= 0).sum():
+            raise InputError(f"A test on the {overlap} would be false; remove them, or give --group none.")
+        y[seen] = -1
+        notes.append(f"Dropped {overlap}.")
     if absent := [repr(label) for code, label in enumerate(classes) if code not in y]:
         notes.append(f"{path.name} has no row of class {listing(absent)}.")
-    return HeldOut(columns, y, table.lines, notes)
+
+    features = [as_id(table, at) for at in positions]
+    identical = identical_rows(features)
+    copies = identical if are_copies(identical, features) else np.arange(len(y))
+    groups = joined([copies, *(codes_of(theirs) for _, theirs in ids)])
+    return Pool(columns, y, table.lines, groups), notes
+
+
+def _ids(table: Table, training: Table, split: Split, is_required: bool) -> list[tuple[Feature, Feature]]:
+    """Each column that groups the training rows, with the same column of the test file if it has one."""
+    by_name, pairs = table.source.has_header and training.source.has_header, []
+    for own in split.grouping.ids:
+        at = match_name(own.name, table.source.columns) if by_name else own.position
+        if at is not None or is_required:
+            pairs.append((own, as_id(table, find_column(own.name, table.source) if at is None else at)))
+    return pairs
 
 
 def _read(path: Path, options: DataOptions, training: Table, preprocessor: Preprocessor) -> Table:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from qkhw import limits
 from qkhw.data.cells import fold, is_missing, number_in
 from qkhw.data.table import Table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
-MAX_CLASSES = 50
 MIN_CLASS_ROWS = 3  # one each for training, validation and test
 
 
@@ -85,11 +85,11 @@ def _why_unusable(counts: Counter[str], numbers: list[float], usable: int, was_g
     if distinct == 1:
         return f"has only one class, {next(iter(counts))!r}"
     is_whole = all(number.is_integer() for number in numbers)
-    most_numbers = 10 if not is_whole or rows < 5 * distinct else MAX_CLASSES if was_given else 20
+    most_numbers = 10 if not is_whole or rows < 5 * distinct else limits.CLASSES.most if was_given else 20
     mostly_rare = distinct > 5 and 2 * distinct > rows
     if len(numbers) > most_numbers or (mostly_rare and len(numbers) == distinct):
         return f"looks continuous ({distinct:,} different numbers in {rows:,} rows)"
-    if distinct > MAX_CLASSES or mostly_rare:
+    if distinct > limits.CLASSES.most or mostly_rare:
         return f"has too many values to be classes ({distinct:,} in {rows:,} rows)"
     if usable < 2:
         return f"has too few rows per class ({listing(f'{n} of {label!r}' for label, n in counts.items())})"

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from qkhw.data.cells import Column
+from qkhw.data.familiarity import Familiarity
 from qkhw.data.options import FileOptions
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.sources import open_source
@@ -19,6 +20,7 @@ def read_new_rows(
     chunk_rows: int = 2000,
     *,
     options: FileOptions | None = None,
+    familiarity: Familiarity | None = None,
 ) -> Iterator[np.ndarray]:
     """Yield the circuit's features for every data row of a file, in order."""
     known_names = preprocessor.columns if preprocessor.has_header else ()
@@ -26,4 +28,6 @@ def read_new_rows(
     positions = preprocessor.locate(source.columns, source.has_header)
     for lines, cells in source.chunks(min(chunk_rows, _MAX_CHUNK_CELLS // len(source.columns))):
         columns = [Column.parse(cells[at], source.decimal) for at in positions]
+        if familiarity:
+            familiarity.add(columns)
         yield preprocessor.reduction.apply(preprocessor.encode(columns, lines))

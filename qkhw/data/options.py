@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 DEFAULT_QUBITS = 8
-RowCount = Annotated[int, Field(ge=1, le=10_000)]
+RowCount = Annotated[int, Field(ge=1)]
 
 
 class FileOptions(BaseModel):
@@ -37,6 +37,12 @@ class DataOptions(FileOptions):
     split: Literal["balanced", "stratified", "ordered"] | None = Field(
         default=None,
         description="Equal classes (the default), the table's class shares, or the rows in file order.",
+    )
+    group: str | int | None = Field(
+        default=None, description="Rows that share this column's value stay together; none ignores ids."
+    )
+    allow_unfamiliar: bool = Field(
+        default=False, description="Go on although a column of the test rows is unlike the training rows'."
     )
     qubits: int | None = Field(
         default=None, ge=1, description="Qubits; by default one per feature, at most 8."

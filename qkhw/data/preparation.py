@@ -5,20 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from qkhw import limits
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
-from qkhw.data.features import Feature, choose_features
-from qkhw.data.held_out import read_test_file
+from qkhw.data.encoder import Encoder
+from qkhw.data.familiarity import Familiarity
+from qkhw.data.features import Feature, as_id, choose_columns
+from qkhw.data.held_out import Pool, read_test_file
+from qkhw.data.independence import independent_split
 from qkhw.data.labels import find_classes
 from qkhw.data.options import DEFAULT_QUBITS, DataOptions
 from qkhw.data.prepared import Prepared, Rows
-from qkhw.data.preprocessor import Encoder, Preprocessor
+from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.reduction import fit_reduction
-from qkhw.data.sources import Source, open_source
-from qkhw.data.split import Split, sample_rows, split_rows
-from qkhw.data.table import MAX_CELLS, check_file_size, find_column, is_position, read_table
+from qkhw.data.sources import Source, array_source, open_source
+from qkhw.data.split import Split, sample_rows
+from qkhw.data.table import check_file_size, find_column, is_position, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
@@ -36,30 +39,36 @@ def prepare(
     row_count = len(table.lines)
     labels = find_classes(table, label_was_given=options.label is not None)
     table, y = table.take(np.flatnonzero(labels.codes >= 0)), labels.codes[labels.codes >= 0]
-    features, feature_notes = choose_features(table, options.features)
-    split = split_rows(y, _groups(features), options, leave_test=options.test is None)
-    notes = [*source.notes, *labels.notes, *feature_notes, *split.notes]
+    if (group_at := _group_column(options, source)) == table.label_at:
+        raise InputError("--group names the label; give the column that says whose each row is.")
+    features, ids, column_notes = choose_columns(table, y, options.features, group_at)
+    if options.group is not None:
+        ids = [] if group_at is None else [as_id(table, group_at)]
+    split, split_notes = independent_split(y, features, ids, options, leave_test=options.test is None)
 
-    encoders = tuple(Encoder.fit(feature, split.train) for feature in features)
-    unreduced = Preprocessor(encoders, len(source.columns), table.label_at, source.has_header, source.decimal)
-    columns = [feature.column for feature in features]
-    preprocessor = _with_reduction(unreduced, columns, y, split, options, feature_count, notes)
-    train, validation = (
-        _rows(preprocessor, columns, y, table.lines, at) for at in (split.train, split.validation)
+    pool = Pool([feature.column for feature in features], y, table.lines, split.grouping.groups)
+    layout = Preprocessor((), len(source.columns), table.label_at, source.has_header, source.decimal)
+    preprocessor, train, validation, known_notes = _fitted(
+        layout, features, pool, split, options, feature_count
     )
+    notes = [*source.notes, *labels.notes, *column_notes, *split_notes, *known_notes]
 
-    test_columns, test_y, test_lines, held_out = columns, y, table.lines, split.rest
+    held_out = split.rest
     if options.test is not None:
-        test_columns, test_y, test_lines, test_notes = read_test_file(
-            Path(options.test).expanduser(), options, table, preprocessor, labels.classes
+        pool, test_notes = read_test_file(
+            Path(options.test).expanduser(), options, table, preprocessor, labels.classes, split
         )
-        held_out = np.flatnonzero(test_y >= 0)
+        held_out = np.flatnonzero(pool.y >= 0)
         notes += test_notes
     if max_test_rows is not None and len(held_out) > max_test_rows:
-        sample = held_out[sample_rows(test_y[held_out], max_test_rows, options.seed)]
+        sample = held_out[sample_rows(pool.y[held_out], max_test_rows, options.seed)]
         notes.append(f"Testing on a stratified sample of {len(sample):,} of the {len(held_out):,} test rows.")
         held_out = sample
-    test = _rows(preprocessor, test_columns, test_y, test_lines, held_out)
+    test, familiarity = _rows(preprocessor, pool, held_out), _familiarity(preprocessor, pool, held_out)
+    # Rows drawn at random from the training table differ from its other rows only by chance.
+    if (options.test is not None or options.split == "ordered") and not options.allow_unfamiliar:
+        familiarity.check("The test rows")
+    notes += familiarity.notes("test", with_empty=options.test is not None)
 
     return Prepared(
         name=source.name,
@@ -85,26 +94,29 @@ def prepare_arrays(
     feature_count: int | None = None,
     feature_names: Sequence[str] | None = None,
 ) -> Prepared:
-    """Split a finite matrix and its class codes into training and validation rows, keeping every column."""
-    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=int)
-    names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else map(str, feature_names)
-    features = [Feature(at, name, Column(X[:, at]), is_text=False) for at, name in enumerate(names)]
-    split = split_rows(y, _groups(features), _within(options, len(y), len(set(y))), leave_test=False)
-    notes = list(split.notes)
-    if len(split.rest):
-        notes.append(
-            f"Used {len(y) - len(split.rest):,} of {len(y):,} rows; train and validation set how many."
-        )
+    """Split a finite matrix and its class codes into training and validation rows.
 
-    encoders = tuple(Encoder.fit(feature, split.train) for feature in features)
-    unreduced = Preprocessor(encoders, X.shape[1], label_at=None, has_header=feature_names is not None)
-    columns = [feature.column for feature in features]
-    preprocessor = _with_reduction(unreduced, columns, y, split, options, feature_count, notes)
-    train, validation, test = (
-        _rows(preprocessor, columns, y, np.arange(len(y)) + 1, at)
-        for at in (split.train, split.validation, split.rest[:0])
+    Every column is a feature, except the one that `options.group` names.
+    """
+    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=int)
+    names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else list(map(str, feature_names))
+    features = [Feature(at, name, Column(X[:, at]), is_text=False) for at, name in enumerate(names)]
+    group_at = _group_column(options, array_source("X", list(X.T), names))
+    ids = [] if group_at is None else [features.pop(group_at)]
+    if not features:
+        raise InputError("X has no column besides that of the groups.")
+    split, notes = independent_split(
+        y, features, ids, _within(options, len(y), len(set(y))), leave_test=False
     )
-    counts = np.bincount(y)
+    if len(split.known) < len(y):
+        notes.append(f"Used {len(split.known):,} of {len(y):,} rows; train and validation set how many.")
+
+    pool = Pool([feature.column for feature in features], y, np.arange(len(y)) + 1, split.grouping.groups)
+    layout = Preprocessor((), X.shape[1], label_at=None, has_header=feature_names is not None)
+    preprocessor, train, validation, known_notes = _fitted(
+        layout, features, pool, split, options, feature_count
+    )
+    test, counts = train.take(np.arange(0)), np.bincount(y)
     return Prepared(
         name="arrays",
         train=train,
@@ -116,7 +128,7 @@ def prepare_arrays(
         qubits=_qubits(options, preprocessor),
         rows=len(y),
         dropped_rows=0,
-        notes=(*notes, *_overlap_notes(train, validation, test)),
+        notes=(*notes, *known_notes, *_overlap_notes(train, validation, test)),
         preprocessor=preprocessor,
     )
 
@@ -145,57 +157,79 @@ def _open(options: DataOptions) -> tuple[Source, DataOptions]:
     return open_source(path, options, [str(name) for name in asked_for if not is_position(name)]), options
 
 
-def _groups(features: Sequence[Feature]) -> np.ndarray:
-    """A number for each row, shared by rows with identical features."""
-    groups = np.zeros(len(features[0].column.numbers), dtype=np.int64)
-    for feature in features:
-        cells = feature.column.words if feature.is_text else feature.column.numbers
-        codes, values = pd.factorize(cells, use_na_sentinel=False)
-        groups, distinct = pd.factorize(groups * len(values) + codes)
-        if len(distinct) == len(groups):
-            break
-    return groups
+def _group_column(options: DataOptions, source: Source) -> int | None:
+    if options.group is None or (
+        str(options.group).lower() == "none" and options.group not in source.columns
+    ):
+        return None
+    return find_column(options.group, source)
 
 
-def _with_reduction(
-    preprocessor: Preprocessor,
-    columns: Sequence[Column],
-    y: np.ndarray,
+def _fitted(
+    layout: Preprocessor,
+    features: Sequence[Feature],
+    pool: Pool,
     split: Split,
     options: DataOptions,
     feature_count: int | None,
-    notes: list[str],
-) -> Preprocessor:
-    names = preprocessor.encoded_names
+) -> tuple[Preprocessor, Rows, Rows, list[str]]:
+    """The preprocessor for a table of this layout, its training and validation rows, and notes on them."""
+    encoders = tuple(Encoder.fit(feature, split.train, split.known) for feature in features)
+    preprocessor = replace(layout, encoders=encoders)
+    names, notes = preprocessor.encoded_names, _wild_notes(encoders, pool, split.known)
     if feature_count is not None and feature_count != len(names):
         raise InputError(
             f"The circuit takes {counted(feature_count, 'feature')} but the data has {len(names):,} "
             f"({listing(names)}); choose {feature_count} with --features, or use another circuit."
         )
-    if feature_count is not None or options.reduction == "none" or len(names) <= options.most_features:
-        return preprocessor
-    train = _rows(preprocessor, columns, y, np.arange(len(y)), split.train)
-    reduction = fit_reduction(options.reduction, train.full, train.y, options.most_features, options.seed)
-    kept = reduction.names(names)
-    if reduction.components:
-        components = counted(len(kept), "principal component")
-        done = f"Reduced {len(names):,} features to {components} of the training rows"
-    else:
-        done = f"Selected {len(kept)} of {len(names):,} features on the training rows ({listing(kept, 12)})"
-    notes.append(f"{done}; --qubits and --reduction change this.")
-    return replace(preprocessor, reduction=reduction)
-
-
-def _rows(
-    preprocessor: Preprocessor, columns: Sequence[Column], y: np.ndarray, lines: np.ndarray, at: np.ndarray
-) -> Rows:
-    if len(at) * len(preprocessor.encoded_names) > MAX_CELLS:
-        raise InputError(
-            f"With text as 0/1 columns the table has more than {MAX_CELLS:,} cells; "
-            "use fewer rows, or fewer --features."
+    if feature_count is None and options.reduction != "none" and len(names) > options.most_features:
+        rows = _rows(preprocessor, pool, split.train)
+        reduction = fit_reduction(
+            options.reduction, rows.full, rows.y, options.most_features, options.seed, rows.groups
         )
-    full = preprocessor.encode([column.take(at) for column in columns], lines[at])
-    return Rows(preprocessor.reduction.apply(full), full, y[at])
+        preprocessor = replace(preprocessor, reduction=reduction)
+        notes.append(_reduction_note(preprocessor))
+    return (
+        preprocessor,
+        _rows(preprocessor, pool, split.train),
+        _rows(preprocessor, pool, split.validation),
+        notes,
+    )
+
+
+def _wild_notes(encoders: Sequence[Encoder], pool: Pool, known: np.ndarray) -> list[str]:
+    wild = [
+        f"{column.numbers[row]:g} in {encoder.name} on line {pool.lines[row]}"
+        for encoder, column in zip(encoders, pool.columns, strict=True)
+        if encoder.edges
+        for row in np.sort(known[encoder.strange(column.take(known))])
+    ]
+    if not wild:
+        return []
+    return [f"Outliers count as just beyond the other training values: {listing(wild, 4)}."]
+
+
+def _reduction_note(preprocessor: Preprocessor) -> str:
+    before, kept = len(preprocessor.encoded_names), preprocessor.features
+    if preprocessor.reduction.components:
+        done = (
+            f"Reduced {before:,} features to {counted(len(kept), 'principal component')} of the training rows"
+        )
+    else:
+        done = f"Selected {len(kept)} of {before:,} features on the training rows ({listing(kept, 12)})"
+    return f"{done}; --qubits and --reduction change this."
+
+
+def _rows(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Rows:
+    limits.TABLE_CELLS.check(len(at) * len(preprocessor.encoded_names), "The table")
+    full = preprocessor.encode([column.take(at) for column in pool.columns], pool.lines[at])
+    return Rows(preprocessor.reduction.apply(full), full, pool.y[at], pool.groups[at])
+
+
+def _familiarity(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Familiarity:
+    familiarity = Familiarity(preprocessor.encoders)
+    familiarity.add([column.take(at) for column in pool.columns])
+    return familiarity
 
 
 def _qubits(options: DataOptions, preprocessor: Preprocessor) -> int:

@@ -2,16 +2,15 @@
 
 import io
 import json
-import zipfile
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from qkhw.data.preprocessor import Preprocessor
-from qkhw.errors import InputError
+from qkhw.stored import check_format, loading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PARTS = ("train", "validation", "test")
 
 
@@ -20,9 +19,13 @@ class Rows:
     X: np.ndarray  # what the circuit gets: encoded, filled and reduced, but not scaled
     full: np.ndarray  # the same before reduction
     y: np.ndarray  # indices into `Prepared.classes`
+    groups: np.ndarray  # equal for rows that are not independent, such as copies or one patient's
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def take(self, at: np.ndarray) -> Self:
+        return type(self)(self.X[at], self.full[at], self.y[at], self.groups[at])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,9 @@ class Prepared:
         facts = {key: value for key, value in vars(self).items() if key not in _PARTS}
         facts |= {"preprocessor": self.preprocessor.to_json(), "version": FORMAT_VERSION}
         arrays = {
-            f"{part}_{key}": getattr(getattr(self, part), key) for part in _PARTS for key in ("full", "y")
+            f"{part}_{key}": getattr(getattr(self, part), key)
+            for part in _PARTS
+            for key in ("full", "y", "groups")
         }
         buffer = io.BytesIO()
         np.savez(buffer, facts=np.frombuffer(json.dumps(facts).encode(), dtype=np.uint8), **arrays)
@@ -52,20 +57,21 @@ class Prepared:
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        try:
+        with loading("The stored rows of this run cannot be read"):
             with np.load(io.BytesIO(stored), allow_pickle=False) as archive:
                 arrays = dict(archive)
             facts = json.loads(arrays["facts"].tobytes())
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
-            raise InputError("The stored rows of this run are damaged; start the run again.") from None
-        if (version := facts.pop("version")) != FORMAT_VERSION:
-            raise InputError(
-                f"This run's rows are stored in format {version}, not {FORMAT_VERSION}; "
-                "use the version of qkhw that started it."
-            )
-        facts = {key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()}
-        preprocessor = facts["preprocessor"] = Preprocessor.from_json(facts["preprocessor"])
-        for part in _PARTS:
-            full = arrays[f"{part}_full"]
-            facts[part] = Rows(preprocessor.reduction.apply(full), full, arrays[f"{part}_y"])
-        return cls(**facts)
+            check_format(version := facts.pop("version"), FORMAT_VERSION)
+            facts = {key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()}
+            preprocessor = Preprocessor.from_json(facts["preprocessor"])
+            if version == 1:  # which had no ranges, and took all rows for independent
+                preprocessor = preprocessor.within(
+                    np.vstack([arrays["train_full"], arrays["validation_full"]])
+                )
+                for at, part in enumerate(_PARTS):
+                    arrays[f"{part}_groups"] = len(_PARTS) * np.arange(len(arrays[f"{part}_y"])) + at
+            for part in _PARTS:
+                full, y, groups = (arrays[f"{part}_{key}"] for key in ("full", "y", "groups"))
+                facts[part] = Rows(preprocessor.reduction.apply(full), full, y, groups)
+            facts["preprocessor"] = preprocessor
+            return cls(**facts)

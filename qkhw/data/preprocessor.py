@@ -1,60 +1,21 @@
 """From a table's columns to a circuit's features, the same way for training rows and new ones."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from qkhw.data.cells import Column, fold
-from qkhw.data.features import Feature, check_numbers
+from qkhw.data.cells import Column
+from qkhw.data.encoder import Encoder
+from qkhw.data.familiarity import Familiarity
 from qkhw.data.reduction import Reduction
 from qkhw.data.table import match_name
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
-
-
-@dataclass(frozen=True)
-class Encoder:
-    """One source column as numbers."""
-
-    name: str
-    position: int
-    fill: float | str  # stands in for missing cells and unseen texts
-    categories: tuple[str, ...] = ()
-
-    @classmethod
-    def fit(cls, feature: Feature, rows: np.ndarray) -> Self:
-        column = feature.column.take(rows)
-        if feature.is_text:
-            counts = Counter(value for value in column.values() if value is not None) or Counter([""])
-            return cls(feature.name, feature.position, counts.most_common(1)[0][0], tuple(sorted(counts)))
-        known = column.numbers[~np.isnan(column.numbers)]
-        return cls(feature.name, feature.position, float(np.median(known)) if len(known) else 0.0)
-
-    @property
-    def _flagged(self) -> tuple[str, ...]:
-        """Two categories need only one 0/1 column, which saves a qubit."""
-        return self.categories[1:] if len(self.categories) == 2 else self.categories
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}={category}" for category in self._flagged) or (self.name,)
-
-    def encode(self, column: Column, lines: np.ndarray) -> np.ndarray:
-        if not self.categories:
-            check_numbers(self.name, column, lines)
-            return np.where(np.isnan(column.numbers), self.fill, column.numbers)[:, None]
-        alike = {fold(category): category for category in self.categories}
-        values = column.values()
-        meant = {
-            value: value if value in self.categories else alike.get(fold(value or ""), self.fill)
-            for value in set(values)
-        }
-        return (np.array([meant[value] for value in values])[:, None] == self._flagged).astype(float)
+from qkhw.stored import check_finite, require
 
 
 @dataclass(frozen=True)
@@ -111,7 +72,7 @@ class Preprocessor:
             start = stop
         return full
 
-    def transform(self, rows: Any) -> np.ndarray:
+    def transform(self, rows: Any, familiarity: Familiarity | None = None) -> np.ndarray:
         """The circuit's features for a DataFrame (columns by name) or a matrix (by position)."""
         if np.ndim(rows) != 2:
             raise InputError("The new rows must be a table or a matrix with one row per sample.")
@@ -119,14 +80,34 @@ class Preprocessor:
         has_header = any(isinstance(name, str) for name in frame.columns)
         positions = self.locate([str(name) for name in frame.columns], has_header)
         columns = [Column.parse(frame.iloc[:, at].to_numpy()) for at in positions]
+        if familiarity:
+            familiarity.add(columns)
         return self.reduction.apply(self.encode(columns, np.arange(len(frame)) + 1))
+
+    def within(self, full: np.ndarray) -> Self:
+        """The same with the ranges of these encoded training rows."""
+        starts = np.cumsum([0, *(len(encoder.outputs) for encoder in self.encoders)])
+        encoders = (encoder.within(full[:, at]) for encoder, at in zip(self.encoders, starts, strict=False))
+        return replace(self, encoders=tuple(encoders))
 
     def to_json(self) -> dict[str, Any]:
         return TypeAdapter(type(self)).dump_python(self, mode="json")
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Raises ValueError unless the parts fit together."""
         try:
-            return TypeAdapter(cls).validate_python(stored)
-        except ValidationError:
-            raise InputError("The saved description of the columns is damaged; export it again.") from None
+            found = TypeAdapter(cls).validate_python(stored)
+        except ValidationError as errors:
+            place = ".".join(map(str, errors.errors()[0]["loc"]))
+            raise ValueError(f"its description of the columns is damaged at {place or 'the top'}") from None
+        check_finite(TypeAdapter(cls).dump_python(found))
+        positions = {encoder.position for encoder in found.encoders} - {found.label_at}
+        are_in_table = all(0 <= position < found.table_width for position in positions)
+        require(
+            are_in_table and 0 < len(positions) == len(found.encoders), "its columns do not fit its table"
+        )
+        require(all(encoder.is_whole for encoder in found.encoders), "a column's encoding is damaged")
+        require(found.reduction.takes(len(found.encoded_names)), "its reduction does not fit its columns")
+        require(found.decimal in (".", ","), "its decimal mark is damaged")
+        return found

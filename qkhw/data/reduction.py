@@ -22,16 +22,25 @@ class Reduction:
             return np.column_stack([(centred * component).sum(axis=1) for component in self.components])
         return full if self.kept is None else np.ascontiguousarray(full[:, self.kept])
 
+    def takes(self, width: int) -> bool:
+        if self.components or self.centre:
+            return bool(self.components) and {len(self.centre), *map(len, self.components)} == {width}
+        return self.kept is None or (bool(self.kept) and all(0 <= at < width for at in self.kept))
+
     def names(self, full_names: tuple[str, ...]) -> tuple[str, ...]:
         if self.components:
             return tuple(f"PC{number + 1}" for number in range(len(self.components)))
         return full_names if self.kept is None else tuple(full_names[at] for at in self.kept)
 
 
-def fit_reduction(method: str, X: np.ndarray, y: np.ndarray, count: int, seed: int) -> Reduction:
+def fit_reduction(
+    method: str, X: np.ndarray, y: np.ndarray, count: int, seed: int, groups: np.ndarray | None = None
+) -> Reduction:
     """Reduce to `count` features by `select`, `pca`, or whichever cross-validates better (`auto`)."""
     if method == "auto":
-        method = _better_method(X, y, count, seed)
+        # One row of each group, so that no fold is judged on another's patients.
+        rows = slice(None) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+        method = _better_method(X[rows], y[rows], count, seed)
     standard = Scaling.fit("standard", X)
     if method == "select":
         from sklearn.ensemble import ExtraTreesClassifier

@@ -6,13 +6,15 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from qkhw import limits
 from qkhw.data.cells import cell_text, is_missing, is_number
 from qkhw.data.layout import Layout, Row, find_decimal, find_layout, find_separator, split_lines
 from qkhw.data.options import FileOptions
@@ -20,7 +22,6 @@ from qkhw.data.text import encoding_of, lines_of, reading
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
 
-MAX_COLUMNS = 10_000
 WORKBOOKS = (".xlsx", ".xlsm")
 _UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".json", ".pkl", ".zip", ".gz")
 _HEAD_ROWS = 200
@@ -39,6 +40,8 @@ class Source:
     chunks: Callable[[int], Iterator[Chunk]]
     decimal: str = "."
     notes: list[str] = field(default_factory=list)  # complete once the last chunk is read
+    # Told without parsing, so that a table past a limit is refused at once.
+    has_more_rows: Callable[[int], bool] = lambda rows: False
 
 
 def open_source(
@@ -76,7 +79,19 @@ def open_source(
             yield np.array(lines), list(zip(*cells, strict=True))
 
     names = _column_names(layout.header or [""] * (layout.span.stop - layout.span.start))
-    return Source(path.name, names, layout.header is not None, chunks, decimal, notes)
+    source = Source(path.name, names, layout.header is not None, chunks, decimal, notes)
+    if separator is None:
+        return source
+    encoding = options.encoding or encoding_of(path)
+    return replace(source, has_more_rows=partial(_has_more_rows, path, encoding, separator, layout))
+
+
+def _has_more_rows(path: Path, encoding: str, separator: str, layout: Layout, rows: int) -> bool:
+    """By the lines below the header that have as many separators as a row, and something between them."""
+    lines = islice(lines_of(path, encoding), layout.first_line - 1, None)
+    blank, separators = f"{separator} \n", layout.span.stop - 1
+    full = (line for line in lines if line.count(separator) >= separators and line.strip(blank))
+    return any(islice(full, rows + 1, None))  # one more may hold totals
 
 
 def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str] | None = None) -> Source:
@@ -85,12 +100,12 @@ def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str]
             cells = [np.asarray(column[start : start + size]) for column in columns]
             yield np.arange(len(cells[0])) + start + 1, cells
 
-    return Source(name, _column_names(header or [""] * len(columns)), header is not None, chunks)
+    names = _column_names(header or [""] * len(columns))
+    return Source(name, names, header is not None, chunks, has_more_rows=lambda rows: len(columns[0]) > rows)
 
 
 def _check_width(name: str, width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise InputError(f"{name} has {width:,} columns and the limit is {MAX_COLUMNS:,}; keep fewer.")
+    limits.TABLE_COLUMNS.check(width, f"{name}, with {width:,},")
 
 
 def _column_names(header: Sequence[str]) -> tuple[str, ...]:

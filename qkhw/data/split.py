@@ -4,29 +4,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qkhw.data.dealing import REST, UNUSED, deal_groups, deal_rows
+from qkhw.data.groups import Grouping
 from qkhw.data.options import DataOptions
 from qkhw.errors import InputError
 
 DEFAULT_ROWS = 100
-_MIN_DISTINCT_ROWS = 20
 
 
 @dataclass(frozen=True)
 class Split:
     train: np.ndarray
     validation: np.ndarray
-    rest: np.ndarray
-    notes: list[str]
+    rest: np.ndarray  # rows that share no group with those two
+    grouping: Grouping
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.concatenate([self.train, self.validation])
 
 
-def split_rows(y: np.ndarray, groups: np.ndarray, options: DataOptions, *, leave_test: bool) -> Split:
-    """Split row indices. `groups` numbers the rows from 0 so that identical ones share a number."""
+def split_rows(y: np.ndarray, grouping: Grouping, options: DataOptions, *, leave_test: bool) -> Split | None:
+    """Split row indices, with no group on two sides. None if the groups are too few for that."""
     counts = np.bincount(y)
     most = counts - 1 if leave_test else counts
     usual = np.maximum(2 * counts // 3, np.minimum(most, 2)) if leave_test else counts
     train, validation = _sizes(options, counts, int(usual.sum()), int(most.sum()))
     if options.split == "ordered":
-        return _in_order(y, train, validation, leave_test)
+        return _in_order(y, grouping, train, validation, leave_test)
 
     weights = counts if options.split == "stratified" else np.ones(len(counts))
     if train + validation <= usual.sum():
@@ -37,32 +42,22 @@ def split_rows(y: np.ndarray, groups: np.ndarray, options: DataOptions, *, leave
     quotas = np.array([training, used - training])
 
     rng = np.random.default_rng(options.seed)
-    distinct, notes = int(groups.max()) + 1, []
-    sides = None
-    if max(_MIN_DISTINCT_ROWS, len(y) / 10) <= distinct < len(y):
-        sides = _deal_groups(y, groups, quotas, rng)
-    if sides is not None:
-        if train + validation == len(y):
-            sides[sides == 2] = 0  # groups that fitted nowhere are not wasted
-        notes.append(
-            f"{distinct:,} of {len(y):,} rows are distinct; identical rows stay on one side of the split."
-        )
+    if grouping.size == len(y):
+        sides = deal_rows(y, quotas, rng)
+    elif (dealt := deal_groups(y, grouping.groups, quotas, rng, leave_test)) is None:
+        return None
     else:
-        sides = _deal_rows(y, quotas, rng)
-        if distinct < len(y):
-            notes.append(
-                f"Only {distinct:,} of {len(y):,} rows are distinct, too few to keep copies together."
-            )
+        sides = dealt
     # Shuffled, so that any first few training rows are a fair sample even if the file is sorted.
     train_rows, validation_rows = (rng.permutation(np.flatnonzero(sides == side)) for side in (0, 1))
-    return Split(train_rows, validation_rows, np.flatnonzero(sides == 2), notes)
+    return Split(train_rows, validation_rows, np.flatnonzero(sides == REST), grouping)
 
 
 def sample_rows(y: np.ndarray, size: int, seed: int) -> np.ndarray:
     """The indices of a sample with the same class shares, and every class in it."""
     counts = np.bincount(y)
     quota = share_out(size, counts, np.minimum(counts, 1), counts)
-    return np.flatnonzero(_deal_rows(y, quota[None], np.random.default_rng(seed)) == 0)
+    return np.flatnonzero(deal_rows(y, quota[None], np.random.default_rng(seed)) == 0)
 
 
 def share_out(total: int, weights: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
@@ -99,37 +94,18 @@ def _sizes(options: DataOptions, counts: np.ndarray, usual: int, most: int) -> t
     return train, validation
 
 
-def _in_order(y: np.ndarray, train: int, validation: int, leave_test: bool) -> Split:
-    first, second, rest = np.split(np.arange(len(y)), [train, train + validation])
-    for name, rows in [("training", first), ("validation", second), *[("test", rest)] * leave_test]:
-        if set(y[rows]) != set(y):
+def _in_order(
+    y: np.ndarray, grouping: Grouping, train: int, validation: int, leave_test: bool
+) -> Split | None:
+    sides = np.searchsorted([train, train + validation], np.arange(len(y)), side="right")
+    names = ["training", "validation", *["test"] * leave_test]
+    for side, name in enumerate(names):
+        if set(y[sides == side]) != set(y):
             raise InputError(f"In file order the {name} rows lack a class; use --split balanced.")
-    return Split(first, second, rest, [])
-
-
-def _deal_rows(y: np.ndarray, quotas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's side: a row of `quotas` (sides × classes), or one beyond them for the rest."""
-    sides = np.full(len(y), len(quotas))
-    for code, quota in enumerate(quotas.T):
-        chosen = rng.permutation(np.flatnonzero(y == code))[: quota.sum()]
-        sides[chosen] = np.repeat(np.arange(len(quotas)), quota)
-    return sides
-
-
-def _deal_groups(
-    y: np.ndarray, groups: np.ndarray, quotas: np.ndarray, rng: np.random.Generator
-) -> np.ndarray | None:
-    """Like `_deal_rows` for whole groups, or None if they are too large to half fill every quota."""
-    order = np.argsort(groups, kind="stable")
-    bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
-    sides = np.full(len(y), len(quotas))
-    room = quotas.copy()
-    for group in rng.permutation(len(bounds) - 1):
-        rows = order[bounds[group] : bounds[group + 1]]
-        needed = np.bincount(y[rows], minlength=quotas.shape[1])
-        for side in np.flatnonzero((needed <= room).all(axis=1))[:1]:
-            sides[rows] = side
-            room[side] -= needed
-        if not room.any():
-            break
-    return sides if (2 * room <= quotas).all() else None
+    if grouping.ids:  # a group belongs to the side of its first row
+        first_rows = np.unique(grouping.groups, return_index=True)[1]
+        sides[sides != sides[first_rows][grouping.groups]] = UNUSED
+        if any(len(set(y[sides == side])) < 2 for side in range(len(names))):
+            return None
+    first, second, rest = (np.flatnonzero(sides == side) for side in range(3))
+    return Split(first, second, rest, grouping)

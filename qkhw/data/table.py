@@ -8,16 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from qkhw import limits
 from qkhw.data.cells import Column, cell_text, fold, tidy
 from qkhw.data.sources import WORKBOOKS, Source
 from qkhw.data.text import reading
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
 
-MAX_ROWS = 1_000_000
-MAX_CELLS = 20_000_000
-MAX_MEGABYTES = 500
-MAX_WORKBOOK_MEGABYTES = 25
 _CHUNK_CELLS = 100_000
 
 
@@ -37,25 +34,24 @@ class Table:
 
 
 def check_file_size(path: Path) -> None:
-    limit = MAX_WORKBOOK_MEGABYTES if path.suffix.lower() in WORKBOOKS else MAX_MEGABYTES
+    limit = limits.WORKBOOK_MEGABYTES if path.suffix.lower() in WORKBOOKS else limits.TABLE_MEGABYTES
     with reading(path):
         megabytes = path.stat().st_size / 1e6
-    if megabytes > limit:
-        raise InputError(f"{path.name} has {megabytes:,.0f} MB and the limit is {limit} MB; use fewer rows.")
+    limit.check(megabytes, f"{path.name}, with {megabytes:,.0f} MB,")
 
 
 def read_table(source: Source, label_at: int) -> Table:
     width = len(source.columns)
-    max_rows = min(MAX_ROWS, MAX_CELLS // width)
+    most_rows = min(limits.TABLE_ROWS.most, limits.TABLE_CELLS.most // width)
+    limit = limits.TABLE_ROWS if most_rows == limits.TABLE_ROWS.most else limits.TABLE_CELLS
+    if source.has_more_rows(most_rows):
+        raise limit.error(source.name)
     parts: list[list[Column]] = [[] for _ in range(width)]
     labels: list[str] = []
     lines = []
     for chunk_lines, cells in source.chunks(max(100, _CHUNK_CELLS // width)):
-        if len(labels) + len(chunk_lines) > max_rows:
-            raise InputError(
-                f"{source.name} has more than {max_rows:,} rows, the limit for {width:,} columns; "
-                "use a sample of its rows."
-            )
+        if len(labels) + len(chunk_lines) > most_rows:
+            raise limit.error(source.name)
         lines.append(chunk_lines)
         labels += [tidy(cell if isinstance(cell, str) else cell_text(cell)) for cell in cells[label_at]]
         for part, column in zip(parts, cells, strict=True):

@@ -43,7 +43,10 @@ class Inputs:
         train, validation, on_device = self.data.train, self.data.validation, self.spec.backend != "exact"
         X, y = np.vstack([train.X, validation.X]), np.concatenate([train.y, validation.y])
         frugal = on_device and self.spec.measure == "all"
-        return Problem(X, y, len(train), self.data.qubits, self.spec, self.spec.seed, on_device, frugal)
+        groups = np.concatenate([train.groups, validation.groups])
+        return Problem(
+            X, y, len(train), self.data.qubits, self.spec, self.spec.seed, on_device, frugal, groups
+        )
 
     def to_artifacts(self) -> dict[str, bytes]:
         files = {"feature_map": self.feature_map, "snapshot": self.snapshot}

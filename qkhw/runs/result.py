@@ -96,13 +96,15 @@ def _scored(scored: ScoredCandidate, device: Device | None) -> dict[str, Any]:
 
 
 def _accuracy(inputs: Inputs, predictions: np.ndarray) -> dict[str, Any]:
-    return accuracy_report(inputs.data.test.y, predictions, len(inputs.data.classes))
+    return accuracy_report(inputs.data.test.y, predictions, len(inputs.data.classes), inputs.data.test.groups)
 
 
 def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
     data = inputs.data
     known = np.vstack([data.train.full, data.validation.full])
-    predictions, settings = baseline(kind, known, inputs.problem.y, data.test.full, inputs.spec.seed)
+    predictions, settings = baseline(
+        kind, known, inputs.problem.y, data.test.full, inputs.spec.seed, inputs.problem.groups
+    )
     return _accuracy(inputs, predictions) | {"settings": settings}
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from qkhw.data import Scaling
 from qkhw.errors import InputError
 from qkhw.search.classifier import fit_classifier
-from qkhw.search.heldout import C_GRID, best_over_C, distinct_rows, leave_one_out
+from qkhw.search.heldout import C_GRID, best_over_C, distinct_rows, group_codes, leave_one_out
 from qkhw.search.svm import stratified_parts
 
 # For rows whose mean squared length is 1.
@@ -29,24 +29,26 @@ _ENTRIES_AT_ONCE = 2_000_000
 
 
 def baseline(
-    kind: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, seed: int
+    kind: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, seed: int, groups: np.ndarray | None = None
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The classes that a tuned SVM gives to X_test, and the settings chosen for it on X and y."""
     if kind not in _SETTINGS:
         raise InputError(f"Unknown baseline {kind!r}; choose from {', '.join(_SETTINGS)}.")
     X, y = np.asarray(X, dtype=float), np.asarray(y)
-    distinct, _ = distinct_rows(X)
+    (distinct, _), groups = distinct_rows(X), group_codes(groups, len(y))
     sample = distinct[stratified_parts(y[distinct], -(-len(distinct) // _TUNING_ROWS), seed) == 0]
 
     def held_out_nll(choice: tuple[Scaling, dict[str, Any]]) -> float:
         gram, _ = _gram(choice[0].apply(X[sample]), choice[1])
-        return best_over_C(partial(leave_one_out, gram, y[sample], int(y.max()) + 1), C_GRID).nll
+        return best_over_C(
+            partial(leave_one_out, gram, y[sample], int(y.max()) + 1, groups[sample]), C_GRID
+        ).nll
 
     scalings = [_unit_spread(name, X) for name in ("standard", "unit", "none")]
     scaling, settings = min(product(scalings, _SETTINGS[kind]), key=held_out_nll)
     known = scaling.apply(X)
     gram, size = _gram(known, settings)
-    classifier = fit_classifier(gram, y, seed=seed)
+    classifier = fit_classifier(gram, y, seed=seed, groups=groups)
 
     predictions = np.empty(len(X_test), dtype=int)
     stride = max(1, _ENTRIES_AT_ONCE // len(X))

@@ -9,7 +9,7 @@ import numpy as np
 from qkhw.errors import InputError
 from qkhw.search.heldout import C_GRID, HeldOut, best_over_C, calibrated
 from qkhw.search.platt import class_scores, log_softmax
-from qkhw.search.svm import cross_validated_decisions, fit_heads
+from qkhw.search.svm import cross_validated_decisions, fit_heads, stratified_parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +46,23 @@ class Classifier:
         return cls(weights, intercepts, float(stored["C"]), float(stored["slope"]))
 
 
-def fit_classifier(gram: np.ndarray, y: np.ndarray, *, C: float | None = None, seed: int = 0) -> Classifier:
+def fit_classifier(
+    gram: np.ndarray,
+    y: np.ndarray,
+    *,
+    C: float | None = None,
+    seed: int = 0,
+    groups: np.ndarray | None = None,
+) -> Classifier:
     """Fit to an N × N kernel matrix and class codes. C, unless given, is tuned by cross-validation on it."""
     y = np.asarray(y)
     if len(np.unique(y)) < 2:
         raise InputError("A classifier needs training rows of at least two classes.")
     classes = int(y.max()) + 1
-    folds = 10 if 50 < len(y) <= 400 else 4
+    fold_of = stratified_parts(y, 10 if 50 < len(y) <= 400 else 4, seed, groups)
 
     def cross_validate(value: float) -> HeldOut:
-        return calibrated(cross_validated_decisions(gram, y, classes, value, folds, seed), y, value)
+        return calibrated(cross_validated_decisions(gram, y, classes, value, fold_of), y, value)
 
     best = best_over_C(cross_validate, C_GRID if C is None else (C,))
     weights, intercepts = fit_heads(gram, y, classes, best.C)

@@ -43,6 +43,11 @@ def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return kept, stand_in
 
 
+def group_codes(groups: np.ndarray | None, rows: int) -> np.ndarray:
+    """The groups numbered from 0; without any, each row is its own."""
+    return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+
+
 def calibrated(decisions: np.ndarray, y: np.ndarray, C: float) -> HeldOut:
     """Judge decision values that were each made without their own row."""
     scores = class_scores(decisions)
@@ -50,19 +55,26 @@ def calibrated(decisions: np.ndarray, y: np.ndarray, C: float) -> HeldOut:
     return HeldOut(negative_log_likelihood(slope * scores, y), C, scores.argmax(axis=0), slope)
 
 
-def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, C: float) -> HeldOut:
-    """Predict every row from all the others with a least-squares SVM, for which one factorisation does."""
+def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray, C: float) -> HeldOut:
+    """Predict every group from all the others with a least-squares SVM, for which one factorisation does."""
     if len(y) <= _BLOCK_ROWS:
-        return calibrated(leave_one_out_decisions(gram, y, classes, C), y, C)
-    block_of = stratified_parts(y, -(-len(y) // _BLOCK_ROWS), seed=0)
-    decisions = head_targets(y, classes)
-    for block in np.unique(block_of):
-        rows = np.flatnonzero(block_of == block)
-        decisions[rows] = leave_one_out_decisions(gram[np.ix_(rows, rows)], y[rows], classes, C)
-    return calibrated(decisions, y, C)
+        decisions = leave_one_out_decisions(gram, y, classes, C, groups)
+    else:
+        block_of = stratified_parts(y, -(-len(y) // _BLOCK_ROWS), seed=0)
+        decisions = head_targets(y, classes)
+        for block in np.unique(block_of):
+            rows = np.flatnonzero(block_of == block)
+            decisions[rows] = leave_one_out_decisions(
+                gram[np.ix_(rows, rows)], y[rows], classes, C, groups[rows]
+            )
+    held_out = calibrated(decisions, y, C)
+    # The rows of a group may all say the same, so together they are the evidence of one.
+    return held_out._replace(nll=held_out.nll * len(y) / (np.bincount(groups) ** 2).sum())
 
 
-def leave_one_out_decisions(gram: np.ndarray, y: np.ndarray, classes: int, C: float) -> np.ndarray:
+def leave_one_out_decisions(
+    gram: np.ndarray, y: np.ndarray, classes: int, C: float, groups: np.ndarray
+) -> np.ndarray:
     targets = head_targets(y, classes)
     system = gram + 1.0  # The constant stands in for an intercept.
     system.flat[:: len(y) + 1] += 1 / (C * balanced_weights(y))
@@ -70,13 +82,24 @@ def leave_one_out_decisions(gram: np.ndarray, y: np.ndarray, classes: int, C: fl
     if failed:  # Only an indefinite kernel, such as the sigmoid baseline, gets here.
         return np.zeros_like(targets)
     root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-    return targets - root.T @ (root @ targets) / np.einsum("ij,ij->j", root, root)[:, None]
+    weights = root.T @ (root @ targets)
+    residuals = weights / np.einsum("ij,ij->j", root, root)[:, None]
+    # A group's residuals take its whole block of the inverse, where a lone row's take one diagonal entry.
+    sizes = np.bincount(groups)[groups]
+    for size in set(sizes[sizes > 1].tolist()):
+        rows = np.flatnonzero(sizes == size)
+        rows = rows[np.argsort(groups[rows], kind="stable")].reshape(-1, size)
+        columns = root.T[rows]
+        residuals[rows] = np.linalg.solve(columns @ columns.transpose(0, 2, 1), weights[rows])
+    return targets - residuals
 
 
 def holdout(gram: np.ndarray, y: np.ndarray, classes: int, C: float, *, train: int, seed: int) -> HeldOut:
     """As published: fit an SVM, and Platt's sigmoid by cross-validation, to the first `train` rows."""
     known, labels = np.ascontiguousarray(gram[:train, :train]), y[:train]
-    folded = cross_validated_decisions(known, labels, classes, C, _PLATT_FOLDS, seed)
+    folded = cross_validated_decisions(
+        known, labels, classes, C, stratified_parts(labels, _PLATT_FOLDS, seed)
+    )
     slope, offsets = fit_platt(class_scores(folded), labels, offsets=True)
     weights, intercepts = fit_heads(known, labels, classes, C)
     scores = class_scores(gram[train:, :train] @ weights + intercepts)

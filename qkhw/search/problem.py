@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qkhw.search.heldout import distinct_rows
+from qkhw.search.heldout import distinct_rows, group_codes
 from qkhw.search.options import SearchOptions
 
 _FULL_EFFORT_ROWS = 200
@@ -25,6 +25,8 @@ class Problem:
     on_device: bool
     # Every candidate costs device time.
     frugal: bool = False
+    # Equal for rows that must not be used to predict each other. By default there are none.
+    groups: np.ndarray | None = None
 
     @property
     def features(self) -> int:
@@ -37,6 +39,10 @@ class Problem:
     @cached_property
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         return distinct_rows(self.X)
+
+    @cached_property
+    def group_codes(self) -> np.ndarray:
+        return group_codes(self.groups, len(self.y))
 
     def rng(self, purpose: str) -> np.random.Generator:
         """An independent stream for each purpose, so that one search never shifts the other's draws."""

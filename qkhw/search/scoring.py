@@ -99,5 +99,5 @@ def _held_out(problem: Problem, candidate: Candidate, gram: np.ndarray) -> HeldO
     kept, stand_in = problem.distinct
     if len(kept) < len(y):
         gram = gram[kept][:, kept]
-    best = best_over_C(partial(leave_one_out, gram, y[kept], classes), grid)
+    best = best_over_C(partial(leave_one_out, gram, y[kept], classes, problem.group_codes[kept]), grid)
     return best._replace(predicted=best.predicted[stand_in])

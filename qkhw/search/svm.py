@@ -23,8 +23,13 @@ def fit_heads(gram: np.ndarray, y: np.ndarray, classes: int, C: float) -> tuple[
     return weights, intercepts
 
 
-def stratified_parts(y: np.ndarray, parts: int, seed: int) -> np.ndarray:
+def stratified_parts(y: np.ndarray, parts: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
     """The part that each row falls in. Unlike scikit-learn's splitters, this takes classes of any size."""
+    if groups is not None:
+        _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        part = np.empty(len(y), dtype=int)
+        part[np.sort(firsts)] = stratified_parts(y[np.sort(firsts)], parts, seed)
+        return part[firsts][group_of]
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
     part = np.empty(len(y), dtype=int)
     part[order] = np.arange(len(y)) % parts
@@ -32,12 +37,11 @@ def stratified_parts(y: np.ndarray, parts: int, seed: int) -> np.ndarray:
 
 
 def cross_validated_decisions(
-    gram: np.ndarray, y: np.ndarray, classes: int, C: float, folds: int, seed: int
+    gram: np.ndarray, y: np.ndarray, classes: int, C: float, fold_of: np.ndarray
 ) -> np.ndarray:
     """Each row's decision values (rows × heads) from an SVM that did not see its fold."""
-    fold_of = stratified_parts(y, folds, seed)
     decisions = np.zeros_like(head_targets(y, classes))
-    for fold in range(min(folds, len(y))):
+    for fold in np.unique(fold_of) if fold_of.any() else ():
         held = fold_of == fold
         columns = gram[:, ~held]
         weights, intercepts = fit_heads(columns[~held], y[~held], classes, C)

@@ -81,7 +81,7 @@ def test_text_becomes_flags(frame, load):
     frame.insert(0, "town", ["Oslo", "Bern", "Oslo", "Rome"] * 14 + ["", "Kyiv", "rome", "Bern"])
     frame.insert(1, "sex", ["f", "m", "m"] * 20)
     frame.insert(2, "doors", ["2", "4", "5more"] * 20)
-    frame.insert(3, "ok", ["TRUE", "false"] * 30)
+    frame.insert(3, "ok", ["TRUE", "false", "false"] * 20)
     prepared = load(frame, split="ordered", reduction="none")
     assert prepared.features[:8] == (
         *("town=Bern", "town=Oslo", "town=Rome", "sex=m"),

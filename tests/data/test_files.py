@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qkhw.data import DataOptions, prepare, read_new_rows, read_text, table
+from qkhw import limits
+from qkhw.data import DataOptions, prepare, read_new_rows, read_text
 from qkhw.errors import InputError
 
 
@@ -163,11 +164,14 @@ def test_missing_file_and_misspelt_built_in(tmp_path):
 
 
 def test_size_limits(frame, load, monkeypatch):
-    with pytest.raises(InputError, match="10,001 columns"):
+    with pytest.raises(InputError, match="with 10,001, is over the limit of 10,000 columns"):
         load("1," * 10_000 + "1")
-    monkeypatch.setattr(table, "MAX_CELLS", 150)
-    with pytest.raises(InputError, match="more than 50 rows"):
-        load(frame)
-    monkeypatch.setattr(table, "MAX_MEGABYTES", 0)
-    with pytest.raises(InputError, match="limit is 0 MB"):
+    for most in (150, 179):  # told at a glance, and only in the reading
+        monkeypatch.setattr(limits, "TABLE_CELLS", limits.TABLE_CELLS._replace(most=most))
+        with pytest.raises(InputError, match=f"limit of {most} cells"):
+            load(frame)
+    monkeypatch.setattr(limits, "TABLE_CELLS", limits.TABLE_CELLS._replace(most=180))
+    assert load(frame).rows == 60
+    monkeypatch.setattr(limits, "TABLE_MEGABYTES", limits.TABLE_MEGABYTES._replace(most=0))
+    with pytest.raises(InputError, match="limit of 0 MB"):
         load(frame)

@@ -37,10 +37,10 @@ def test_stored_rows_come_back(prepared):
 
 def test_damaged_or_newer_rows_are_refused(prepared, monkeypatch):
     stored = prepared.to_bytes()
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="cannot be read"):
         Prepared.from_bytes(stored[:200])
-    monkeypatch.setattr(prepared_module, "FORMAT_VERSION", 2)
-    with pytest.raises(InputError, match="format 1, not 2"):
+    monkeypatch.setattr(prepared_module, "FORMAT_VERSION", 1)
+    with pytest.raises(InputError, match="format 2 and this qkhw reads up to 1"):
         Prepared.from_bytes(stored)
 
 

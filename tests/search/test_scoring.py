@@ -20,16 +20,17 @@ def z_candidate(problem):
     return fixed_candidate(problem, z_map(problem.features, 1))[0]
 
 
-def test_closed_form_leave_one_out_matches_refitting():
+@pytest.mark.parametrize("groups", [np.arange(21), np.random.default_rng(0).integers(9, size=21)])
+def test_closed_form_leave_one_out_matches_refitting(groups):
     X, y = make_blobs([14, 7], random_state=0)
     gram, weights = rbf_kernel(X), np.where(y, 21 / 14, 21 / 28)
     refitted = []
     for left_out in range(len(y)):
-        rest = np.arange(len(y)) != left_out
+        rest = groups != groups[left_out]
         ridge = KernelRidge(alpha=1 / 3, kernel="precomputed")
         ridge.fit(gram[rest][:, rest] + 1, 2 * y[rest] - 1, sample_weight=weights[rest])
         refitted.append(ridge.predict(gram[[left_out]][:, rest] + 1))
-    np.testing.assert_allclose(leave_one_out_decisions(gram, y, 2, C=3), refitted, atol=1e-9)
+    np.testing.assert_allclose(leave_one_out_decisions(gram, y, 2, 3, groups), refitted, atol=1e-9)
 
 
 def test_published_score_uses_an_svm_on_the_training_rows():

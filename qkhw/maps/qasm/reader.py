@@ -35,7 +35,7 @@ def read_qasm(text: str) -> FeatureMap:
         except InputError:
             raise
         except Exception as error:  # Qiskit's too, which share no type
-            raise ValueError(f"line {statement.span.start_line}: {error}") from error
+            raise ValueError(f"line {statement.span and statement.span.start_line}: {error}") from error
     return FeatureMap(reader.width, len(inputs), tuple(reader.gates))
 
 
@@ -58,7 +58,7 @@ class _Reader:
         self._measured: set[int] = set()
         self._calls = 0
 
-    def read(self, statement: ast.Statement) -> None:
+    def read(self, statement: ast.QASMNode) -> None:
         match statement:
             case ast.Include("stdgates.inc"):
                 self._standard.update(STANDARD_GATES)
@@ -92,7 +92,7 @@ class _Reader:
         limits.QUBITS.check(width, "The circuit")
         self.width = max(self.width, width)
 
-    def _apply(self, statement: ast.Statement, context: _Context) -> None:
+    def _apply(self, statement: ast.QASMNode, context: _Context) -> None:
         if isinstance(statement, ast.QuantumBarrier | ast.DelayInstruction):
             return
         if not isinstance(statement, ast.QuantumGate | ast.QuantumPhase):
@@ -105,7 +105,7 @@ class _Reader:
                 count = 1 if argument is None else whole_number_of(argument, context.angles)
                 states += [kind == "ctrl"] * min(count, len(statement.qubits) + 1)
             else:
-                power *= -1 if kind == "inv" else number_of(argument, context.angles)
+                power *= -1 if argument is None else number_of(argument, context.angles)  # inv or pow
         for qubits in _broadcast([self._qubits(each, context) for each in statement.qubits]):
             if len(set(qubits)) < len(qubits) or len(qubits) < len(states):
                 raise ValueError("a gate needs a different qubit for each of its controls and targets")
@@ -169,7 +169,7 @@ class _Reader:
         self.gates += standard_gate(name, angles, qubits, power, tuple(on for _, on in context.controls))
         limits.GATES.check(len(self.gates), "The circuit")
 
-    def _qubits(self, node: ast.Expression, context: _Context) -> _Qubits:
+    def _qubits(self, node: ast.QASMNode, context: _Context) -> _Qubits:
         match node:
             case ast.Identifier(name) if name in context.qubits:
                 return context.qubits[name]
@@ -203,7 +203,7 @@ def _indexed(register: list[int], index: object) -> _Qubits:
             whole = range(len(register))[::stride]
             first, last = whole[0] if start is None else position(start), position(end) if end else whole[-1]
             return [register[at] for at in range(first, last + (1 if stride > 0 else -1), stride)]
-        case [single]:
+        case [ast.Expression() as single]:
             return register[position(single)]
     raise ValueError("a register has one index")
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from qkhw.data import Prepared, Rows
+from qkhw.data import Prepared
 from qkhw.data.split import sample_rows
 from qkhw.errors import InputError
 from qkhw.runs.finished import FinishedRun
@@ -56,4 +56,4 @@ def _with_few_test_rows(data: Prepared, seed: int) -> Prepared:
         return data
     at = sample_rows(test.y, MOST_TEST_ROWS_ON_DEVICE, seed)
     note = f"Testing on a stratified sample of {len(at):,} of the {len(test):,} test rows."
-    return replace(data, test=Rows(test.X[at], test.full[at], test.y[at]), notes=(*data.notes, note))
+    return replace(data, test=test.take(at), notes=(*data.notes, note))

@@ -1,0 +1,58 @@
+"""Columns that give the label away: a second copy of it, or the id of something that has several rows."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from qkhw.data.cells import fold
+
+_ROW_ID = re.compile(r"(.*\W)?(id|uid|uuid|idx|index|key|code|no|nr|number|row|serial)|id\W.*|#|unnamed: \d+")
+_INDIVIDUAL = re.compile(
+    r"(patient|subject|subj|participant|person|individual|volunteer|user|customer|client|donor|speaker"
+    r"|student|household|animal|mouse|specimen)\W?(id|no|nr|num|number|code|name|#)?|[ps]id|id\W.*"
+)
+_FEWEST_INDIVIDUALS = 6
+_FEWEST_TO_TELL = 10  # fewer rows, or fewer ids, can follow the label by chance
+_AGREEMENT_OF_A_COPY = 0.95
+
+
+def _words(name: str) -> str:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def is_named_as_id(name: str, values: pd.Series, is_text: bool) -> bool:
+    """For whole numbers or texts. A few texts are more likely categories, whatever their column is called."""
+    words, distinct = _words(name), values.nunique()
+    if words.split()[-1:] == ["id"]:
+        return not is_text or distinct >= _FEWEST_INDIVIDUALS
+    if _INDIVIDUAL.fullmatch(words):
+        return distinct >= _FEWEST_INDIVIDUALS
+    return bool(_ROW_ID.fullmatch(words)) and 2 * distinct > len(values)
+
+
+def repeats_label(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether each class has a value of its own, but for a few slips. `values` is indexed by row."""
+    classes = y[values.index]
+    if len(values) < _FEWEST_TO_TELL or len(set(classes)) < 2 or values.nunique() > 2 * len(set(classes)) + 2:
+        return False
+    counts = pd.crosstab(classes, values.to_numpy()).to_numpy()
+    own, agreeing = counts.argmax(axis=1), counts.max(axis=1)
+    of_either = np.maximum(counts.sum(axis=1), counts.sum(axis=0)[own])
+    return bool((agreeing >= _AGREEMENT_OF_A_COPY * of_either).all())
+
+
+def fixes_label(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether the column acts as a patient's id does: many values that repeat, each always in one class.
+
+    A measurement that decides the class does so in a few stretches of its values, and an id at random.
+    """
+    distinct = values.nunique()
+    if not _FEWEST_TO_TELL <= distinct <= len(values) / 2:
+        return False
+    classes = pd.Series(y[values.index]).groupby(values.to_numpy()).agg(["min", "max"]).to_numpy()
+    changes = np.count_nonzero(np.diff(classes[:, 0]))
+    is_text = values.dtype.kind != "f"
+    return bool((classes[:, 0] == classes[:, 1]).all()) and (
+        is_text or changes > max(distinct / 4, y.max() + 1)
+    )
