@@ -18,7 +18,7 @@ from qkhw.search.problem import Problem
 _RUINED_BIC = 1e9
 _TIE_BREAK = 1e-7
 # Each angle is the best of hundreds tried, so the default charges more for it than plain BIC does.
-_EXTENDED_BIC = 1.5
+EXTENDED_BIC = 1.5
 # BIC per unit of gate cost: enough to prefer the cheaper of two circuits that the rows cannot tell apart.
 _PRICE_OF_COST = 0.05
 # A larger C leans on small eigenvalues, which a hundred shots do not resolve.
@@ -61,7 +61,7 @@ def score(
     if not len(validation):  # Every class has a single row.
         validation = problem.y
     counts = confusion(validation, held_out.predicted[-len(validation) :], problem.classes)
-    price_of_angle = log(len(held_out.predicted)) * (_EXTENDED_BIC if problem.options.scoring == "loo" else 1)
+    price_of_angle = log(len(held_out.predicted)) * (EXTENDED_BIC if problem.options.scoring == "loo" else 1)
     bic = 2 * held_out.nll + candidate.angles * price_of_angle
     accuracy = float(counts.trace() / len(validation))
     unranked = Score(bic, bic, accuracy, float(recalls(counts).mean()), f1(counts), cost, held_out.C)
