@@ -43,7 +43,7 @@ def main():
             blocks = [block for job in jobs for block in cache.of_job(job.tag)]
             written, _ = timed(copy_blocks, store, blocks)
             inputs = np.concatenate([~block.layout.inputs for block in blocks])
-            read, found = timed(list, cache.holding("copy", inputs, 0))
+            read, found = timed(list, cache.holding("copy", inputs, 0, None))
         assert sum(block.layout.is_entry.sum() for block in found) == ROWS**2
     works = {
         "Write": written,

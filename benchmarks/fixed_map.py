@@ -1,6 +1,7 @@
 """A fixed 4-qubit map at qkhw's defaults against usual practice, and what each technique adds. Simulated."""
 
 import tempfile
+from dataclasses import replace
 from itertools import product
 
 import click
@@ -10,15 +11,15 @@ import pandas as pd
 from benchmarks.harness import folder_argument, print_rows, seeds_option
 from benchmarks.workloads import TABLES, layered_circuit
 from qkhw.data import prepare
-from qkhw.devices import JOB_OVERHEAD_SECONDS, load_device
-from qkhw.kernels import Gram
+from qkhw.devices import job_seconds, load_device
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.runs import load_spec
 from qkhw.runs.effort import Effort
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.instrument import measure, silence
 from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.model import Model, fit_member
+from qkhw.runs.member import Training, fit_member
+from qkhw.runs.model import Model
 from qkhw.runs.pipeline import Pipeline
 from qkhw.search import accuracy_report
 
@@ -51,15 +52,15 @@ class Trial:
                 "train", [self.pipeline.judge.wanted(self.candidate, effort.shots)], effort.tiles
             )
             if not floor:
-                gram = Gram(gram.values, gram.errors * 1e-9, gram.raw)
+                gram = replace(gram, errors=gram.errors * 1e-9)
             member = fit_member(
-                self.inputs.problem, self.candidate, gram, 1.0, effort._replace(uniform=not thin)
+                Training.of(self.inputs.problem), self.candidate, gram, 1.0, effort._replace(uniform=not thin)
             )
             shots = None if two_looks else max(round(member.shots), 1)
             model = Model(
                 (member,), data.classes, data.preprocessor, options.model_copy(update={"shots": shots})
             )
-            return model.probabilities(data.test.X, meter).argmax(axis=1)
+            return model.votes(data.test.X, meter).probabilities.argmax(axis=1)
 
         with tempfile.TemporaryDirectory() as store:
             predictions, usage = measure("benchmark", work, options, store=store)
@@ -77,8 +78,8 @@ def compare(trial):
     usual_accuracy, usual_usage = trial.usual(USUAL_SHOTS)
     # Usual practice measures repeated rows again but carries no calibration rows.
     executions = trial.entries * USUAL_SHOTS
-    each = (usual_usage.qpu_seconds - JOB_OVERHEAD_SECONDS * usual_usage.jobs) / usual_usage.executions
-    seconds = executions * each + JOB_OVERHEAD_SECONDS * np.ceil(executions / JOB_EXECUTIONS)
+    each = (usual_usage.qpu_seconds - job_seconds(0) * usual_usage.jobs) / usual_usage.executions
+    seconds = executions * each + job_seconds(0) * np.ceil(executions / JOB_EXECUTIONS)
     return {
         "Tiles": trial.default.tiles,
         "Exact": trial.measured(backend="exact")[0],

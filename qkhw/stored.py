@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from qkhw.errors import InputError
 
 
@@ -44,3 +46,9 @@ def number(stored: Any) -> float:
     """Unlike `float`, this takes no text such as "nan"."""
     require(type(stored) in (int, float), f"{stored!r} stands where a number should")
     return float(stored)
+
+
+def numbers(stored: Any, axes: int) -> np.ndarray:
+    array = np.array(stored)
+    require(array.dtype.kind in "if" and array.ndim == axes and array.size, "an array of numbers is damaged")
+    return array.astype(float)

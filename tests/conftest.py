@@ -9,8 +9,9 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
-def own_store(tmp_path, monkeypatch):
-    """No test touches the developer's store."""
+def own_store(tmp_path, tmp_path_factory, monkeypatch):
+    """No test touches the developer's store, or their record of written files."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / tmp_path.name))
     monkeypatch.setenv("QKHW_STORE", str(tmp_path / "default-store"))
 
 

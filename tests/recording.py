@@ -13,6 +13,8 @@ from qkhw.scheduler import Scheduler
 class Recording(SimulatedBackend):
     """Tells the scheduler of `device`, but runs jobs on `actual`, which may have got worse since."""
 
+    replayable = False  # as on a real device, every run reads the whole cache
+
     def __init__(self, device="fake_fez", actual=None, **limits):
         self.claimed = load_device(device) if isinstance(device, str) else device
         super().__init__(actual or self.claimed)

@@ -19,6 +19,7 @@ class Pub:
     fold: int
     angles: np.ndarray  # (inputs, slots)
     pairs: np.ndarray  # (rows, tiles, 2)
+    twirled: bool = False  # IBM twirls whole jobs, so one such pub twirls the others too
 
     def overlaps(self, device: Device) -> list[Overlap]:
         return [self.template.overlap(device, tile, self.fold) for tile in self.tiles]
@@ -32,6 +33,10 @@ class Job:
     seed: int  # for simulators
     time_limit: int  # the device seconds that the job may be billed
     group: str | None = None  # shared by the jobs of one round, if it has several
+
+    @property
+    def twirled(self) -> bool:
+        return any(pub.twirled for pub in self.pubs)
 
 
 class Counts(NamedTuple):
@@ -57,6 +62,7 @@ class Fault(Enum):
     TIME_LIMIT = auto()  # the job ran past its time limit
     OUTDATED = auto()  # a recalibration took away a qubit or coupler that the job uses
     UNKNOWN_JOB = auto()
+    UNEXPLAINED = auto()  # a failure of no known kind
     FATAL = auto()  # trying again cannot help
 
 
@@ -86,6 +92,7 @@ class Limits(NamedTuple):
     executions: int = 10_000_000
     bits: float = float("inf")  # measured bits, which bound the memory that a result takes
     parameters: int = 8_000_000  # values uploaded
+    instructions: int = 26_800_000  # for the control hardware of one qubit, over all circuits
     in_flight: int = 3
     submissions: tuple[int, float] | None = None  # at most so many in so many seconds
     poll_interval: float = 0.0
@@ -99,6 +106,8 @@ class Backend(Protocol):
 
     identity: str  # counts are shared between backends of equal identity
     paid: bool
+    # A job's counts follow from its contents. A run then reads no job that it would not have sent itself.
+    replayable: bool
     limits: Limits
 
     def device(self) -> Device:

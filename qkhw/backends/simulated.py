@@ -15,7 +15,7 @@ MAX_AER_QUBITS = 24
 class SimulatedBackend:
     """A job is a function of its contents and seed, computed when fetched, so no crash can lose it."""
 
-    paid = False
+    paid, replayable = False, True
     limits = Limits()
 
     def __init__(self, device: Device, engine: Engine = "fast", seed: int = 0) -> None:

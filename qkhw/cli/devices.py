@@ -7,7 +7,15 @@ import click
 
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended, print_json
-from qkhw.cli.options import budget_option, json_option, seed_option, store_option, together, yes_option
+from qkhw.cli.options import (
+    budget_option,
+    json_option,
+    overwrite_option,
+    seed_option,
+    store_option,
+    together,
+    yes_option,
+)
 from qkhw.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,16 +68,19 @@ def calibration() -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="[default: calibration/NAME-DATE.json]",
 )
-def save(name: str | None, backend: str | None, output: Path | None) -> None:
+@overwrite_option
+def save(name: str | None, backend: str | None, output: Path | None, overwrite: bool) -> None:
     """Save today's calibration as a file that --backend simulates."""
     from qkhw.devices import SNAPSHOT_FOLDER, save_device
+    from qkhw.report.outputs import Outputs
 
     device = _device(name or backend)
     stem = "-".join(filter(None, [device.name.replace(":", "-"), device.calibrated_at[:10]]))
     output = output or SNAPSHOT_FOLDER / f"{stem}.json"
     if output.suffix != ".json":
         raise InputError(f"name the snapshot {output}.json, so that it cannot be taken for a real device")
-    save_device(device, output)
+    outputs = Outputs(output.parent, "snapshot", overwrite)
+    outputs.write(lambda draft: save_device(device, draft / output.name))
     click.echo(output)
 
 

@@ -1,18 +1,25 @@
 """The `qkhw` command: how errors, warnings and signals end it."""
 
-import os
-import signal
+import io
 import sys
 import warnings
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import click
 
+from qkhw.cli.signals import STOPPED, exit_now, stop_on_signals
 from qkhw.errors import Paused, QkhwError
 
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+def _end(ctx: click.Context, message: str, status: int) -> NoReturn:
+    with suppress(BrokenPipeError):  # the status still tells
+        say(message)
+    ctx.exit(status)
 
 
 class _Group(click.Group):
@@ -24,19 +31,23 @@ class _Group(click.Group):
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:
-            say(f"error: {' '.join(error.format_message().split())}")
-            ctx.exit(error.exit_code)
+            _end(ctx, f"error: {' '.join(error.format_message().split())}", error.exit_code)
         except QkhwError as error:
-            say(f"{'paused' if isinstance(error, Paused) else 'error'}: {error}")
-            ctx.exit(error.exit_status)
+            _end(ctx, f"{'paused' if isinstance(error, Paused) else 'error'}: {error}", error.exit_status)
         except KeyboardInterrupt:
-            say("stopped; nothing is lost, and jobs already sent stay queued")
-            ctx.exit(Paused.exit_status)
+            _end(ctx, STOPPED, Paused.exit_status)
+        except MemoryError:
+            _end(
+                ctx,
+                "error: this machine has too little memory; use fewer rows or qubits",
+                QkhwError.exit_status,
+            )
         except BrokenPipeError:
             raise  # click ends quietly, as a reader such as `head` expects
         except OSError as error:
-            say(f"error: {error.filename or 'output'}: {error.strerror or error}")
-            ctx.exit(QkhwError.exit_status)
+            _end(
+                ctx, f"error: {error.filename or 'output'}: {error.strerror or error}", QkhwError.exit_status
+            )
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -49,12 +60,12 @@ def cli() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a letter that the console lacks must not cost the result
     try:
         cli(prog_name="qkhw")
     except SystemExit as ending:
         if ending.code == Paused.exit_status:
-            # A simulation may still be running on a thread that Python would wait for.
-            sys.stdout.flush()
-            os._exit(Paused.exit_status)
+            exit_now(Paused.exit_status)
         raise

@@ -30,6 +30,13 @@ yes_option = option("--yes", "-y", is_flag=True, help="Approve without asking.")
 budget_option = option(
     "--budget", metavar="CAP", help="A hard cap: device time (300s, 5min) or executions (2e6)."
 )
+overwrite_option = option("--overwrite", is_flag=True, help="Replace files that qkhw did not write.")
+unfamiliar_option = option(
+    "--allow-unfamiliar",
+    is_flag=True,
+    default=None,
+    help="Go on although a column is mostly out of the training range, unseen or empty.",
+)
 seed_option = option("--seed", type=int, help="Seeds every random choice.  [default: 0]")
 
 measure_options = together(
@@ -43,7 +50,7 @@ measure_options = together(
     option("--shots", type=int, help="The same number for every entry.  [default: automatic]"),
     option("--tiles", type=int, help="At most so many entries side by side.  [default: all that fit]"),
     option("--mitigation", metavar="LIST", help="none, or any of readout,rescale,zne.  [default: automatic]"),
-    option("--twirling/--no-twirling", default=None, help="Pauli twirling, on IBM devices."),
+    option("--twirling/--no-twirling", default=None, help="Pauli twirling.  [default: of two-qubit gates]"),
     option("--decoupling/--no-decoupling", default=None, help="Dynamical decoupling, on IBM devices."),
     option("--max-age", metavar="TIME", help="Reuse a device's counts up to this age.  [default: 30d]"),
     seed_option,
@@ -64,6 +71,12 @@ run_options = together(
     option("--validation", type=int, help="Validation rows.  [default: up to 100]"),
     option("--test", metavar="FILE", help="Test rows.  [default: the rest]"),
     option("--split", type=Choice(["balanced", "stratified", "ordered"]), help="How rows are drawn."),
+    option(
+        "--group",
+        metavar="COLUMN",
+        help="Keep the rows that share a value on one side; or none.  [default: an id that repeats]",
+    ),
+    unfamiliar_option,
     option("--qubits", type=int, help="[default: one per feature, at most 8]"),
     option(
         "--reduction", type=Choice(["auto", "select", "pca", "none"]), help="For more features than qubits."

@@ -1,16 +1,38 @@
 """Labelling new rows."""
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended
-from qkhw.cli.options import file_options, measure_options, store_option, yes_option
-from qkhw.errors import InputError
+from qkhw.cli.options import (
+    file_options,
+    measure_options,
+    overwrite_option,
+    store_option,
+    unfamiliar_option,
+    yes_option,
+)
 from qkhw.store import Store
+
+if TYPE_CHECKING:
+    from qkhw.runs.model import Model
+
+
+def _model(source: str, store: Path | None) -> "Model":
+    from qkhw.runs.model import Model
+
+    if Path(source).is_file() or Path(source).suffix:
+        return Model.load(source)
+    from qkhw.runs.finished import FinishedRun
+
+    with Store(store) as opened:
+        return FinishedRun.load(opened, source).model
 
 
 @cli.command()
@@ -20,6 +42,8 @@ from qkhw.store import Store
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
 )
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+@overwrite_option
+@unfamiliar_option
 @file_options
 @measure_options
 @store_option
@@ -29,7 +53,9 @@ def predict(
     data: Path,
     output: Path | None,
     probabilities: bool,
-    store: str | None,
+    overwrite: bool,
+    allow_unfamiliar: bool | None,
+    store: Path | None,
     yes: bool,
     **options: Any,
 ) -> None:
@@ -37,38 +63,32 @@ def predict(
 
     Columns are matched by name. The model's own backend is used unless --backend names another.
     """
-    import shutil
-    import tempfile
-
     from qkhw.data import FileOptions
+    from qkhw.report.outputs import Outputs
     from qkhw.report.terminal import spending
-    from qkhw.runs.model import Model
-    from qkhw.runs.prediction import predict_file
+    from qkhw.runs.prediction import NewRows, predict_file
+    from qkhw.runs.refitting import Predictor
 
-    if (
-        output
-        and output.exists()
-        and any(Path(path).exists() and output.samefile(path) for path in (data, source))
-    ):
-        raise InputError(f"the predictions would overwrite {output}; choose another --output")
-    if Path(source).is_file() or Path(source).suffix:
-        model = Model.load(source)
-    else:
-        from qkhw.runs.finished import FinishedRun
-
-        with Store(store) as opened:
-            model = FinishedRun.load(opened, source).model
     reading = FileOptions(**{name: options.pop(name) for name in FileOptions.model_fields})
-    model = model.measured_with(**options)
-    # Spooled, so that a bad row or a pause halfway leaves no partial answer that looks whole.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
-        with attended(yes) as (approve, progress):
-            usage = predict_file(model, data, reading, spool, probabilities, store, approve, progress)
-        spool.seek(0)
-        if output:
-            with output.open("w", encoding="utf-8", newline="") as stream:
-                shutil.copyfileobj(spool, stream)
-        else:
-            shutil.copyfileobj(spool, sys.stdout)
-    if usage.jobs:
-        say(f"Spent {spending(usage._asdict(), simulated=not model.options.is_paid)}.")
+    rows, predictor = (
+        NewRows(data, reading, bool(allow_unfamiliar)),
+        Predictor(_model(source, store), **options),
+    )
+
+    def write(path: Path) -> None:
+        with path.open("w", encoding="utf-8", newline="") as stream, attended(yes) as (approve, progress):
+            usage = predict_file(predictor, rows, stream, probabilities, store, approve, progress, say)
+        if usage.jobs:
+            say(f"Spent {spending(usage._asdict(), simulated=not predictor.model.options.is_paid)}.")
+
+    # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
+    if output:
+        inputs = [data, Path(source)]
+        outputs = Outputs(output.parent, "file of predictions", overwrite, inputs=inputs)
+        outputs.check(output.name)
+        outputs.write(lambda draft: write(draft / output.name))
+        return
+    with tempfile.TemporaryDirectory(prefix="qkhw-") as folder:
+        write(draft := Path(folder) / "predictions.csv")
+        with draft.open("rb") as stream:  # as UTF-8, since the console's encoding may lack a label's letters
+            shutil.copyfileobj(stream, sys.stdout.buffer)

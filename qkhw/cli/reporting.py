@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qkhw.cli.group import cli
-from qkhw.cli.options import store_option
+from qkhw.cli.options import overwrite_option, store_option
 from qkhw.errors import InputError
 from qkhw.store import Store
 
@@ -33,8 +33,9 @@ def _finished(store: Path | None, run_id: str | None) -> "FinishedRun":
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: qkhw-RUN.html]"
 )
+@overwrite_option
 @store_option
-def report(run_id: str | None, output: Path | None, store: Path | None) -> None:
+def report(run_id: str | None, output: Path | None, overwrite: bool, store: Path | None) -> None:
     """Write a run as one HTML file. Spends nothing.
 
     RUN is by default the latest finished one. The file's path is printed.
@@ -43,15 +44,16 @@ def report(run_id: str | None, output: Path | None, store: Path | None) -> None:
     from qkhw.report.html import write_report
 
     output = output or Path(f"qkhw-{run.result['run_id']}.html")
-    write_report(run, output)
+    write_report(run, output, overwrite)
     click.echo(output)
 
 
 @cli.command()
 @_run_argument
 @click.option("--output", "-o", type=click.Path(file_okay=False, path_type=Path), help="[default: qkhw-RUN]")
+@overwrite_option
 @store_option
-def export(run_id: str | None, output: Path | None, store: Path | None) -> None:
+def export(run_id: str | None, output: Path | None, overwrite: bool, store: Path | None) -> None:
     """Write a run's model, circuits, Gram matrices and tables. Spends nothing.
 
     RUN is by default the latest finished one. The files' paths are printed.
@@ -59,5 +61,5 @@ def export(run_id: str | None, output: Path | None, store: Path | None) -> None:
     run = _finished(store, run_id)
     from qkhw.report.export import export_run
 
-    for path in export_run(run, output or Path(f"qkhw-{run.result['run_id']}")):
+    for path in export_run(run, output or Path(f"qkhw-{run.result['run_id']}"), overwrite):
         click.echo(path)

@@ -1,5 +1,7 @@
 """Commands that start or price a run."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,25 +21,36 @@ def _read(data: str | None, options: dict[str, Any]) -> "Inputs":
     from qkhw.runs import load_spec
     from qkhw.runs.inputs import Inputs
 
-    inputs = Inputs.read(load_spec(data, **options))
-    for note in inputs.data.notes:
+    return Inputs.read(load_spec(data, **options))
+
+
+def _say_all(notes: Sequence[str]) -> None:
+    for note in notes:
         say(note)
-    return inputs
 
 
-def _advance(store: Store, run_id: str, as_json: bool, yes: bool, budget: Budget | None = None) -> None:
+def _advance(
+    store: Store,
+    run_id: str,
+    as_json: bool,
+    yes: bool,
+    budget: Budget | None = None,
+    notes: Sequence[str] = (),
+) -> None:
     from qkhw.report.terminal import print_result
     from qkhw.runs.finished import FinishedRun
     from qkhw.runs.instrument import Instruments
     from qkhw.runs.service import advance
 
     try:
+        _say_all(notes)
         with attended(yes) as (approve, progress), Instruments(store) as instruments:
             result = advance(store, instruments, run_id, approve, progress, budget)
-    except (Paused, KeyboardInterrupt) as stop:
+    except (Paused, KeyboardInterrupt, BrokenPipeError) as stop:
         if as_json:
-            print_json(summary(store, store.runs.get(run_id)))
-        reason = str(stop) or "interrupted; jobs already sent stay queued"
+            with suppress(BrokenPipeError):
+                print_json(summary(store, store.runs.get(run_id)))
+        reason = str(stop) if isinstance(stop, Paused) else "interrupted; jobs already sent stay queued"
         more = " (--budget sets a new total)" if "budget" in reason else ""
         raise Paused(f"{reason}\nGo on with: {command_for(store, 'resume', run_id)}{more}") from None
     if as_json:
@@ -62,7 +75,7 @@ def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
 
     inputs = _read(data, options)
     with Store(inputs.spec.store) as store:
-        _advance(store, create(store, inputs, "paused").id, as_json, yes)
+        _advance(store, create(store, inputs, "paused").id, as_json, yes, notes=inputs.data.notes)
 
 
 @cli.command()
@@ -74,6 +87,7 @@ def plan(data: str | None, as_json: bool, **options: Any) -> None:
     from qkhw.runs import service
 
     inputs = _read(data, options)
+    _say_all(inputs.data.notes)
     with Store(inputs.spec.store) as store, attended(False) as (_, progress):
         figures = service.plan(store, inputs, progress)
     (print_json if as_json else print_plan)(figures)
@@ -88,6 +102,7 @@ def submit(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
     from qkhw.runs import service
 
     inputs = _read(data, options)
+    _say_all(inputs.data.notes)
     with Store(inputs.spec.store) as store:
         with attended(yes) as (approve, progress):
             record = service.submit(store, inputs, approve, progress)

@@ -1,13 +1,15 @@
 """Sweeps with repeats."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from qkhw import limits
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended, print_json
-from qkhw.cli.options import json_option, run_options
+from qkhw.cli.options import json_option, overwrite_option, run_options
 from qkhw.errors import InputError, Paused
 from qkhw.store import Store, store_folder
 
@@ -42,6 +44,7 @@ def _subject(run_id: str | None, store: Path | None, given: dict[str, Any]) -> t
     metavar="DIR",
     help="For the tables and plots.  [default: study-SWEEP]",
 )
+@overwrite_option
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes.  [default: one per core]")
 @click.option("--cluster", metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
 @run_options
@@ -52,6 +55,7 @@ def study(
     repeats: int | None,
     run_id: str | None,
     output: Path | None,
+    overwrite: bool,
     workers: int | None,
     cluster: str | None,
     store: Path | None,
@@ -63,7 +67,8 @@ def study(
     Gives test accuracy, Gram error and device time for each value: of --feature-map, of the winner of --run,
     or else of the whole search. Devices are simulated. Repeating a command goes on where it stopped.
     """
-    from qkhw.report.study import print_study, write_study
+    from qkhw.report.outputs import Outputs
+    from qkhw.report.study import STUDY_FILES, print_study, write_study
     from qkhw.runs.studies.archive import Archive
     from qkhw.runs.studies.study import Study
     from qkhw.runs.studies.sweeps import SWEEPS, load_study_options
@@ -75,19 +80,23 @@ def study(
     if cluster and workers:
         raise InputError("--workers counts local processes, so it cannot go with --cluster")
     settings = load_study_options(sweep, given.get("data"), values, repeats)
+    limits.STUDY_WORKERS.check(workers or 0, f"--workers {workers}")
+    limits.STUDY_CELLS.check(len(sweep.values(settings)) * settings.repeats, "The study")
     subject, folder = _subject(run_id, store, given)
     planned = Study(subject, sweep, sweep.values(settings), settings.repeats)
     for note in subject.inputs.data.notes:
         say(note)
     output = output or Path(f"study-{name}")
+    outputs = Outputs(output, "study file", overwrite, inputs=subject.inputs.paths)
     try:
         with cluster_workers(cluster) if cluster else local_workers(workers) as pool:
-            output.mkdir(parents=True, exist_ok=True)
+            outputs.check(*STUDY_FILES)
             with attended(False) as (_, progress):
                 result = planned.conduct(Archive(folder, pool, progress))
     except KeyboardInterrupt:
         raise Paused("interrupted; finished cells are kept, and the same command goes on from them") from None
-    files = write_study(result, output)
+    outputs.write(partial(write_study, result))
+    files = [output / name for name in STUDY_FILES]
     print_json(result | {"files": list(map(str, files))}) if as_json else print_study(result)
     if result["reused_cells"]:
         say(f"Reused {result['reused_cells']} of {len(result['cells'])} cells from earlier studies.")

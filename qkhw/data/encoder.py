@@ -10,7 +10,7 @@ from qkhw.data.cells import Column, fold
 from qkhw.data.features import Feature, check_numbers
 
 # A value is far if it lies beyond the training range by this share of it; more if the rows were few.
-_MARGIN, _MARGIN_IN_ROWS = 0.25, 4
+_MARGIN, _MARGIN_IN_ROWS = 0.25, 8
 # A training value is wild if it lies this many times the range of the others away from them.
 _WILD_GAP = 4
 # Wild values are brought this near, in ranges: they stay apart, in case they mean something.
@@ -42,12 +42,12 @@ class Encoder:
         column = feature.column.take(known)
         return replace(encoder.within(column.numbers), gaps=float(encoder.empty(column).mean()))
 
-    def within(self, numbers: np.ndarray) -> Self:
+    def within(self, numbers: np.ndarray, tamed: bool = True) -> Self:
         """The same with the range of these training values."""
         numbers = numbers[~np.isnan(numbers)]
         if self.categories or not len(numbers):
             return self
-        low, high = _tame_range(numbers)
+        low, high = _tame_range(numbers) if tamed else (float(numbers.min()), float(numbers.max()))
         margin = (high - low) * max(_MARGIN, _MARGIN_IN_ROWS / len(numbers))
         return replace(self, edges=(low, high), near=(low - margin, high + margin))
 

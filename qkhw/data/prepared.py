@@ -64,10 +64,9 @@ class Prepared:
             check_format(version := facts.pop("version"), FORMAT_VERSION)
             facts = {key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()}
             preprocessor = Preprocessor.from_json(facts["preprocessor"])
-            if version == 1:  # which had no ranges, and took all rows for independent
-                preprocessor = preprocessor.within(
-                    np.vstack([arrays["train_full"], arrays["validation_full"]])
-                )
+            if version == 1:
+                # It took all rows for independent and had no ranges. These leave its own rows as they were.
+                preprocessor = preprocessor.within(np.vstack([arrays[f"{part}_full"] for part in _PARTS]))
                 for at, part in enumerate(_PARTS):
                     arrays[f"{part}_groups"] = len(_PARTS) * np.arange(len(arrays[f"{part}_y"])) + at
             for part in _PARTS:

@@ -85,9 +85,12 @@ class Preprocessor:
         return self.reduction.apply(self.encode(columns, np.arange(len(frame)) + 1))
 
     def within(self, full: np.ndarray) -> Self:
-        """The same with the ranges of these encoded training rows."""
+        """The same with the whole ranges of these encoded rows."""
         starts = np.cumsum([0, *(len(encoder.outputs) for encoder in self.encoders)])
-        encoders = (encoder.within(full[:, at]) for encoder, at in zip(self.encoders, starts, strict=False))
+        encoders = (
+            encoder.within(full[:, at], tamed=False)
+            for encoder, at in zip(self.encoders, starts, strict=False)
+        )
         return replace(self, encoders=tuple(encoders))
 
     def to_json(self) -> dict[str, Any]:

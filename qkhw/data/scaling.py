@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from qkhw.errors import InputError
+from qkhw.stored import number, require
 
 _RANGES = {"unit": (0.0, 1.0), "symmetric": (-1.0, 1.0), "pi": (0.0, np.pi), "two_pi": (0.0, 2 * np.pi)}
 SCALINGS = ("none", "standard", *_RANGES)
@@ -53,4 +54,6 @@ class Scaling:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(stored["name"], tuple(map(float, stored["offset"])), tuple(map(float, stored["factor"])))
+        offset, factor = (tuple(map(number, stored[name])) for name in ("offset", "factor"))
+        require(len(offset) == len(factor), "a scaling is damaged")
+        return cls(stored["name"], offset, factor)

@@ -1,12 +1,7 @@
 """Calibration, tiles, the native overlap template and its costs."""
 
-from qkhw.devices.cost import (
-    JOB_OVERHEAD_SECONDS,
-    NativeCost,
-    execution_seconds,
-    expected_survival,
-    native_cost,
-)
+from qkhw.devices.billing import POSSIBLE_CIRCUIT_SECONDS, job_seconds, row_seconds, twirling_frames
+from qkhw.devices.cost import NativeCost, expected_survival, native_cost
 from qkhw.devices.device import Coupler, Device, Qubit
 from qkhw.devices.native import Op
 from qkhw.devices.snapshots import (
@@ -20,7 +15,7 @@ from qkhw.devices.template import Overlap, Template, compile_map, readout_templa
 from qkhw.devices.tiles import Tile, choose_tiles, line
 
 __all__ = [
-    "JOB_OVERHEAD_SECONDS",
+    "POSSIBLE_CIRCUIT_SECONDS",
     "SNAPSHOT_FOLDER",
     "Coupler",
     "Device",
@@ -34,11 +29,13 @@ __all__ = [
     "choose_tiles",
     "compile_map",
     "device_from_ibm",
-    "execution_seconds",
     "expected_survival",
+    "job_seconds",
     "line",
     "load_device",
     "native_cost",
     "readout_template",
+    "row_seconds",
     "save_device",
+    "twirling_frames",
 ]

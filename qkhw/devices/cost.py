@@ -1,7 +1,6 @@
-"""What a template costs on a device: native gates, error and device time."""
+"""What a template costs on a device: native gates, duration and error."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,8 +8,6 @@ from qkhw.devices.device import Device
 from qkhw.devices.native import Op
 from qkhw.devices.template import Template
 from qkhw.devices.tiles import Tile
-
-JOB_OVERHEAD_SECONDS = 2.0
 
 
 class NativeCost(NamedTuple):
@@ -56,10 +53,3 @@ def expected_survival(template: Template, device: Device, tile: Tile, fold: int 
     """The K(x, x) that calibration predicts: the share of the kernel's signal that outlives the noise."""
     gates = (1 - native_cost(template, device, tile, fold).estimated_error) ** 2
     return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: template.width])
-
-
-def execution_seconds(template: Template, device: Device, tiles: Sequence[Tile], fold: int = 1) -> float:
-    """The billed time of one shot of one parameter row, which the slowest tile sets."""
-    gates = 2 * max(native_cost(template, device, tile, fold).duration_seconds for tile in tiles)
-    readout = max(device.qubits[qubit].readout_duration for tile in tiles for qubit in tile)
-    return device.rep_delay + device.reset_duration + gates + readout

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from qkhw.stored import check_finite, check_format, number, require
 
 SNAPSHOT_FORMAT = 1
 _DEAD_READOUT_ERROR = 0.3
@@ -70,7 +73,13 @@ class Device:
 
     @cached_property
     def fingerprint(self) -> str:
-        noise = json.dumps([self.qubits, self.couplers])
+        return self.fingerprint_of(range(len(self.qubits)))
+
+    def fingerprint_of(self, qubits: Sequence[int]) -> str:
+        """Of the calibration of these qubits and of the couplers between them."""
+        inside = set(qubits)
+        couplers = [coupler for coupler in self.couplers if inside.issuperset(coupler.qubits)]
+        noise = json.dumps([[self.qubits[qubit] for qubit in qubits], couplers])
         return hashlib.blake2b(noise.encode(), digest_size=8).hexdigest()
 
     def to_json(self) -> dict[str, Any]:
@@ -86,11 +95,9 @@ class Device:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> Device:
-        if stored["format"] != SNAPSHOT_FORMAT:
-            raise ValueError(
-                f"its format is {stored['format']} and this qkhw reads {SNAPSHOT_FORMAT}; upgrade qkhw"
-            )
-        return Device(
+        check_format(stored["format"], SNAPSHOT_FORMAT)
+        check_finite(stored)
+        device = Device(
             stored["name"],
             stored["calibrated_at"],
             tuple(Qubit(**qubit) for qubit in stored["qubits"]),
@@ -98,3 +105,25 @@ class Device:
             stored["rep_delay"],
             stored["reset_duration"],
         )
+        _check(device)
+        return device
+
+
+def _check(device: Device) -> None:
+    require(isinstance(device.name, str) and isinstance(device.calibrated_at, str), "its name is damaged")
+    require(device.qubits, "it has no qubits")
+    errors, times = list[float](), [device.rep_delay, device.reset_duration]
+    for qubit in device.qubits:
+        errors += [qubit.sx_error, qubit.x_error, qubit.flip_to_one, qubit.flip_to_zero]
+        times += [
+            qubit.gate_duration,
+            qubit.readout_duration,
+            *(t for t in (qubit.t1, qubit.t2) if t is not None),
+        ]
+    for gate, qubits, error, duration in device.couplers:
+        on_the_chip = {qubit for qubit in qubits if type(qubit) is int and 0 <= qubit < len(device.qubits)}
+        require(gate in ("cz", "ecr", "cx") and len(qubits) == len(on_the_chip) == 2, "a coupler is damaged")
+        errors.append(error)
+        times.append(duration)
+    require(all(0 <= number(error) <= 1 for error in errors), "an error rate is not between 0 and 1")
+    require(all(number(time) >= 0 for time in times), "a time is negative")

@@ -11,6 +11,7 @@ from typing import Any
 
 from qkhw.devices.device import Coupler, Device, Qubit
 from qkhw.errors import InputError
+from qkhw.stored import loading
 
 SNAPSHOT_FOLDER = Path("calibration")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
@@ -74,17 +75,14 @@ def load_device(name: str) -> Device:
         return _bundled(name)
     for path in (Path(name), SNAPSHOT_FOLDER / name, SNAPSHOT_FOLDER / f"{name}.json"):
         if path.is_file():
-            try:
+            with loading(f"{path} is not a snapshot from `qkhw calibration save`"):
                 return Device.from_json(json.loads(path.read_bytes()))
-            except (ValueError, KeyError, TypeError) as error:
-                raise InputError(f"{path} is not a snapshot from `qkhw calibration save`: {error}") from error
     alike = difflib.get_close_matches(name, ["exact", "depolarizing:0.01", *bundled_snapshots()], n=1)
     hint = f"did you mean {alike[0]}? " if alike else ""
     raise InputError(f"unknown backend {name!r}; {hint}`qkhw backends` lists them")
 
 
 def save_device(device: Device, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(device.to_json()) + "\n", encoding="utf-8")
 
 

@@ -35,6 +35,10 @@ class Template:
         return self.routed.qubits
 
     @cached_property
+    def entangles(self) -> bool:
+        return any(len(gate.qubits) == 2 for gate in self.routed.gates)
+
+    @cached_property
     def angles(self) -> list[Angle]:
         """The angle of each slot."""
         return [gate.angle for gate in self.routed.gates if gate.angle and gate.depends_on_data]

@@ -3,6 +3,7 @@
 import uuid
 import warnings
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,15 +16,18 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qkhw.data import prepare_arrays
+from qkhw.data import Familiarity, prepare_arrays
 from qkhw.errors import InputError
 from qkhw.maps import FeatureMap
 from qkhw.maps.qiskit_io import from_qiskit
+from qkhw.report.outputs import Outputs
 from qkhw.runs import service
-from qkhw.runs.inputs import Inputs, map_from_file, standard_map
+from qkhw.runs.inputs import Inputs, map_from_file
 from qkhw.runs.instrument import measure, simulated_device
 from qkhw.runs.measure_options import validated
-from qkhw.runs.model import Model
+from qkhw.runs.model import MODEL_SIGNATURE, Model
+from qkhw.runs.prediction import judged
+from qkhw.runs.refitting import Predictor
 from qkhw.runs.spec import RunSpec
 from qkhw.store import Store, Usage, store_folder
 
@@ -75,6 +79,8 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         split: str | None = None,
         qubits: int | None = None,
         reduction: str = "auto",
+        group: str | int | None = None,
+        allow_unfamiliar: bool = False,
         measure: str = "finalists",
         engine: str = "fast",
         budget: str | float | None = None,
@@ -97,6 +103,8 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         self.split = split
         self.qubits = qubits
         self.reduction = reduction
+        self.group = group
+        self.allow_unfamiliar = allow_unfamiliar
         self.measure = measure
         self.engine = engine
         self.budget = budget
@@ -144,31 +152,18 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Rows × `classes_`, calibrated for equally common classes."""
-        check_is_fitted(self)
-        given = {name: getattr(self, name) for name in _MEASURING} | {"backend": str(self.backend)}
-        model = self._model.measured_with(**given)
-        # A model from a table file finds its columns by name, and encodes and fills them as it did there.
-        if model.preprocessor.label_at is None:
-            X = validate_data(self, X, dtype=np.float64, reset=False)
-        rows = model.preprocessor.transform(X)
-        probabilities, _ = measure(
-            "prediction",
-            lambda meter: model.probabilities(rows, meter),
-            model.options,
-            store=self._account.store(self.store),
-            snapshot=model.snapshot,
-            account=self._account.id,
-        )
-        return probabilities
+        """Rows × `classes_`, for classes as common as in the `y` of `fit`."""
+        votes = self._votes(X)
+        return self._model.at_class_shares(votes)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
+        """The classes that favour balanced accuracy, which for a rare class need not be the most probable."""
+        best = self._votes(X).argmax(axis=1)
         return self.classes_[best]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """For two classes the log odds of the second; for more, each class's log probability."""
-        logarithms = np.log(self.predict_proba(X).clip(np.finfo(float).tiny))
+        """For two equally common classes the log odds of the second; for more, each one's log probability."""
+        logarithms = np.log(self._votes(X).clip(np.finfo(float).tiny))
         return logarithms[:, 1] - logarithms[:, 0] if len(self.classes_) == 2 else logarithms
 
     def total_usage(self) -> Usage:
@@ -179,10 +174,15 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         with Store(folder) as store:
             return store.ledger.usage(self._account.id)
 
-    def save(self, path: str | Path) -> None:
-        """Write the JSON file that `load` and `qkhw predict` read. It holds no budget."""
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the JSON file that `load` and `qkhw predict` read. It holds no budget.
+
+        Raises InputError rather than replace a file that is no model, unless told to `overwrite`.
+        """
         check_is_fitted(self)
-        self._model.save(path)
+        path = Path(path)
+        outputs = Outputs(path.parent, "model", overwrite, signature=MODEL_SIGNATURE)
+        outputs.write(lambda draft: self._model.save(draft / path.name))
 
     @classmethod
     def load(cls, path: str | Path, **parameters: Any) -> Self:
@@ -191,19 +191,50 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         saved = model.options.model_dump(include={"backend", "engine", "shots", "mitigation"})
         estimator = cls(**saved, random_state=model.options.seed).set_params(**parameters)
         estimator._adopt(model)
-        estimator.classes_, estimator.usage_, estimator.notes_ = _labels(model), Usage(), ()
+        estimator.classes_, estimator.usage_, estimator.notes_ = model.labels, Usage(), ()
         estimator.n_features_in_ = len(model.preprocessor.columns)
         if model.preprocessor.has_header:
             estimator.feature_names_in_ = np.array(model.preprocessor.columns, dtype=object)
         return estimator
 
+    def _votes(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        given = {name: getattr(self, name) for name in _MEASURING} | {"backend": str(self.backend)}
+        if (key := tuple(map(repr, given.values()))) not in self._predictors:
+            self._predictors[key] = Predictor(self._model, **given)
+        predictor = self._predictors[key]
+        model, familiarity = predictor.model, Familiarity(self._model.preprocessor.encoders)
+        # A model from a table file finds its columns by name, and encodes and fills them as it did there.
+        # So does one fitted with `group`, whose column new rows need not have.
+        if model.preprocessor.label_at is None and model.preprocessor.table_width == len(
+            model.preprocessor.columns
+        ):
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = model.preprocessor.transform(X, familiarity)
+        tell = partial(warnings.warn, stacklevel=3)
+        for note in judged(model, familiarity, self.allow_unfamiliar):
+            tell(note)
+        votes, _ = measure(
+            "prediction",
+            lambda meter: predictor.on(meter.device, tell).votes(rows, meter),
+            model.options,
+            store=self._account.store(self.store),
+            snapshot=model.snapshot,
+            account=self._account.id,
+        )
+        return votes.probabilities
+
     def _adopt(self, model: Model) -> None:
         self._model, best = model, model.members[0]
+        self._predictors: dict[
+            tuple[str, ...], Predictor
+        ] = {}  # by their options, since a refit takes a while
         self.feature_map_, self.scaling_ = best.candidate.feature_map, best.candidate.scaling
         self.C_ = best.classifier.C
 
     def _inputs(self, X: np.ndarray, y: np.ndarray) -> Inputs:
         spec = self._spec()
+        spec.check_limits()
         if isinstance(self.feature_map, str | Path | None):
             circuit = map_from_file(spec)
         else:
@@ -216,7 +247,7 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             feature_count=circuit.features if circuit else None,
             feature_names=getattr(self, "feature_names_in_", None),
         )
-        return Inputs(spec, data, circuit or standard_map(spec, len(data.features)), simulated_device(spec))
+        return Inputs.of(spec, data, circuit, simulated_device(spec))
 
     def _spec(self) -> RunSpec:
         values = self.get_params(deep=False)
@@ -231,8 +262,3 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             raise InputError(f"{repeated[0]!r} is set by a parameter of its own, not in options")
         given = {name: value for name, value in values.items() if value is not None}
         return validated(RunSpec, given | options)
-
-
-def _labels(model: Model) -> np.ndarray:
-    names = np.array(model.classes)
-    return names == "True" if model.label_type == "bool" else names.astype(model.label_type)

@@ -41,6 +41,7 @@ class QuantumKernel:
     ) -> None:
         self.feature_map = circuit if isinstance(circuit, FeatureMap) else from_qiskit(circuit)
         self.options = validated(MeasureOptions, {"backend": str(backend), **options})
+        self.options.check_limits()
         self.usage = Usage()
         self._store, self._snapshot, self._account = store, simulated_device(self.options), uuid.uuid4().hex
 
@@ -57,6 +58,10 @@ class QuantumKernel:
         """The same entries before clipping and repair, with their standard errors and raw values."""
         shots = self.options.shots or DEFAULT_SHOTS
         wanted = Wanted(self.feature_map, self._rows(X), None if Y is None else self._rows(Y), shots)
+        rows = len(wanted.rows)
+        self.options.check_matrix(
+            rows * (rows - 1) // 2 if wanted.columns is None else rows * len(wanted.columns)
+        )
 
         def work(meter: Meter) -> Gram:
             return meter.grams("kernel", [wanted], self.options.tiles)[0]

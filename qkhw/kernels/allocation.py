@@ -8,14 +8,16 @@ _COLUMN_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15)
 _UNSURE_SHARE = 0.25
 
 
-def thinned(gram: np.ndarray, weights: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:
+def thinned(
+    gram: np.ndarray, weights: np.ndarray, variance: float, keep_all: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Fewer columns and their weights, for the least error in the decisions at an equal total of shots.
 
     `variance` is an entry's if all columns were measured; it falls in proportion as columns are dropped.
     """
     decisions, by_size = gram @ weights, np.argsort(-np.linalg.norm(weights, axis=1), kind="stable")
     options = []
-    for share in _COLUMN_SHARES:
+    for share in _COLUMN_SHARES[:1] if keep_all else _COLUMN_SHARES:
         columns = np.sort(by_size[: math.ceil(share * len(gram))])
         kept, noise = gram[:, columns], variance * len(columns)
         refitted = np.linalg.solve(kept.T @ kept + noise * np.eye(len(columns)), kept.T @ decisions)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qkhw.backends import Backend
 from qkhw.devices import Template
 from qkhw.kernels.mitigation import (
     Estimate,
@@ -38,6 +39,7 @@ class Gram:
     errors: np.ndarray  # standard errors
     raw: np.ndarray  # the share of shots that read all zeros
     expected_diagonal: float = 1.0  # of `raw`, as calibration predicted it for the tiles used
+    shots: float = 0.0  # the mean for a measured entry, which the cache can take above what was asked
 
     @staticmethod
     def noiseless(values: np.ndarray) -> "Gram":
@@ -69,11 +71,15 @@ class Entries:
         distinct, self._entry_of = np.unique(keys[self._measured], return_inverse=True)
         self._pairs = np.column_stack(np.divmod(distinct, size))
 
-    def requests(self, tiles: int | None) -> list[Request]:
+    def requests(self, tiles: int | None, backend: Backend) -> list[Request]:
         folds = self._mitigation.folds if len(self._pairs) else ()
-        shots, experiment = self._wanted.shots, self._wanted.experiment
+        shots, experiment, twirled = self._wanted.shots, self._wanted.experiment, self._mitigation.twirling
+        if twirled is None:
+            twirled = self._template.entangles
+            # A simulator only prices twirling, and a device that always twirls says so in its identity.
+            experiment += "twirled" * (twirled and backend.paid)
         return [
-            Request(self._template, self._angles, self._pairs, shots, fold, tiles, experiment)
+            Request(self._template, self._angles, self._pairs, shots, fold, tiles, experiment, twirled)
             for fold in folds
         ]
 
@@ -94,7 +100,8 @@ class Entries:
             [each.layout.expected_survival[each.tiles].mean() for each in coverages[0].samples]
         )
         errors = matrix(np.sqrt(estimate.variances), 0.0)
-        return Gram(matrix(estimate.values, 1.0), errors, matrix(raw, survival), float(expected))
+        shots = sum(len(each.entries) * each.outcome.shots for each in coverages[0].samples) / len(raw)
+        return Gram(matrix(estimate.values, 1.0), errors, matrix(raw, survival), float(expected), shots)
 
 
 def _pooled(

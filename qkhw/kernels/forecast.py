@@ -10,12 +10,21 @@ from qkhw.kernels.repair import eigenpairs, noise_floor
 LEAST_SURVIVAL = 0.2
 
 
-def forecast_errors(exact: np.ndarray, survival: float, qubits: int, shots: int) -> np.ndarray:
-    """The standard errors after rescaling, if noise mixed the state and left `survival` on the diagonal."""
+def _signal(survival: float, qubits: int) -> float:
     mixed = 0.5**qubits
-    signal = max(survival - mixed, 1e-3) / max(1 - mixed, 0.5)
-    read = (mixed + signal * (exact - mixed)).clip(0, 1)
-    return np.sqrt((read * (1 - read) + 0.5 / shots) / shots) / signal
+    return max(survival - mixed, 1e-3) / max(1 - mixed, 0.5)
+
+
+def forecast_raw(exact: np.ndarray, survival: float, qubits: int) -> np.ndarray:
+    """The shares of all-zero shots, if noise mixed the state and left `survival` on the diagonal."""
+    mixed = 0.5**qubits
+    return (mixed + _signal(survival, qubits) * (exact - mixed)).clip(0, 1)
+
+
+def forecast_errors(exact: np.ndarray, survival: float, qubits: int, shots: float) -> np.ndarray:
+    """Their standard errors, after rescaling."""
+    read = forecast_raw(exact, survival, qubits)
+    return np.sqrt((read * (1 - read) + 0.5 / shots) / shots) / _signal(survival, qubits)
 
 
 def contrast(gram: np.ndarray) -> float:

@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
+from math import ceil
 from typing import Protocol
 
 import numpy as np
 
-from qkhw.devices import Device, choose_tiles, compile_map, expected_survival
+from qkhw.devices import POSSIBLE_CIRCUIT_SECONDS, Device, choose_tiles, compile_map, expected_survival
 from qkhw.kernels.entries import Entries, Gram, Wanted
 from qkhw.kernels.forecast import forecast_errors
 from qkhw.kernels.mitigation import Mitigation
 from qkhw.maps import FeatureMap, angle_table
 from qkhw.scheduler import Coverage, Payer, Scheduler, Shortfall, seconds_held
 from qkhw.simulate import can_simulate, exact_gram
-from qkhw.store import RunRecord
+from qkhw.store import Budget, RunRecord
 
 Progress = Callable[[str, int, int], None]
 _REHEARSAL_MEMORY = (
@@ -24,11 +25,17 @@ _REHEARSAL_MEMORY = (
 
 
 class Meter(Protocol):
+    @property
+    def device(self) -> Device | None:
+        """None where there is no noise."""
+
     def grams(self, stage: str, wanted: Sequence[Wanted], tiles: int | None = None) -> list[Gram]:
         """One matrix for each one wanted, measured together. `stage` names the step in the ledger."""
 
 
 class ExactMeter:
+    device = None
+
     def grams(self, stage: str, wanted: Sequence[Wanted], tiles: int | None = None) -> list[Gram]:
         return [Gram.noiseless(exact_gram(each.feature_map, each.rows, each.columns)) for each in wanted]
 
@@ -46,7 +53,7 @@ class DeviceMeter:
         entries = [
             Entries(each, compile_map(each.feature_map, self.device), self.mitigation) for each in wanted
         ]
-        requests = [each.requests(tiles) for each in entries]
+        requests = [each.requests(tiles, self.scheduler.backend) for each in entries]
         coverages = self.scheduler.measure(
             self.run,
             stage,
@@ -80,31 +87,44 @@ class Price:
     executions: int = 0
     qpu_seconds: float = 0.0
     held_seconds: float = 0.0  # as a cap has to hold them
+    # What a cap has to offer a device's first jobs, whose counts would be lost to a charge not foreseen.
+    opening_seconds: float = 0.0
     by_stage: Counter[str] = field(default_factory=Counter)  # executions
+
+    @property
+    def cap_seconds(self) -> float:
+        return max(self.held_seconds, self.opening_seconds)
+
+    def against(self, budget: Budget) -> float:
+        """What the budget must have left."""
+        return budget.cost(self.cap_seconds, self.executions)
 
 
 class Rehearsal:
     """Buys nothing and adds up the price. Values are the cache's if it has all, else a forecast."""
 
     def __init__(
-        self, scheduler: Scheduler, device: Device, mitigation: Mitigation, fresh_after: float
+        self,
+        scheduler: Scheduler,
+        device: Device,
+        mitigation: Mitigation,
+        fresh_after: float,
+        run: str | None,
     ) -> None:
-        self.price = Price()
-        self._backend, self._device, self._mitigation, self._fresh_after = (
-            scheduler.backend,
-            device,
-            mitigation,
-            fresh_after,
-        )
-        self._planner = scheduler.planner(scheduler.device())
+        """Given a run, the price is as if the store held that run's jobs alone."""
+        self.price, self.device = Price(), device
+        self._backend, self._mitigation, self._fresh_after = scheduler.backend, mitigation, fresh_after
+        self._planner = scheduler.planner(scheduler.device(), run)
+        self._is_untried = not scheduler.store.jobs.any_sent(self._backend.identity, run)
         self._pace = scheduler.store.ledger.pace(self._backend.identity)
 
     def grams(self, stage: str, wanted: Sequence[Wanted], tiles: int | None = None) -> list[Gram]:
         grams, shortfalls, price = [], [], self.price
         for each in wanted:
-            entries = Entries(each, compile_map(each.feature_map, self._device), self._mitigation)
+            entries = Entries(each, compile_map(each.feature_map, self.device), self._mitigation)
             coverages = [
-                self._planner.cover(request, self._fresh_after) for request in entries.requests(tiles)
+                self._planner.cover(request, self._fresh_after)
+                for request in entries.requests(tiles, self._backend)
             ]
             price.entries += sum(len(coverage.missing) for coverage in coverages)
             price.cached_entries += sum(
@@ -114,13 +134,17 @@ class Rehearsal:
                 Shortfall(Payer("", stage), self._planner.promise(coverage)) for coverage in coverages
             ]
             cached = all(coverage.complete for coverage in coverages)
-            grams.append(entries.gram(coverages) if cached else forecast(each, self._device))
-        for draft in self._planner.cut(shortfalls):
+            grams.append(entries.gram(coverages) if cached else forecast(each, self.device))
+        drafts, is_opening = self._planner.cut(shortfalls), self._is_untried and not price.jobs
+        for draft in drafts:
             price.jobs += 1
             price.executions += draft.executions.total()
             price.by_stage[stage] += draft.executions.total()
             price.qpu_seconds += draft.seconds * self._pace
-            price.held_seconds += seconds_held(draft, self._backend, self._pace)
+            price.held_seconds += (held := seconds_held(draft, self._pace))
+            price.opening_seconds += is_opening * (
+                held + ceil(POSSIBLE_CIRCUIT_SECONDS * draft.load.circuits)
+            )
         self._planner.forget(keep=_REHEARSAL_MEMORY)
         return grams
 
@@ -144,6 +168,5 @@ def forecast(wanted: Wanted, device: Device) -> Gram:
         angles = compile_map(feature_map, device).angles
         left, right = angle_table(angles, rows), angle_table(angles, rows if columns is None else columns)
         values = np.exp(-cdist(left, right, "sqeuclidean") / (right.var(axis=0).sum() or 1))
-    return replace(
-        Gram.noiseless(values), errors=forecast_errors(values, *typical_survival(feature_map, device), shots)
-    )
+    errors = forecast_errors(values, *typical_survival(feature_map, device), shots)
+    return Gram(values, errors, values, shots=shots)

@@ -22,6 +22,11 @@ class Mitigation:
     rescale: bool = False
     folds: tuple[int, ...] = (1,)
     fit: Literal["linear", "richardson"] = "linear"
+    twirling: bool | None = None  # None twirls the circuits that have two-qubit gates
+
+    @property
+    def restores_signal(self) -> bool:
+        return self.rescale or len(self.folds) > 1
 
 
 def parse_methods(text: str) -> frozenset[str]:

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qkhw.stored import number, require
+
 # NumPy and Qiskit's ParameterExpression give these functions the same names.
 FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign")
 
@@ -107,7 +109,7 @@ class Angle:
 
     @staticmethod
     def from_json(terms: Sequence[Any]) -> Angle:
-        return Angle(tuple((tuple(map(_factor_from_json, term[1:])), float(term[0])) for term in terms))
+        return Angle(tuple((tuple(map(_factor_from_json, term[1:])), number(term[0])) for term in terms))
 
 
 def _as_angle(value: Angle | float) -> Angle:
@@ -144,6 +146,6 @@ def _factor_to_json(factor: int | Call) -> Any:
 def _factor_from_json(factor: Any) -> int | Call:
     if isinstance(factor, int):
         return factor
-    if factor[0] not in (*FUNCTIONS, "power"):
-        raise ValueError(f"unknown function {factor[0]!r} in an angle")
+    arguments = 2 if factor[0] == "power" else 1 if factor[0] in FUNCTIONS else None
+    require(len(factor) - 1 == arguments, f"unknown function {factor[0]!r} in an angle")
     return Call(factor[0], tuple(map(Angle.from_json, factor[1:])))

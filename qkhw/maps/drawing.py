@@ -6,6 +6,8 @@ from qiskit.circuit import Gate as LabelledGate
 from qkhw.maps.angle import Angle, Call
 from qkhw.maps.feature_map import FeatureMap
 
+_IN_ASCII = str.maketrans("─│┌┐└┘├┤┬┴┼■«»", "-|++++||+++*<>")
+
 
 def angle_text(angle: Angle) -> str:
     terms = []
@@ -29,4 +31,5 @@ def drawn(feature_map: FeatureMap, width: int = -1, encoding: str = "utf-8") -> 
             circuit.append(
                 LabelledGate("rotation", len(qubits), [], f"R{name[1:]}({angle_text(angle)})"), qubits
             )
-    return str(circuit.draw("text", fold=width)).encode(encoding, "replace").decode(encoding)
+    drawing = "\n".join(circuit.draw("text", fold=width).lines())
+    return drawing if encoding.lower().startswith("utf") else drawing.translate(_IN_ASCII)

@@ -15,6 +15,7 @@ from qkhw.maps.angle import Angle
 from qkhw.maps.gate import GATE_WIDTHS, ROTATIONS, Gate
 from qkhw.maps.normal_form import Rotation, normal_form
 from qkhw.maps.simplify import simplify
+from qkhw.stored import require
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -63,14 +64,19 @@ class FeatureMap:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> FeatureMap:
+        require(type(stored["qubits"]) is type(stored["features"]) is int, "a circuit's size is damaged")
         gates = tuple(
             Gate(name, tuple(qubits), None if angle is None else Angle.from_json(angle))
             for name, qubits, angle in stored["gates"]
         )
         for name, qubits, angle in gates:
-            on_the_map = set(qubits) & set(range(stored["qubits"]))
-            if len(on_the_map) != GATE_WIDTHS.get(name) or (angle is None) == (name in ROTATIONS):
-                raise ValueError(f"{name} on qubits {qubits} is no gate of this feature map")
+            on_the_map = {qubit for qubit in qubits if type(qubit) is int and 0 <= qubit < stored["qubits"]}
+            is_a_gate = len(qubits) == len(on_the_map) == GATE_WIDTHS.get(name)
+            require(
+                is_a_gate and (angle is None) != (name in ROTATIONS), f"{name} on {qubits} is no gate here"
+            )
+            used = angle.features if angle else ()
+            require(all(0 <= feature < stored["features"] for feature in used), "an angle takes no feature")
         return FeatureMap(stored["qubits"], stored["features"], gates)
 
 

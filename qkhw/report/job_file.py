@@ -2,9 +2,17 @@
 
 import tomli_w
 
-from qkhw.runs.spec import RunSpec
+from qkhw.runs.inputs import Inputs
 
 
-def job_file(spec: RunSpec) -> str:
-    """Defaults are written out too, so that the file means the same if they change."""
-    return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True))
+def job_file(inputs: Inputs, *, whole_paths: bool) -> str:
+    """Defaults are written out too, so that the file means the same if they change.
+
+    With `whole_paths` it finds its files from any folder, but tells where they are kept.
+    """
+    settings = inputs.spec.model_dump(mode="json", exclude_none=True)
+    if whole_paths:
+        settings |= {key: file.path for key, file in inputs.files.items()}
+    if inputs.files:
+        settings["checksums"] = {key: file.sha256 for key, file in inputs.files.items()}
+    return tomli_w.dumps(settings)

@@ -19,9 +19,16 @@ _TITLES = {
 }
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit on the spot, and the run could not be paused."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
 class Bars:
     def __init__(self) -> None:
-        self._console = Console(stderr=True)
+        self._console = _Console(stderr=True)
         columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         self._bars = Progress(
             *columns,

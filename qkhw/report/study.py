@@ -17,6 +17,7 @@ from qkhw.runs.studies.tasks import Json
 
 _QUANTUM, _EXACT, _RBF = "#0072b2", "#222222", "#d55e00"
 _DIGITS = 6
+STUDY_FILES = ("table.csv", "cells.csv", "study.png", "study.pdf")
 _AXIS_LABELS = {
     "shots": "Shots per entry",
     "noise": "Depolarizing probability per two-qubit gate",
@@ -47,16 +48,15 @@ def print_study(result: Json) -> None:
     out.print(f"\n{result['answer']}", soft_wrap=True)
 
 
-def write_study(result: Json, folder: Path) -> list[Path]:
+def write_study(result: Json, folder: Path) -> None:
     column = SWEEPS[result["study"]].column
     references = {f"{key}_balanced_accuracy": result[key]["balanced_accuracy"] for key in ("exact", "rbf")}
-    files = [folder / name for name in ("table.csv", "cells.csv", "study.png", "study.pdf")]
+    files = [folder / name for name in STUDY_FILES]
     _write_rows(files[0], column, [row | references for row in result["table"]])
     _write_rows(files[1], column, result["cells"])
     figure = draw_study(result)
     for path in files[2:]:
         figure.savefig(path, dpi=150)
-    return files
 
 
 def draw_study(result: Json) -> Figure:

@@ -44,6 +44,8 @@ def print_result(run: "FinishedRun") -> None:
             f"mitigation: {backend['mitigation']}"
         )
         facts["Spent"] = spending(result["usage"], backend["simulated"])
+        if (full := result["usage"].get("full_price")) and full["executions"] > result["usage"]["executions"]:
+            facts["Full price"] = _price(full)
     print_facts(facts)
     out.print("\nAccuracy on test rows, which no search saw", style="bold")
     scores = {"quantum kernel": result["test"]} | {
@@ -62,10 +64,9 @@ def print_plan(plan: dict[str, Any]) -> None:
     facts = {
         "backend": plan["backend"],
         "entries": f"{plan['entries']:,}, of which {plan['cached_entries']:,} are cached",
-        "jobs": plan["jobs"],
-        "executions": plan["executions"],
-        "by stage": plan["by_stage"],
-        "device time": f"{plan['qpu_seconds']:,.1f} s (estimated)",
+        "full price": _price(plan["full_price"]),
+        "by stage": plan["full_price"]["by_stage"],
+        "left to buy": _price(plan),
     }
     facts |= {name: plan[name] for name in ("shots", "tiles", "finalists") if name in plan}
     if plan["budget"] or not plan["fits"]:
@@ -73,6 +74,10 @@ def print_plan(plan: dict[str, Any]) -> None:
             "fits" if plan["fits"] else "too small even for this, the least run"
         )
     print_facts(facts)
+
+
+def _price(figures: dict[str, Any]) -> str:
+    return spending(figures | {"cached_entries": 0}, simulated=True)
 
 
 def spending(usage: dict[str, Any], simulated: bool) -> str:

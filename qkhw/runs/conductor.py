@@ -17,6 +17,7 @@ from qkhw.store import Budget, RunRecord, Store
 
 # With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
 _FINISH_SHARE = 0.5
+_NO_RUN = ""  # which has no jobs
 
 
 class Outcome(NamedTuple):
@@ -55,13 +56,22 @@ class Conductor:
         )
         plan = sized(
             pipeline.efforts(finalists),
-            lambda effort: instrument.price(partial(pipeline.finish, finalists=finalists, effort=effort)),
+            lambda effort: self._price(partial(pipeline.finish, finalists=finalists, effort=effort)),
             finish_limits,
         )
         if self._measures_search:
-            plan = plan._replace(price=instrument.price(partial(self._rehearse_search, plan=plan)))
+            plan = plan._replace(price=self._price(partial(self._rehearse, effort=plan.effort)))
         self._progress("plan", 1, 1)
         return plan
+
+    def prices(self, plan: Sized) -> tuple[Price, Price]:
+        """What is left to buy of a plan, and what it would cost on an empty store."""
+        instrument, work = self._instrument, partial(self._rehearse, effort=plan.effort)
+        if instrument is None or not instrument.has_bought_before:
+            return plan.price, plan.price
+        if instrument.scheduler.backend.replayable:
+            return instrument.price(work), plan.price
+        return plan.price, instrument.price(work, _NO_RUN)
 
     def approve(self, approval: Approval) -> None:
         """On a real device, get a cap for a run that has none."""
@@ -78,9 +88,7 @@ class Conductor:
         effort = Effort(*effort)
         exploration = self._forecast()
         if self._measures_search:
-            affords = partial(
-                self._affords, [Budget(*limit) for limit in search_limits], self._spent_searching
-            )
+            affords = partial(self._affords, [Budget(*limit) for limit in search_limits], self._spent)
             search = MeasuredSearch(pipeline.judge, meter, effort, affords)
             exploration = Exploration.from_json(
                 self._decide("exploration", lambda: pipeline.explore(search).to_json())
@@ -98,6 +106,12 @@ class Conductor:
             return ExactMeter()
         assert self._stored
         return self._instrument.meter(self._stored[1], self._progress)
+
+    def _price(self, work: Callable[[Meter], object]) -> Price:
+        """A dry run rehearses a device that has none of the simulated counts, so it is sized without them."""
+        assert self._instrument
+        run = self._stored[1].id if self._stored else _NO_RUN
+        return self._instrument.price(work, self._instrument.scheduler.view_of(run))
 
     def _decide(self, name: str, decide: Callable[[], Any]) -> Any:
         """The JSON value that this run has settled on for `name`, settling on one if need be."""
@@ -121,7 +135,11 @@ class Conductor:
             return []
         limits = [self._spec.cap] if self._spec.cap else []
         if self._stored and (balance := self._stored[0].ledger.balance(self._stored[1].account)):
-            limits = [balance.budget._replace(cap=balance.left)]
+            usage = self._stored[0].ledger.usage(self._stored[1].id)
+            discount = balance.budget.cost(*self._spent()) - balance.budget.cost(
+                usage.qpu_seconds, usage.executions
+            )
+            limits = [balance.budget._replace(cap=balance.left - discount)]
         allowance = self._instrument.scheduler.allowance()
         return limits + ([] if allowance is None else [Budget(allowance, "seconds")])
 
@@ -137,19 +155,18 @@ class Conductor:
 
     def _final_effort(self, ranking: Sequence[ScoredCandidate], effort: Effort) -> Effort:
         """Fewer shots for new rows if the race has cost more than planned."""
-        limits, instrument = self._limits(), self._instrument
-        if instrument is None or not limits:
+        if not (limits := self._limits()):
             return effort
         shares = (1,) if effort.uniform else (1, 0.75, 0.5, 0.25)
         options = [effort._replace(new_row_shots=effort.new_row_shots * share) for share in shares]
         finish = partial(self._pipeline.train_and_test, ranking=ranking)
-        plan = sized(options, lambda option: instrument.price(partial(finish, effort=option)), limits)
+        plan = sized(options, lambda option: self._price(partial(finish, effort=option)), limits)
         return self._fitting(plan, "training and testing").effort
 
     def _fitting(self, plan: Sized, subject: str) -> Sized:
         if (limit := plan.exceeded) is None:
             return plan
-        cost = limit.cost(plan.price.held_seconds, plan.price.executions)
+        cost = plan.price.against(limit)
         raise Paused(
             f"{subject} needs at least {limit.show(cost)}, and only {limit.show(max(limit.cap, 0))} "
             "can be spent; raise the budget, or use fewer rows or shots"
@@ -158,23 +175,25 @@ class Conductor:
     def _left_to_search(self, effort: Effort, finalists: Sequence[Candidate]) -> list[Budget]:
         if not (self._measures_search and self._instrument):
             return []
-        finish = self._instrument.price(partial(self._pipeline.finish, finalists=finalists, effort=effort))
+        finish = self._price(partial(self._pipeline.finish, finalists=finalists, effort=effort))
         kept = (finish.held_seconds, finish.executions)
         return [limit._replace(cap=limit.cap * PLANNED_SHARE - limit.cost(*kept)) for limit in self._limits()]
 
-    def _rehearse_search(self, rehearsal: Any, plan: Sized) -> None:
-        limits = self._left_to_search(plan.effort, self._forecast().finalists)
-        affords = partial(
-            self._affords, limits, lambda: (rehearsal.price.held_seconds, rehearsal.price.executions)
-        )
-        exploration = self._pipeline.explore(
-            MeasuredSearch(self._pipeline.judge, rehearsal, plan.effort, affords)
-        )
-        self._pipeline.finish(rehearsal, exploration.finalists, plan.effort)
+    def _rehearse(self, rehearsal: Any, effort: Effort) -> None:
+        exploration = self._forecast()
+        if self._measures_search:
+            limits = self._left_to_search(effort, exploration.finalists)
+            affords = partial(
+                self._affords, limits, lambda: (rehearsal.price.held_seconds, rehearsal.price.executions)
+            )
+            exploration = self._pipeline.explore(
+                MeasuredSearch(self._pipeline.judge, rehearsal, effort, affords)
+            )
+        self._pipeline.finish(rehearsal, exploration.finalists, effort)
 
-    def _spent_searching(self) -> tuple[float, float]:
+    def _spent(self) -> tuple[float, float]:
         assert self._stored
-        usage = self._stored[0].ledger.usage(self._stored[1].id)
+        usage = self._stored[0].ledger.full_usage(self._stored[1].id)
         return usage.qpu_seconds, usage.executions
 
     def _affords(
@@ -186,7 +205,7 @@ class Conductor:
         """A step that is already paid for always is, so a replay stops where the run did."""
         if not limits or self._instrument is None:
             return True
-        price = self._instrument.price(work)
+        price = self._price(work)
         total = (
             limit.cost(*spent()) + limit.cost(price.held_seconds, price.executions) <= limit.cap
             for limit in limits

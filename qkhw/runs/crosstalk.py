@@ -25,6 +25,7 @@ def check_crosstalk(
     """One small matrix on the best tile alone, and again on all tiles at once."""
     if options.backend == "exact":
         raise InputError("the exact backend has no tiles")
+    options.check_limits()
     feature_map = zz_map(qubits, reps=1, entanglement="linear")
     rows = np.pi + np.random.default_rng(options.seed).normal(
         scale=0.6 / np.sqrt(qubits), size=(_ROWS, qubits)

@@ -9,7 +9,7 @@ from qkhw.store import Budget
 
 FIXED_MAP_SHOTS, SEARCH_SHOTS = 128, 256
 MOST_AUTOMATIC_SHOTS = 4096
-_NEW_ROW_SHARE = 0.5
+NEW_ROW_SHARE = 0.5
 _FEWEST_SHOTS = 8
 # A race at a handful of shots is a lottery, so a tight budget has fewer entrants: one for so many shots.
 _SHOTS_PER_ENTRANT = 16
@@ -31,9 +31,7 @@ def efforts(
         return [Effort(given_shots, given_shots, True, entrants, tiles)]
     ladder = [shots for power in range(12, 2, -1) for shots in (2**power, 3 * 2**power // 4)]
     return [
-        Effort(
-            shots, shots * _NEW_ROW_SHARE, False, min(entrants, max(shots // _SHOTS_PER_ENTRANT, 1)), tiles
-        )
+        Effort(shots, shots * NEW_ROW_SHARE, False, min(entrants, max(shots // _SHOTS_PER_ENTRANT, 1)), tiles)
         for shots in ladder
         if min(max(fewest_shots, _FEWEST_SHOTS), automatic_shots) <= shots <= automatic_shots
     ]
@@ -49,12 +47,7 @@ def sized(options: Sequence[Effort], price_of: Callable[[Effort], Price], limits
     """The greatest effort whose price leaves some room under every limit, or else the least."""
 
     def exceeded(price: Price, share: float) -> Budget | None:
-        over = (
-            limit
-            for limit in limits
-            if limit.cost(price.held_seconds, price.executions) > share * max(limit.cap, 0)
-        )
-        return next(over, None)
+        return next((limit for limit in limits if price.against(limit) > share * max(limit.cap, 0)), None)
 
     for effort in options:
         price = price_of(effort)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -17,7 +17,7 @@ from qkhw.errors import InputError, Paused
 from qkhw.kernels import DeviceMeter, ExactMeter, Meter, Price, Progress, Rehearsal
 from qkhw.runs.measure_options import MeasureOptions
 from qkhw.scheduler import Scheduler
-from qkhw.store import Budget, RunRecord, Store, Usage
+from qkhw.store import Budget, RunRecord, Store, StoreError, Usage
 
 T = TypeVar("T")
 # Shown a price and the cap that would follow from it, says whether to go ahead.
@@ -26,6 +26,7 @@ Approval = Callable[[Price, Budget], bool]
 # Of a cap, the part that is planned for. The rest is for retries and for bills above the estimate.
 PLANNED_SHARE = 0.9
 _CAP_OVER_PRICE = 1.25
+PATIENCE_WHEN_STOPPING = 1.0
 
 
 def refuse(price: Price, cap: Budget) -> bool:
@@ -46,7 +47,7 @@ def open_backend(options: MeasureOptions, snapshot: Device | None = None) -> Bac
     from qkhw.backends.ibm import IbmBackend
 
     try:
-        return IbmBackend(options.backend, twirling=options.twirling, decoupling=options.decoupling)
+        return IbmBackend(options.backend, twirling=bool(options.twirling), decoupling=options.decoupling)
     except BackendError as error:
         raise Paused(str(error)) from None
 
@@ -75,14 +76,19 @@ class Instrument:
             self.scheduler, self.device, self.options.corrections, self._fresh_after, run, progress
         )
 
-    def price(self, work: Callable[[Meter], object]) -> Price:
-        rehearsal = Rehearsal(self.scheduler, self.device, self.options.corrections, self._fresh_after)
+    @property
+    def has_bought_before(self) -> bool:
+        return self.scheduler.store.jobs.any_sent(self.scheduler.backend.identity)
+
+    def price(self, work: Callable[[Meter], object], run: str | None = None) -> Price:
+        """Given a run, as if the store held that run's jobs alone."""
+        rehearsal = Rehearsal(self.scheduler, self.device, self.options.corrections, self._fresh_after, run)
         work(rehearsal)
         return rehearsal.price
 
     def seek_approval(self, account: str, price: Price, approve: Approval) -> None:
         """A confirmed price, with some room, becomes the account's cap."""
-        cap = Budget(ceil(price.held_seconds * _CAP_OVER_PRICE), "seconds")
+        cap = Budget(ceil(max(price.held_seconds * _CAP_OVER_PRICE, price.opening_seconds)), "seconds")
         if price.jobs and not approve(price, cap):
             raise Paused(
                 f"nothing was sent: this needs about {price.qpu_seconds:,.0f} s on {self.options.backend} "
@@ -124,11 +130,14 @@ def held(store: Store, run: RunRecord) -> Iterator[None]:
     """Keeps a running run's state true to how its work ends."""
     try:
         yield
-    except (Paused, KeyboardInterrupt) as stop:
-        store.runs.move(run.id, ("running",), "paused", str(stop) or "interrupted")
-        raise
-    except Exception as error:
-        store.runs.move(run.id, ("running",), "failed", str(error) or type(error).__name__)
+    except BaseException as error:
+        if isinstance(error, BrokenPipeError | KeyboardInterrupt | SystemExit):
+            state, message = "paused", "interrupted"
+        else:
+            state, message = "paused" if isinstance(error, Paused) else "failed", str(error) or repr(error)
+        # Left as running, it counts as interrupted, which is as good to resume.
+        with suppress(StoreError), store.transaction(PATIENCE_WHEN_STOPPING):
+            store.runs.move(run.id, ("running",), state, message)
         raise
     store.runs.move(run.id, ("running",), "done")
 
@@ -170,7 +179,7 @@ def _check_price(instrument: Instrument, run: RunRecord, price: Price, approve: 
     balance = instrument.scheduler.store.ledger.balance(run.account)
     if balance is None or instrument.options.cap is None:
         instrument.seek_approval(run.account, price, approve)
-    elif price.jobs and (cost := balance.budget.cost(price.held_seconds, price.executions)) > balance.left:
+    elif price.jobs and (cost := price.against(balance.budget)) > balance.left:
         show = balance.budget.show
         raise Paused(
             f"nothing was sent: this needs {show(cost)}, and the budget has {show(max(balance.left, 0))} left"

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from qkhw import limits
 from qkhw.errors import InputError
 from qkhw.kernels.mitigation import Mitigation, parse_methods
 from qkhw.store import Budget, parse_seconds
@@ -19,12 +20,12 @@ class MeasureOptions(BaseModel):
     backend: str = "fake_fez"
     engine: Literal["fast", "aer"] = "fast"
     budget: str | float | None = None
-    shots: int | None = Field(default=None, ge=1, le=10**9)
+    shots: int | None = Field(default=None, ge=1)
     tiles: int | None = Field(default=None, ge=1)
     mitigation: str | None = None
     zne_scales: tuple[int, ...] = (1, 3)
     zne_fit: Literal["linear", "richardson"] = "linear"
-    twirling: bool = False
+    twirling: bool | None = None
     decoupling: bool = False
     max_age: str = "30d"
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -48,11 +49,19 @@ class MeasureOptions(BaseModel):
     def corrections(self) -> Mitigation:
         methods = parse_methods(self.methods)
         folds = self.zne_scales if "zne" in methods else (1,)
-        return Mitigation("readout" in methods, "rescale" in methods, folds, self.zne_fit)
+        return Mitigation("readout" in methods, "rescale" in methods, folds, self.zne_fit, self.twirling)
 
     @property
     def max_age_seconds(self) -> float:
         return parse_seconds(self.max_age) or 0.0
+
+    def check_limits(self) -> None:
+        limits.SHOTS.check(self.shots or 0, f"shots = {self.shots}")
+        limits.NOISE_SCALE.check(self.zne_scales[-1], f"The noise scale {self.zne_scales[-1]}")
+
+    def check_matrix(self, entries: int) -> None:
+        if self.backend != "exact":
+            limits.ENTRIES.check(entries * len(self.corrections.folds), "The Gram matrix")
 
     @field_validator("budget")
     @classmethod

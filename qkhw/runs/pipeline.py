@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from qkhw.devices import Device, choose_tiles, compile_map
@@ -17,7 +16,8 @@ from qkhw.runs.effort import FIXED_MAP_SHOTS, MOST_AUTOMATIC_SHOTS, SEARCH_SHOTS
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.judging import Judge, MeasuredSearch
 from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.model import Model, fit_member
+from qkhw.runs.member import Training, fit_member
+from qkhw.runs.model import Model, Votes
 from qkhw.search import (
     Candidate,
     Exploration,
@@ -38,7 +38,7 @@ class Trained(NamedTuple):
     model: Model
     score: Score  # the best member's
     gram: Gram  # its matrix over the training and validation rows
-    test_probabilities: np.ndarray
+    test: Votes
 
 
 class Pipeline:
@@ -96,8 +96,9 @@ class Pipeline:
             "train", [self.judge.wanted(each.candidate, effort.shots) for each in winners], effort.tiles
         )
         weights = model_weights([each.score for each in winners])
+        training = Training.of(inputs.problem)
         members = tuple(
-            fit_member(inputs.problem, each.candidate, gram, float(weight), effort)
+            fit_member(training, each.candidate, gram, float(weight), effort)
             for each, gram, weight in zip(winners, grams, weights, strict=True)
         )
         options = self.spec.model_dump(include=set(MeasureOptions.model_fields)) | {
@@ -110,10 +111,10 @@ class Pipeline:
             inputs.data.preprocessor,
             MeasureOptions.model_validate(options),
             inputs.snapshot,
+            training=training,
+            class_counts=inputs.data.class_counts,
         )
-        return Trained(
-            model, winners[0].score, grams[0], model.probabilities(inputs.data.test.X, meter, "test")
-        )
+        return Trained(model, winners[0].score, grams[0], model.votes(inputs.data.test.X, meter, "test"))
 
     def finish(self, meter: Meter, finalists: Sequence[Candidate], effort: Effort) -> Trained:
         return self.train_and_test(meter, self.race(meter, finalists, effort), effort)

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from qkhw.devices import Device, choose_tiles, compile_map, load_device
-from qkhw.kernels.repair import denoised
 from qkhw.runs.conductor import Outcome
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.judging import cost_on
 from qkhw.runs.measure_options import MeasureOptions
 from qkhw.search import Candidate, ScoredCandidate, accuracy_report, baseline
-from qkhw.simulate import can_simulate, exact_gram
 
 _LIBRARIES = ("qkhw", "qiskit", "qiskit-aer", "qiskit-ibm-runtime", "mitiq", "scikit-learn", "numpy")
 
@@ -41,7 +39,7 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
             "ensemble": [m.weight for m in trained.model.members],
         },
         "validation": trained.score.to_json(),
-        "test": _accuracy(inputs, trained.test_probabilities.argmax(axis=1)),
+        "test": _accuracy(inputs, trained.test.probabilities.argmax(axis=1)),
         "baselines": {
             kind: baseline_report(kind, inputs) for kind in dict.fromkeys(("rbf", *spec.baselines))
         },
@@ -57,24 +55,20 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
 
 
 def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
-    """The winner's matrices over the known rows, and the test rows' probabilities, as .npz."""
-    gram, candidate = outcome.trained.gram, outcome.trained.model.members[0].candidate
+    """As .npz, what cannot be computed again: the test rows' votes, and the winner's measured matrices."""
+    gram, stream = outcome.trained.gram, io.BytesIO()
     arrays: dict[str, Any] = {
         "labels": inputs.problem.y,
-        "test_probabilities": outcome.trained.test_probabilities,
+        "test_probabilities": outcome.trained.test.probabilities,
     }
     if gram.errors.any():
-        repaired = denoised(gram.values, gram.errors).matrix
+        upper = np.triu_indices(len(gram.values))
         arrays |= {
-            "raw": gram.raw,
-            "mitigated": gram.values,
-            "standard_errors": gram.errors,
-            "repaired": repaired,
+            "raw": gram.raw[upper],
+            "mitigated": gram.values[upper],
+            "standard_errors": gram.errors[upper],
         }
-    if can_simulate(candidate.feature_map):
-        arrays["exact"] = exact_gram(candidate.feature_map, candidate.inputs(inputs.problem.X))
-    stream = io.BytesIO()
-    np.savez(stream, **arrays)
+    np.savez_compressed(stream, **arrays)
     return stream.getvalue()
 
 
@@ -117,8 +111,9 @@ def _backend(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
     return facts | {
         "calibrated_at": device.calibrated_at,
         "tiles": choose_tiles(device, shape, effort.tiles),
-        "shots": effort.shots,
-        "new_row_shots": round(trained.model.members[0].shots, 1),
+        "shots": round(trained.gram.shots) or effort.shots,
+        "shots_asked_for": effort.shots,
+        "new_row_shots": round(float(trained.test.shots.mean()), 1),
         "mitigation": spec.methods,
         "diagonal": float(trained.gram.raw.diagonal().mean()),
         "standard_error": float(np.sqrt(np.mean(trained.gram.errors**2))),

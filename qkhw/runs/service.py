@@ -2,19 +2,20 @@
 
 import json
 import time
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from qkhw.devices import Device
 from qkhw.errors import Cancelled, InputError, Paused, QkhwError
-from qkhw.kernels import Progress
+from qkhw.kernels import Price, Progress
 from qkhw.runs.conductor import Conductor, Outcome
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.instrument import Approval, Instrument, Instruments, held, refuse, silence
 from qkhw.runs.measure_options import MeasureOptions
 from qkhw.runs.result import describe, matrices
 from qkhw.runs.spec import RunSpec
-from qkhw.store import UNFINISHED, Budget, RunRecord, Store, Usage
+from qkhw.store import UNFINISHED, Budget, RunRecord, Store, StoreBusy, Usage
 from qkhw.store.summary import summary
 
 _SECONDS_BETWEEN_NOTES = 1.0
@@ -29,9 +30,8 @@ def create(
     store: Store, inputs: Inputs, state: str, kind: str = "run", account: str | None = None
 ) -> RunRecord:
     with store.transaction():
-        run = store.runs.create(
-            kind, inputs.spec.model_dump(mode="json"), state, account, inputs.to_artifacts()
-        )
+        artifacts = inputs.to_artifacts() | {"files": json.dumps(inputs.files).encode()}
+        run = store.runs.create(kind, inputs.spec.model_dump(mode="json"), state, account, artifacts)
         if inputs.spec.cap:
             store.ledger.set_budget(run.account, inputs.spec.cap)
     return run
@@ -111,19 +111,31 @@ def fit(inputs: Inputs, account: str) -> tuple[Outcome, Usage]:
 
 
 def plan(store: Store, inputs: Inputs, progress: Progress = silence) -> dict[str, Any]:
-    """What `run` would buy, by a rehearsal of it."""
+    """What `run` would buy, by a rehearsal of it, and what it would on an empty store."""
     with Instruments(store) as instruments:
         instrument = instruments.open(inputs.spec, inputs.snapshot)
-        effort, price, exceeded = Conductor(inputs, instrument, progress=progress).plan()
-    figures = asdict(price) | {"qpu_seconds": round(price.qpu_seconds, 1), "by_stage": dict(price.by_stage)}
-    del figures["held_seconds"]
+        conductor = Conductor(inputs, instrument, progress=progress)
+        effort, _, exceeded = planned = conductor.plan()
+        left, full = conductor.prices(planned)
     sizes = {"shots": effort.shots, "tiles": effort.tiles, "finalists": effort.entrants} if instrument else {}
     return {
         "backend": inputs.spec.backend,
         "budget": inputs.spec.budget,
         "fits": exceeded is None,
-        **figures,
+        "entries": left.entries,
+        "cached_entries": left.cached_entries,
+        **_figures(left),
+        "full_price": _figures(full),
         **sizes,
+    }
+
+
+def _figures(price: Price) -> dict[str, Any]:
+    return {
+        "jobs": price.jobs,
+        "executions": price.executions,
+        "qpu_seconds": round(price.qpu_seconds, 1),
+        "by_stage": dict(price.by_stage),
     }
 
 
@@ -184,8 +196,9 @@ def _conduct(
         progress(stage, done, total)
         if time.monotonic() - last_note > _SECONDS_BETWEEN_NOTES:
             last_note = time.monotonic()
-            if not store.runs.note(record.id, f"{stage} {done}/{total}"):
-                raise Cancelled if store.runs.get(record.id).state == "cancelled" else Paused("stopped")
+            with suppress(StoreBusy), store.transaction(patience=0):  # a note is not worth waiting for
+                if not store.runs.note(record.id, f"{stage} {done}/{total}"):
+                    raise Cancelled if store.runs.get(record.id).state == "cancelled" else Paused("stopped")
 
     outcome = Conductor(inputs, instrument, (store, record), noted).conduct(approve)
     if instrument:

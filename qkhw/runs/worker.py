@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
 
 import qiskit  # noqa: F401  # first imported by a thread that later ends, it can crash the process
 
 from qkhw.errors import QkhwError
-from qkhw.runs.instrument import Instruments
+from qkhw.runs.instrument import PATIENCE_WHEN_STOPPING, Instruments
 from qkhw.runs.service import Busy, advance
 from qkhw.store import Store, StoreError
 
@@ -20,11 +22,12 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
     """Advance runs until interrupted, or until none is queued or running anywhere. Returns those taken up."""
     threads: dict[str, threading.Thread] = {}
     taken: list[str] = []
+    news = SimpleQueue[str]()  # told from this thread, where a closed output can stop the worker
     stopping, broken = threading.Event(), list[StoreError]()
 
     def work(run_id: str) -> None:
         try:
-            tell(f"{run_id} {advance(store, instruments, run_id, leaving=_SERVED)['state']}")
+            news.put(f"{run_id} {advance(store, instruments, run_id, leaving=_SERVED)['state']}")
         except Busy:
             return
         except StoreError as error:
@@ -32,7 +35,7 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
         except Exception as error:  # one run's failure is on its record, and must not stop the others
             if not stopping.is_set():  # or the store may be closed already
                 reason = error if isinstance(error, QkhwError) else repr(error)
-                tell(f"{run_id} {store.runs.get(run_id).state}: {reason}")
+                news.put(f"{run_id} {store.runs.get(run_id).state}: {reason}")
         taken.append(run_id)
 
     with Instruments(store, gather=True) as instruments:
@@ -41,6 +44,8 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
                 for ended in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
                     del threads[ended]
                     store.remove_spent_locks()
+                while not news.empty():
+                    tell(news.get())
                 waiting = [run.id for run in store.runs.all(*_SERVED) if run.kind == "run"]
                 if until_idle and not waiting and not threads:
                     return taken
@@ -54,10 +59,13 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
                     threads[run_id] = threading.Thread(target=work, args=(run_id,), daemon=True)
                     threads[run_id].start()
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
-            stopping.set()
             raise broken[0]
-        except KeyboardInterrupt:
+        except StoreError:
             stopping.set()
-            for run_id in threads:
-                store.runs.move(run_id, ("running",), "queued", "its worker was stopped")
+            raise
+        except (KeyboardInterrupt, BrokenPipeError):
+            stopping.set()
+            with suppress(StoreError), store.transaction(PATIENCE_WHEN_STOPPING):
+                for run_id in threads:
+                    store.runs.move(run_id, ("running",), "queued", "its worker was stopped")
             raise

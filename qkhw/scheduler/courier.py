@@ -5,14 +5,17 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 from asyncio_throttle import Throttler
 
-from qkhw.backends import Backend, BackendError, Counts, Fault, Job, Phase, Status
+from qkhw.backends import Backend, BackendError, Counts, Fault, Job, Phase, Status, job_load
+from qkhw.devices import POSSIBLE_CIRCUIT_SECONDS
 from qkhw.scheduler.calibration_rows import block_outcomes, job_pubs
 from qkhw.scheduler.calls import ATTEMPTS, back_off, call, retried
+from qkhw.scheduler.writing import written
 from qkhw.store import JobRecord, Store
 from qkhw.store.cache import Block, Cache
 
@@ -47,7 +50,7 @@ class Courier:
         """Replace estimates with the bills that have come in since."""
         for record in self._store.jobs.unbilled(self._backend.identity):
             if (billed := await self._bill(record, record.remote_ids)) is not None:
-                self._store.jobs.record_bill(record.tag, billed)
+                await self._write(self._store.jobs.record_bill, record.tag, billed)
 
     async def _carry(self, tag: str) -> None:
         while self._store.jobs.get(tag).ended is None:
@@ -64,11 +67,11 @@ class Courier:
                 try:
                     await self._collect(record)
                 except BackendError as error:
-                    self._after_failed_collection(tag, error)
+                    await self._after_failed_collection(tag, error)
             elif record.state == "sending":
                 await self._look_for(tag, patience=self._limits.listing_delay)
             elif record.abandoned:
-                self._store.jobs.end(tag, "failed", 0, 0, "cancelled")
+                await self._write(self._store.jobs.end, tag, "failed", 0, 0, "cancelled")
             else:
                 try:
                     await self._send(record)
@@ -78,6 +81,9 @@ class Courier:
 
     async def _read(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return await retried(self._limits, function, *arguments)
+
+    async def _write(self, change: Callable[..., Any], *arguments: Any) -> Any:
+        return await written(self._store, change, *arguments)
 
     def _job(self, record: JobRecord) -> tuple[Job, list[Block]]:
         blocks = self._cache.of_job(record.tag)
@@ -91,26 +97,37 @@ class Courier:
                 done, _ = await asyncio.wait([self.carry(job.tag) for job in ahead], timeout=self._pause)
                 if len(done) == len(ahead) and all(task.exception() for task in done):
                     await done.pop()
-                if self._store.jobs.get(record.tag).abandoned:
+                if not self._is_wanted(record.tag):
                     return
+            if not self._is_wanted(record.tag):
+                return
             async with self._throttle:
-                with self._store.transaction():
-                    has_place = (
-                        len(self._store.jobs.in_flight(self._backend.identity)) < self._limits.in_flight
-                    )
-                    record = record._replace(time_limit=self._time_limit(record))
-                    if not (has_place and self._store.jobs.start_sending(record.tag, record.time_limit)):
-                        return
-                remote_id = await call(self._limits, self._backend.submit, self._job(record)[0])
-        self._store.jobs.was_sent(record.tag, [remote_id])
+                job = self._job(record)[0]
+                if not (time_limit := await self._write(self._start_sending, record, job)):
+                    return
+                remote_id = await call(
+                    self._limits, self._backend.submit, replace(job, time_limit=time_limit)
+                )
+        await self._write(self._store.jobs.was_sent, record.tag, [remote_id])
 
-    def _time_limit(self, record: JobRecord) -> float:
+    def _is_wanted(self, tag: str) -> bool:
+        record = self._store.jobs.get(tag)
+        return record.ended is None and not record.abandoned
+
+    def _start_sending(self, record: JobRecord, job: Job) -> int | None:
+        """The job's time limit, or None if it is not to be sent now."""
+        has_place = len(self._store.jobs.in_flight(self._backend.identity)) < self._limits.in_flight
+        time_limit = self._time_limit(record, job)
+        return int(time_limit) if has_place and self._store.jobs.start_sending(job.tag, time_limit) else None
+
+    def _time_limit(self, record: JobRecord, job: Job) -> float:
         """What is already held for the job, plus its part of whatever its payers' caps have to spare."""
         if not record.paid:
             return record.time_limit
         room = (
             _ROOM_FACTOR * record.estimate * self._store.ledger.pace(record.backend)
             + _ROOM_SECONDS
+            + POSSIBLE_CIRCUIT_SECONDS * job_load(job.pubs, job.shots).circuits
             - record.time_limit
         )
         for account, unsent_seconds in self._store.jobs.payers(record.tag):
@@ -128,19 +145,19 @@ class Courier:
         if await self._look_for(tag, patience):
             return
         if error.fault in (Fault.TOO_LARGE, Fault.OUTDATED, Fault.FATAL):
-            self._store.jobs.end(tag, "failed", 0, 0, str(error))
+            await self._write(self._fail, self._store.jobs.get(tag), error.fault, 0, 0, str(error))
         if error.fault not in (Fault.PASSING, Fault.UNCERTAIN) or attempts >= ATTEMPTS:
             raise error
         await back_off(self._limits, attempts - 1)
 
-    def _after_failed_collection(self, tag: str, error: BackendError) -> None:
+    async def _after_failed_collection(self, tag: str, error: BackendError) -> None:
         """A job that the service does not know may be under another account, so only a cancel gives it up."""
         if error.fault is not Fault.UNKNOWN_JOB:
             raise error
         if not self._store.jobs.get(tag).abandoned:
             advice = "go back to the account that sent the job, or give it up with `qkhw cancel`"
             raise BackendError(error.fault, f"{error}; {advice}")
-        self._store.jobs.end(tag, "failed", 1, None, "unknown to the service")
+        await self._write(self._store.jobs.end, tag, "failed", 1, None, "unknown to the service")
 
     async def _look_for(self, tag: str, patience: float) -> bool:
         """Settle whether a job that may have been sent was. One empty listing proves nothing."""
@@ -148,10 +165,10 @@ class Courier:
         while True:
             last_look = time.monotonic() >= give_up
             if remote_ids := await self._read(self._backend.find, tag):
-                self._store.jobs.was_sent(tag, remote_ids)
+                await self._write(self._store.jobs.was_sent, tag, remote_ids)
                 return True
             if last_look:
-                self._store.jobs.was_not_sent(tag)
+                await self._write(self._store.jobs.was_not_sent, tag)
                 return False
             await asyncio.sleep(self._pause)
 
@@ -172,7 +189,7 @@ class Courier:
                 last_look, listed = now, await self._read(self._backend.find, record.tag)
                 if new := [remote_id for remote_id in listed if remote_id not in statuses]:
                     statuses |= dict.fromkeys(new, Status(Phase.QUEUED))
-                    self._store.jobs.was_sent(record.tag, list(statuses))
+                    await self._write(self._store.jobs.was_sent, record.tag, list(statuses))
                     continue
             if ended and not early:
                 return statuses
@@ -196,16 +213,35 @@ class Courier:
         reason = (
             f"job {next(iter(statuses))} {failure.phase.name.lower()}: {failure.reason or 'no reason given'}"
         )
-        billed = await self._bill(record, list(statuses))
+        fault, billed = failure.fault or Fault.FATAL, await self._bill(record, list(statuses))
+        if fault is Fault.UNEXPLAINED:
+            # IBM's own faults are free. One that is billed, or may be, would be billed again.
+            for attempt in range(ATTEMPTS - 1):
+                if billed is None:
+                    await back_off(self._limits, attempt)
+                    billed = await self._bill(record, list(statuses))
+            fault = Fault.PASSING if billed == 0 else Fault.FATAL
+        if failure.fault and fault is Fault.FATAL and not await self._still_fits(record):
+            fault = Fault.OUTDATED
         times_run = (
-            _PART_RUN_AT_LIMIT
-            if failure.fault is Fault.TIME_LIMIT
-            else min((billed or 0) / record.estimate, 1)
+            _PART_RUN_AT_LIMIT if fault is Fault.TIME_LIMIT else min((billed or 0) / record.estimate, 1)
         )
-        self._store.jobs.end(record.tag, "failed", times_run, billed, reason)
+        await self._write(self._fail, record, fault, times_run, billed, reason)
         if not self._store.jobs.get(record.tag).abandoned:
-            raise JobFailed(failure.fault or Fault.FATAL, reason)
+            raise JobFailed(fault, reason)
         return None
+
+    async def _still_fits(self, record: JobRecord) -> bool:
+        """Whether the job's qubits all work under today's calibration."""
+        device, pubs = await self._read(self._backend.device), self._job(record)[0].pubs
+        return all(pub.template.fits(device, tile) for pub in pubs for tile in pub.tiles)
+
+    def _fail(
+        self, record: JobRecord, fault: Fault, times_run: float, billed: float | None, reason: str
+    ) -> None:
+        self._store.jobs.end(record.tag, "failed", times_run, billed, reason)
+        if fault is not Fault.PASSING:  # the rest of its round would go the same way
+            self._store.jobs.withdraw(record.round, "not sent, as a job like it failed")
 
     async def _settle(self, record: JobRecord, finished: Sequence[str], copies: Sequence[str]) -> None:
         job, blocks = self._job(record)
@@ -219,13 +255,17 @@ class Courier:
             for tile, good in zip(block.layout.pub.tiles, outcome.good_tiles, strict=True)
             if not good
         ]
-        calibration = (await self._read(self._backend.device)).calibrated_at if bad else ""
-        with self._store.transaction():
+        device: Any = await self._read(self._backend.device) if bad else None
+        scope = record.tag if self._backend.replayable else record.backend
+
+        def enter() -> None:
             if self._store.jobs.end(record.tag, "done", counts[0].shots / record.shots, billed):
                 for block, outcome in zip(blocks, outcomes, strict=True):
                     self._cache.fill(block.id, outcome)
                 for tile in bad:
-                    self._cache.mark_bad(record.backend, calibration, tile)
+                    self._cache.mark_bad(scope, device, tile)
+
+        await self._write(enter)
 
     async def _bill(self, record: JobRecord, remote_ids: Sequence[str]) -> float | None:
         if not record.paid:

@@ -10,17 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkhw.backends import Backend, Limits, Pub
-from qkhw.devices import (
-    JOB_OVERHEAD_SECONDS,
-    Device,
-    Tile,
-    choose_tiles,
-    execution_seconds,
-    expected_survival,
-)
+from qkhw.backends import Backend, Load, Pub, row_load
+from qkhw.devices import Device, Tile, choose_tiles, expected_survival, job_seconds, row_seconds
 from qkhw.errors import Paused
-from qkhw.scheduler.calibration_rows import diagonal_rows, job_pubs, readout_pub
+from qkhw.scheduler.calibration_rows import diagonal_rows, readout_pub
 from qkhw.scheduler.requests import Coverage, Request, cover
 from qkhw.store.cache import Cache, Layout
 
@@ -44,52 +37,42 @@ class Draft:
     """A job that could be sent."""
 
     shots: int
+    twirled: bool
     blocks: list[tuple[Payer, str, Layout]] = field(default_factory=list)
     executions: Counter[Payer] = field(default_factory=Counter)
     running_seconds: float = 0.0
-    bits: int = 0
-    parameters: int = 0
+    load: Load = field(default_factory=Load)
     contents: "hashlib.blake2b" = field(default_factory=lambda: hashlib.blake2b(digest_size=7))
 
     @property
     def seconds(self) -> float:
-        return JOB_OVERHEAD_SECONDS + self.running_seconds
+        return job_seconds(self.running_seconds)
 
     @property
     def seed(self) -> int:
         """Differs between jobs, and between a top-up and the shots before it, but repeats with the run."""
         return int.from_bytes(self.contents.digest())
 
-    def charge(self, payer: Payer, pub: Pub, seconds_each: float) -> None:
-        rows, tiles = len(pub.pairs), len(pub.tiles)
-        self.executions[payer] += rows * self.shots
-        self.running_seconds += rows * self.shots * seconds_each
-        self.bits += rows * self.shots * tiles * pub.template.width
-        self.parameters += rows * tiles * 2 * len(pub.template.angles)
-
-
-def size_of(layouts: Sequence[Layout], shots: int, limits: Limits) -> float:
-    """The part of the limits that a job fills, by the one that it comes closest to."""
-    draft = Draft(shots)
-    for pub in job_pubs(layouts, shots):
-        draft.charge(Payer("", ""), pub, 0.0)
-    return max(
-        draft.executions.total() / limits.executions,
-        draft.bits / limits.bits,
-        draft.parameters / limits.parameters,
-    )
+    def charge(self, payer: Payer, pub: Pub, device: Device) -> None:
+        rows, shots, twirled = len(pub.pairs), self.shots, self.twirled
+        self.executions[payer] += rows * shots
+        self.running_seconds += rows * row_seconds(pub.template, device, pub.tiles, pub.fold, shots, twirled)
+        self.load = self.load.plus(row_load(pub.template, len(pub.tiles), pub.fold, shots, twirled), rows)
 
 
 class Planner:
     """Remembers the shortfalls that it has been told of, so that no two of them buy the same shots."""
 
-    def __init__(self, cache: Cache, backend: Backend, device: Device, size: float = 1.0) -> None:
-        """`size` is the part of the backend's limits that a job may fill."""
-        self._cache, self._backend, self._device, self._size = cache, backend, device, size
+    def __init__(self, cache: Cache, backend: Backend, device: Device, size: float, run: str | None) -> None:
+        """`size` is the part of the backend's limits that a job may fill.
+
+        Given a run, it plans as if the store held that run's jobs alone.
+        """
+        self._cache, self._backend, self._device, self._size, self._run = cache, backend, device, size, run
         self._promised: dict[str, list[Coverage]] = defaultdict(list)
 
     def cover(self, request: Request, fresh_after: float) -> Coverage:
-        return cover(self._cache, self._backend, request, fresh_after)
+        return cover(self._cache, self._backend, request, fresh_after, self._run)
 
     def promise(self, coverage: Coverage) -> Coverage:
         """A copy that lacks only what no earlier promise will buy, and which is now counted on in turn."""
@@ -109,19 +92,20 @@ class Planner:
         """As few jobs as the backend's limits allow, each with a single shot count."""
         drafts: list[Draft] = []
         for shots, needs in _shot_groups([coverage.missing for _, coverage in shortfalls]):
-            drafts.append(Draft(shots))
-            for payer, coverage in shortfalls:
-                entries = np.flatnonzero(np.isin(coverage.missing, needs))
-                entries = _grouped(coverage, entries, by=_ROW)
+            served = [(each, np.isin(each.coverage.missing, needs)) for each in shortfalls]
+            twirled = any(each.coverage.request.twirled and wanted.any() for each, wanted in served)
+            drafts.append(Draft(shots, twirled))
+            for (payer, coverage), wanted in served:
+                entries = _grouped(coverage, np.flatnonzero(wanted), by=_ROW)
                 slots = np.repeat(entries, -(-coverage.missing[entries] // shots))
                 while len(slots):
                     placed = self._place(drafts[-1], payer, coverage, slots)
                     slots = slots[placed:]
-                    drafts += [Draft(shots)] if len(slots) else []
+                    drafts += [Draft(shots, twirled)] if len(slots) else []
         return drafts
 
     def _tiles(self, request: Request) -> tuple[Tile, ...]:
-        bad = self._cache.bad_tiles(self._backend.identity, self._device.calibrated_at)
+        bad = self._cache.bad_tiles(self._backend.identity, self._device, self._run)
         tiles = choose_tiles(self._device, request.template.shape, request.tiles, bad)
         if not tiles:
             raise Paused(
@@ -135,36 +119,26 @@ class Planner:
         request, limits, shots = coverage.request, self._backend.limits, draft.shots
         tiles = self._tiles(request)[: len(slots)]
         readout = readout_pub(tiles, shots)
-        room = min(
-            (limits.executions * self._size - draft.executions.total()) / shots,
-            (limits.bits * self._size - draft.bits) / (shots * len(tiles) * request.template.width),
-            (limits.parameters * self._size - draft.parameters)
-            / (2 * len(tiles) * len(request.template.angles)),
-        )
+        taken = draft.load.shares(limits)
+        each = row_load(request.template, len(tiles), request.fold, shots, draft.twirled).shares(limits)
+        room = min((self._size - taken[name]) / share for name, share in each.items() if share) + 1e-6
         rows = int(room) - len(readout.pairs) - diagonal_rows(int(room), shots)
         if rows < 1 and draft.blocks:
             return 0
         slots = _grouped(coverage, slots[: max(rows, 1) * len(tiles)], by=_COLUMN)
         draft.contents.update(coverage.series.encode() + coverage.inputs[request.pairs[slots]].tobytes())
         draft.contents.update(f"{shots} {(request.shots - coverage.missing[slots]).sum()}".encode())
-        layout = self._lay_out(coverage, slots, tiles, shots, np.random.default_rng(draft.seed))
+        layout = self._lay_out(coverage, slots, tiles, draft)
         if all(other.pub.tiles != tiles for _, _, other in draft.blocks):
-            draft.charge(payer, readout, execution_seconds(readout.template, self._device, tiles))
-        draft.charge(
-            payer, layout.pub, execution_seconds(request.template, self._device, tiles, request.fold)
-        )
+            draft.charge(payer, readout, self._device)
+        draft.charge(payer, layout.pub, self._device)
         draft.blocks.append((payer, coverage.series, layout))
         return len(slots)
 
     def _lay_out(
-        self,
-        coverage: Coverage,
-        slots: np.ndarray,
-        tiles: tuple[Tile, ...],
-        shots: int,
-        rng: np.random.Generator,
+        self, coverage: Coverage, slots: np.ndarray, tiles: tuple[Tile, ...], draft: Draft
     ) -> Layout:
-        request = coverage.request
+        request, shots, rng = coverage.request, draft.shots, np.random.default_rng(draft.seed)
         used = np.bincount(request.pairs[slots].ravel(), minlength=len(request.angles)) > 0
         entry_pairs = (np.cumsum(used) - 1)[request.pairs[slots]]
         entry_rows = math.ceil(len(slots) / len(tiles))
@@ -182,7 +156,7 @@ class Planner:
         survival = np.array(
             [expected_survival(request.template, self._device, tile, request.fold) for tile in tiles]
         )
-        pub = Pub(request.template, tiles, request.fold, request.angles[used], pairs)
+        pub = Pub(request.template, tiles, request.fold, request.angles[used], pairs, draft.twirled)
         return Layout(pub, coverage.inputs[used], is_entry, survival.clip(1e-12))
 
 

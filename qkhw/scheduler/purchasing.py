@@ -2,8 +2,10 @@
 
 import math
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from qkhw.backends import Backend
 from qkhw.errors import Cancelled, Paused, QkhwError
@@ -27,39 +29,86 @@ class Order:
     may_fit_later: bool = False  # once the jobs under way are billed
 
 
-def seconds_held(draft: Draft, backend: Backend, pace: float) -> float:
+def seconds_held(draft: Draft, pace: float) -> float:
     """What a job takes from a cap until it is billed. IBM's time limits are whole seconds."""
-    return math.ceil(draft.seconds * pace) if backend.paid else draft.seconds
+    return math.ceil(draft.seconds * pace)
 
 
-def purchase(store: Store, backend: Backend, planner: Planner, orders: Sequence[Order]) -> None:
-    """Record the jobs that the orders lack. Other processes see all or none, so none is bought twice."""
-    with store.transaction():
-        pace = store.ledger.pace(backend.identity)
+def purchase(
+    store: Store, backend: Backend, planner: Callable[[str | None], Planner], orders: Sequence[Order]
+) -> None:
+    """Record the jobs that the orders lack, in the caller's transaction, so that none is bought twice.
+
+    `planner` gives one for a run's own jobs, or for the whole cache.
+    """
+    for order in orders:
+        order.bought, order.refusal, order.may_fit_later = False, None, False
+        if store.runs.get(order.payer.run).state == "cancelled":
+            order.refusal = Cancelled()
+    if backend.replayable:
         for order in orders:
-            order.bought, order.refusal, order.may_fit_later = False, None, False
-            if store.runs.get(order.payer.run).state == "cancelled":
-                order.refusal = Cancelled()
-        while True:
-            planner.forget()
-            live = [order for order in orders if order.refusal is None]
-            drafts = planner.cut([shortfall for order in live for shortfall in _shortfalls(planner, order)])
-            # Without an order that cannot pay, the others' jobs and shares change: plan them again.
-            if not any(_refused(store, backend, order, live, drafts, pace) for order in reversed(live)):
-                break
-        round_id = uuid.uuid4().hex if len(drafts) > 1 else None
-        for draft in drafts:
-            _record(store, backend, draft, round_id, seconds_held(draft, backend, pace))
+            if order.refusal is None:
+                _purchase_alone(store, backend, planner, order)
+    else:
+        _purchase_together(store, backend, planner(None), orders)
+    for order in orders:
+        order.bought = order.refusal is None and any(each.missing.any() for each in order.coverages)
+
+
+def _purchase_together(store: Store, backend: Backend, planner: Planner, orders: Sequence[Order]) -> None:
+    pace = store.ledger.pace(backend.identity)
+    while True:
+        planner.forget()
+        live = [order for order in orders if order.refusal is None]
         for order in live:
-            order.bought = any(coverage.missing.any() for coverage in order.coverages)
+            order.coverages = _coverages(planner, order)
+        drafts = planner.cut(
+            [each for order in live for each in _shortfalls(planner, order, order.coverages)]
+        )
+        # Without an order that cannot pay, the others' jobs and shares change: plan them again.
+        if not any(_refused(store, backend, order, live, drafts, pace) for order in reversed(live)):
+            break
+    round_id = uuid.uuid4().hex if len(drafts) > 1 else None
+    for draft in drafts:
+        _record(store, backend, draft, round_id, seconds_held(draft, pace))
 
 
-def _shortfalls(planner: Planner, order: Order) -> list[Shortfall]:
-    coverages = [planner.cover(request, order.fresh_after) for request in order.requests]
-    order.coverages = coverages
-    return [
-        Shortfall(order.payer, planner.promise(coverage)) for coverage in coverages if coverage.missing.any()
+def _purchase_alone(
+    store: Store, backend: Backend, planner: Callable[[str | None], Planner], order: Order
+) -> None:
+    """The jobs of an empty store, so that no other run changes the result, at the price of this store.
+
+    A job that the store has already is not simulated again.
+    """
+    run, own, shared = order.payer.run, planner(order.payer.run), planner(None)
+    order.coverages, cached = _coverages(own, order), _coverages(shared, order)
+    owed = drafts = own.cut(_shortfalls(own, order, order.coverages))
+    pairs = list(zip(order.coverages, cached, strict=True))
+    if any((theirs.missing < mine.missing).any() for mine, theirs in pairs):
+        owed = shared.cut(_shortfalls(shared, order, cached))
+    if _refused(store, backend, order, [order], owed, 1.0):
+        return
+    tags = [
+        _joined(store, backend, draft) or _record(store, backend, draft, None, draft.seconds)
+        for draft in drafts
     ]
+    if owed is drafts:
+        return
+    for at, tag in enumerate(tags):
+        instead = owed[at :: len(tags)]
+        executions = sum(draft.executions.total() for draft in instead)
+        store.ledger.record_discount(tag, run, executions, sum(draft.seconds for draft in instead))
+    for mine, theirs in pairs:
+        hits = int(np.count_nonzero((mine.missing > 0) & (theirs.missing == 0)))
+        store.ledger.record_cache_hits(run, mine.name, hits)
+
+
+def _coverages(planner: Planner, order: Order) -> list[Coverage]:
+    return [planner.cover(request, order.fresh_after) for request in order.requests]
+
+
+def _shortfalls(planner: Planner, order: Order, coverages: Sequence[Coverage]) -> list[Shortfall]:
+    return [Shortfall(order.payer, planner.promise(each)) for each in coverages if each.missing.any()]
 
 
 def _refused(
@@ -73,9 +122,7 @@ def _refused(
     if balance is None:
         order.refusal = Paused("nothing is sent to a real device without a budget")
         return True
-    seconds = sum(
-        seconds_held(d, backend, pace) * n / d.executions.total() for d, n in zip(drafts, own, strict=True)
-    )
+    seconds = sum(seconds_held(d, pace) * n / d.executions.total() for d, n in zip(drafts, own, strict=True))
     cost = balance.budget.cost(seconds, sum(own))
     if cost > balance.surely_left:
         show = balance.budget.show
@@ -88,13 +135,26 @@ def _refused(
     return order.refusal is not None
 
 
-def _record(store: Store, backend: Backend, draft: Draft, round_id: str | None, held: float) -> None:
-    tag, total = f"qkhw-{uuid.uuid4().hex}", draft.executions.total()
+def _record(store: Store, backend: Backend, draft: Draft, round_id: str | None, held: float) -> str:
+    tag = f"qkhw-{uuid.uuid4().hex}"
     job = JobRecord(
         tag, backend.identity, backend.paid, "planned", draft.shots, draft.seed, round_id, draft.seconds, held
     )
-    store.jobs.plan(
-        job, [Share(*payer, executions, executions / total) for payer, executions in draft.executions.items()]
-    )
+    store.jobs.plan(job, _shares(draft))
     for payer, series, layout in draft.blocks:
         Cache(store).reserve(tag, payer.run, series, layout)
+    return tag
+
+
+def _joined(store: Store, backend: Backend, draft: Draft) -> str | None:
+    """The tag of a stored job with the draft's very contents, in which the draft's payer now has a share."""
+    for job in store.jobs.seeded(backend.identity, draft.seed):
+        if job.shots == draft.shots and Cache(store).is_made_of(job.tag, [each for *_, each in draft.blocks]):
+            store.jobs.join(job.tag, _shares(draft))
+            return job.tag
+    return None
+
+
+def _shares(draft: Draft) -> list[Share]:
+    total = draft.executions.total()
+    return [Share(*payer, executions, executions / total) for payer, executions in draft.executions.items()]

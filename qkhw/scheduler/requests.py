@@ -23,6 +23,7 @@ class Request:
     fold: int = 1
     tiles: int | None = None
     experiment: str = ""  # keeps apart counts that must not be pooled
+    twirled: bool = False
 
     @cached_property
     def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
@@ -114,12 +115,12 @@ class Coverage:
         return used, entries[used]
 
 
-def cover(cache: Cache, backend: Backend, request: Request, fresh_after: float) -> Coverage:
-    """What the store holds or awaits of a request."""
+def cover(cache: Cache, backend: Backend, request: Request, fresh_after: float, run: str | None) -> Coverage:
+    """What the store holds or awaits of a request; given a run, in that run's own jobs."""
     coverage = Coverage(
         request, f"{backend.identity}|{request.template.key}|{request.fold}|{request.experiment}"
     )
-    for block in cache.holding(coverage.series, coverage.inputs, fresh_after):
+    for block in cache.holding(coverage.series, coverage.inputs, fresh_after, run):
         coverage.add_block(block)
         if not coverage.missing.any():
             break

@@ -9,6 +9,7 @@ import numpy as np
 
 from qkhw.data import Scaling
 from qkhw.maps import FeatureMap
+from qkhw.stored import require
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,14 @@ class Candidate:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
+        feature_map, scaling = (
             FeatureMap.from_json(stored["feature_map"]),
             Scaling.from_json(stored["scaling"]),
+        )
+        require(len(scaling.factor) == feature_map.features, "its scaling does not fit its circuit")
+        return cls(
+            feature_map,
+            scaling,
             stored["search"],
             stored["C"],
             stored["angles"],

@@ -10,6 +10,7 @@ from qkhw.errors import InputError
 from qkhw.search.heldout import C_GRID, HeldOut, best_over_C, calibrated
 from qkhw.search.platt import class_scores, log_softmax
 from qkhw.search.svm import cross_validated_decisions, fit_heads, stratified_parts
+from qkhw.stored import number, numbers, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,9 @@ class Classifier:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        intercepts = np.array(stored["intercepts"], dtype=float)
-        weights = np.array(stored["weights"], dtype=float).reshape(-1, len(intercepts))
+        weights, intercepts = numbers(stored["weights"], 2), numbers(stored["intercepts"], 1)
+        require(weights.shape[1] == len(intercepts), "its weights and intercepts do not fit together")
+        require(number(stored["slope"]) > 0 and number(stored["C"]) > 0, "its slope or C is not positive")
         return cls(weights, intercepts, float(stored["C"]), float(stored["slope"]))
 
 

@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 from qkhw.search.heldout import group_codes
 
 _Z_95 = 1.959964
-_FEW_ROWS, _FEW_EVENTS = 20, 4
+_FEW_ROWS, _FEW_EVENTS = 7, 4
 
 
 def confusion(y_true: np.ndarray, y_predicted: np.ndarray, classes: int) -> np.ndarray:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 
+from qkhw.simulate.compiling import compiled
 from qkhw.simulate.exact import turn_plane
 from qkhw.simulate.transfer import Step, fused_by_row
 
@@ -101,7 +101,7 @@ def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -
     return np.matmul(matrix, tensor, out=result)
 
 
-@numba.njit("void(f8[:, :, :, ::1], f8[::1], f8[::1])", cache=True, nogil=True)
+@compiled("void(f8[:, :, :, ::1], f8[::1], f8[::1])", nogil=True)
 def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
     """An rz on the second axis, where it turns X into Y."""
     for before in range(planes.shape[0]):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-import numba
 import numpy as np
 
 from qkhw.errors import InputError
 from qkhw.maps import FeatureMap, Rotation, angle_table
+from qkhw.simulate.compiling import compiled
 
 MAX_ENTANGLED_QUBITS = 22
 _AMPLITUDES_AT_ONCE = 1 << 23
@@ -88,7 +88,7 @@ def _squared_overlaps(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> N
 _LANES = 16
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
     for lane in range(len(cos)):
         first, second, turn = u[lane], v[lane], sign * sin[lane]
@@ -96,7 +96,7 @@ def turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, s
         v[lane] = cos[lane] * second + turn * first
 
 
-@numba.njit("f8[:, ::1](i8, i8[:, ::1], f8[:, ::1])", cache=True, fastmath=True, nogil=True)
+@compiled("f8[:, ::1](i8, i8[:, ::1], f8[:, ::1])", fastmath=True, nogil=True)
 def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Each row's state as its real parts, then its imaginary parts; `paulis` holds (x, z, |x & z|)."""
     rows, size = len(angles), 1 << width

@@ -5,12 +5,15 @@ import os
 from contextlib import suppress
 from typing import Self
 
-from qkhw.store.database import Database, StoreError, store_folder
+from qkhw.store.database import PATIENCE, SECONDS_BETWEEN_TRIES, Database, store_folder
+from qkhw.store.errors import StoreBusy, StoreError
 from qkhw.store.jobs import JobRecord, Jobs, Share
 from qkhw.store.ledger import Balance, Budget, Ledger, Usage, parse_seconds
 from qkhw.store.runs import UNFINISHED, RunRecord, Runs
 
 __all__ = [
+    "PATIENCE",
+    "SECONDS_BETWEEN_TRIES",
     "UNFINISHED",
     "Balance",
     "Budget",
@@ -18,6 +21,7 @@ __all__ = [
     "RunRecord",
     "Share",
     "Store",
+    "StoreBusy",
     "StoreError",
     "Usage",
     "parse_seconds",

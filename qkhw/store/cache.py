@@ -2,14 +2,14 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from qkhw.backends import Pub
-from qkhw.devices import Template, Tile
+from qkhw.devices import Device, Template, Tile
 from qkhw.store.database import Database
 
 
@@ -55,11 +55,7 @@ class Cache:
         self._db = database
 
     def reserve(self, job: str, run: str, series: str, layout: Layout) -> int:
-        pub = layout.pub
-        circuit = json.dumps({"template": pub.template.to_json(), "tiles": pub.tiles, "fold": pub.fold})
-        arrays = _packed(
-            pub.angles, _narrow(pub.pairs), layout.inputs, layout.is_entry, layout.expected_survival
-        )
+        pub, (circuit, arrays) = layout.pub, _written(layout)
         lefts = layout.inputs[np.bincount(pub.pairs[..., 0][layout.is_entry]).nonzero()]
         with self._db.transaction():
             ((block,),) = self._db.query(
@@ -80,28 +76,62 @@ class Cache:
     def of_job(self, tag: str) -> list[Block]:
         return [_block(*row) for row in self._db.query(_BLOCKS + "job = ? ORDER BY id", [tag])]
 
-    def holding(self, series: str, inputs: np.ndarray, fresh_after: float) -> Iterator[Block]:
-        """Done and pending blocks that may hold an entry between these inputs, in planning order."""
+    def is_made_of(self, tag: str, layouts: Sequence[Layout]) -> bool:
+        stored = self._db.query("SELECT circuit, layout FROM blocks WHERE job = ? ORDER BY id", [tag])
+        return list(map(tuple, stored)) == list(map(_written, layouts))
+
+    def holding(
+        self, series: str, inputs: np.ndarray, fresh_after: float, run: str | None
+    ) -> Iterator[Block]:
+        """Done and pending blocks that may hold an entry between these inputs, in planning order.
+
+        Given a run, only the blocks of its own jobs, in the order in which it came to need them.
+        """
         ids = self._db.query(
-            """SELECT id FROM blocks JOIN jobs ON tag = job
-               WHERE id IN (SELECT block FROM block_inputs WHERE input IN (SELECT value FROM json_each(?)))
-               AND series = ? AND state != 'failed' AND (ended IS NULL OR NOT paid OR ended >= ?)
-               ORDER BY id""",
-            [json.dumps(inputs.tolist()), series, fresh_after],
+            """SELECT id FROM (
+                   SELECT id, (SELECT min(rowid) FROM shares WHERE shares.job = tag AND run = :run) AS turn
+                   FROM blocks JOIN jobs ON tag = job
+                   WHERE series = :series AND state != 'failed'
+                   AND (ended IS NULL OR NOT paid OR ended >= :after)
+                   AND id IN (SELECT block FROM block_inputs
+                              WHERE input IN (SELECT value FROM json_each(:inputs))))
+               WHERE :run IS NULL OR turn NOT NULL ORDER BY turn, id""",
+            {"inputs": json.dumps(inputs.tolist()), "series": series, "after": fresh_after, "run": run},
         )
         for (block,) in ids:
             yield from (_block(*row) for row in self._db.query(_BLOCKS + "id = ?", [block]))
 
-    def mark_bad(self, backend: str, calibration: str, tile: Tile) -> None:
+    def mark_bad(self, scope: str, device: Device, tile: Tile) -> None:
+        """`scope` is a backend's identity, or a job's tag to tell only the runs that have that job."""
         self._db.change(
-            "INSERT OR IGNORE INTO bad_tiles VALUES (?, ?, ?)", [backend, calibration, json.dumps(tile)]
+            "INSERT OR IGNORE INTO bad_tiles VALUES (?, ?, ?)",
+            [scope, device.fingerprint_of(tile), json.dumps(tile)],
         )
 
-    def bad_tiles(self, backend: str, calibration: str) -> frozenset[Tile]:
+    def bad_tiles(self, backend: str, device: Device, run: str | None) -> frozenset[Tile]:
+        """Those that failed their check, and whose own calibration has not changed since."""
         rows = self._db.query(
-            "SELECT qubits FROM bad_tiles WHERE backend = ? AND calibration = ?", [backend, calibration]
+            """SELECT calibration, qubits FROM bad_tiles
+               WHERE backend = ? OR backend IN (SELECT job FROM shares WHERE run = ?)""",
+            [backend if run is None else None, run],
         )
-        return frozenset(tuple(json.loads(qubits)) for (qubits,) in rows)
+        marked = ((calibration, tuple(json.loads(qubits))) for calibration, qubits in rows)
+        # Format 1 marked a tile with the date of the whole calibration.
+        return frozenset(
+            tile for mark, tile in marked if mark in (device.fingerprint_of(tile), device.calibrated_at)
+        )
+
+
+def _written(layout: Layout) -> tuple[str, bytes]:
+    pub = layout.pub
+    circuit = {
+        "template": pub.template.to_json(),
+        "tiles": pub.tiles,
+        "fold": pub.fold,
+        "twirled": pub.twirled,
+    }
+    arrays = pub.angles, _narrow(pub.pairs), layout.inputs, layout.is_entry, layout.expected_survival
+    return json.dumps(circuit), _packed(*arrays)
 
 
 def _narrow(numbers: np.ndarray) -> np.ndarray:
@@ -127,7 +157,8 @@ def _block(
     stored = json.loads(circuit)
     angles, pairs, *meaning = _unpacked(layout)
     tiles = tuple(map(tuple, stored["tiles"]))
-    pub = Pub(Template.from_json(stored["template"]), tiles, stored["fold"], angles, pairs.astype(np.intp))
+    template, twirled = Template.from_json(stored["template"]), stored.get("twirled", False)
+    pub = Pub(template, tiles, stored["fold"], angles, pairs.astype(np.intp), twirled)
     outcome = None
     if counts is not None:
         tallies, shots_run, readout, readout_shots, good_tiles = _unpacked(counts)

@@ -3,21 +3,20 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from qkhw.errors import QkhwError
+from qkhw.store.errors import StoreBusy, StoreError
+from qkhw.store.presence import Presence
 
-STORE_FORMAT = 1
-_BUSY_SECONDS = 120
-
-
-class StoreError(QkhwError):
-    """The store cannot be used as it is. Whatever was committed before is intact."""
+STORE_FORMAT = 2
+PATIENCE, SECONDS_BETWEEN_TRIES = 120.0, 0.01  # with another process's write lock
+_Parameters = Sequence[Any] | dict[str, Any]
 
 
 def store_folder(folder: str | os.PathLike[str] | None) -> Path:
@@ -28,51 +27,55 @@ class Database:
     """One connection, shared by this process's threads."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._file = folder, folder / "store.sqlite"
         self._turn = threading.RLock()
-        with self._explained():
+        with self._explained(), ExitStack() as undo:
             (folder / "locks").mkdir(parents=True, exist_ok=True)
+            self._presence = Presence(folder)
+            undo.callback(self._presence.leave)
+            # SQLite's own waiting would hold up signals and every other thread, so `_executed` does it.
             self._connection = sqlite3.connect(
-                folder / "store.sqlite", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self._file, timeout=0, isolation_level=None, check_same_thread=False
             )
-            self._connection.row_factory = sqlite3.Row
-            self._connection.execute("PRAGMA foreign_keys = ON")
-            self._connection.execute("PRAGMA synchronous = NORMAL")
-            if self._format() == 0:
-                self._create()
-        if (found := self._format()) != STORE_FORMAT:
-            self.close()
-            raise StoreError(
-                f"the store in {folder} was written by a newer qkhw (format {found}); upgrade qkhw"
-            )
+            undo.callback(self._connection.close)
+            self._connection.row_factory, self._opened = sqlite3.Row, self._file.stat()
+            self.query("PRAGMA foreign_keys = ON")
+            self.query("PRAGMA synchronous = NORMAL")
+            if self._format() < STORE_FORMAT:
+                self._migrate()
+            if (found := self._format()) > STORE_FORMAT:
+                raise StoreError(
+                    f"the store in {folder} was written by a newer qkhw (format {found}); upgrade qkhw"
+                )
+            self._closing = undo.pop_all()
 
     def close(self) -> None:
         with self._turn:
-            self._connection.close()
+            self._closing.close()
 
     def outlive_power_loss(self) -> None:
         """Wait for the disk at every commit, as the record of a paid job must."""
         self.query("PRAGMA synchronous = FULL")
 
-    def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[sqlite3.Row]:
-        with self._turn, self._explained():
-            return self._connection.execute(sql, parameters).fetchall()
+    def query(self, sql: str, parameters: _Parameters = ()) -> list[sqlite3.Row]:
+        with self._executed(sql, parameters) as cursor:
+            return cursor.fetchall()
 
-    def change(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> int:
+    def change(self, sql: str, parameters: _Parameters = ()) -> int:
         """Returns the number of rows changed, by which a guarded update tells whether it happened."""
-        with self._turn, self._explained():
-            return self._connection.execute(sql, parameters).rowcount
+        with self._executed(sql, parameters) as cursor:
+            return cursor.rowcount
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, patience: float = PATIENCE) -> Iterator[None]:
         """All or nothing, and alone among writers. An inner transaction is part of the outer one."""
-        with self._turn, self._explained():
-            if self._connection.in_transaction:
-                yield
-                return
-            self._connection.execute("BEGIN IMMEDIATE")
-            with self._connection:
-                yield
+        with self._turn:
+            is_inner = self._connection.in_transaction
+        if is_inner:
+            yield
+            return
+        with self._executed("BEGIN IMMEDIATE", patience=patience), self._connection:
+            yield
 
     @contextmanager
     def claim(self, name: str, patience: float = 0.0) -> Iterator[bool]:
@@ -80,6 +83,7 @@ class Database:
         lock = FileLock(self.folder / "locks" / name, timeout=patience, thread_local=False)
         try:
             with self._explained():
+                self._check_in_place()
                 claimed = _acquired(lock)
             yield claimed
         finally:
@@ -92,15 +96,49 @@ class Database:
     def _format(self) -> int:
         return self.query("PRAGMA user_version")[0][0]
 
-    def _create(self) -> None:
-        # Switching to WAL does not wait for other connections, so those that create take turns.
+    def _migrate(self) -> None:
+        """From any older format, or from nothing, in one transaction."""
+        # Switching to WAL fails among other connections that try the same, so they take turns.
         with FileLock(self.folder / "locks" / "create"):
-            if self._format() == 0:
-                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                self._connection.executescript(
-                    f"BEGIN; {schema} PRAGMA user_version = {STORE_FORMAT}; COMMIT;"
+            self.query("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for step in range(self._format() + 1, STORE_FORMAT + 1):
+                    script = (Path(__file__).parent / "schema" / f"{step}.sql").read_text(encoding="utf-8")
+                    for statement in script.split(";\n"):
+                        self.change(statement)
+                    self.change(f"PRAGMA user_version = {step}")
+
+    @contextmanager
+    def _executed(
+        self, sql: str, parameters: _Parameters = (), patience: float = PATIENCE
+    ) -> Iterator[sqlite3.Cursor]:
+        """Holds this process's turn while the cursor is in use, but not while waiting for another's."""
+        give_up = time.monotonic() + patience
+        while True:
+            with self._turn, self._explained():
+                self._check_in_place()
+                try:
+                    cursor = self._connection.execute(sql, parameters)
+                except sqlite3.OperationalError as error:
+                    if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                        raise
+                else:
+                    yield cursor
+                    return
+            if time.monotonic() >= give_up:
+                raise StoreBusy(
+                    f"another process keeps the store in {self.folder} locked; end it and try again"
                 )
+            time.sleep(SECONDS_BETWEEN_TRIES)
+
+    def _check_in_place(self) -> None:
+        """SQLite would go on writing to a deleted file, and all of it would be lost at the end."""
+        if not (self._file.exists() and os.path.samestat(self._opened, self._file.stat())):
+            raise StoreError(
+                f"the store in {self.folder} was deleted or replaced while in use, and its runs with it; "
+                "start again, and cancel on IBM's site any job that was sent there"
+            )
+        self._presence.renew()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

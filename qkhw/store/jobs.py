@@ -44,8 +44,21 @@ class Jobs:
                 "VALUES (:tag, :backend, :paid, 'planned', :shots, :seed, :round, :estimate, :time_limit)",
                 job._asdict(),
             )
-            for share in shares:
-                self._db.change("INSERT INTO shares VALUES (?, ?, ?, ?, ?)", [job.tag, *share])
+            self.join(job.tag, shares)
+
+    def join(self, tag: str, shares: Sequence[Share]) -> None:
+        for share in shares:
+            self._db.change("INSERT INTO shares VALUES (?, ?, ?, ?, ?)", [tag, *share])
+
+    def seeded(self, backend: str, seed: int) -> list[JobRecord]:
+        """Those that are done, or may yet be."""
+        return self._where("seed = ? AND backend = ? AND state != 'failed' AND NOT abandoned", seed, backend)
+
+    def any_sent(self, backend: str, run_id: str | None = None) -> bool:
+        """Whether the backend has had a job, of this run if one is given."""
+        sql = """SELECT 1 FROM jobs JOIN shares ON job = tag
+                 WHERE backend = ?1 AND state IN ('sent', 'done') AND coalesce(run = ?2, 1) LIMIT 1"""
+        return bool(self._db.query(sql, [backend, run_id]))
 
     def get(self, tag: str) -> JobRecord:
         return self._where("tag = ?", tag)[0]
@@ -92,6 +105,11 @@ class Jobs:
             )
         )
 
+    def withdraw(self, round_id: str | None, reason: str) -> None:
+        """End the jobs of a round that have not been sent."""
+        for job in self._where("round = ? AND state = 'planned'", round_id):
+            self.end(job.tag, "failed", 0, 0, reason)
+
     def record_bill(self, tag: str, billed: float) -> None:
         self._db.change("UPDATE jobs SET billed = ? WHERE tag = ? AND billed IS NULL", [billed, tag])
 
@@ -107,6 +125,6 @@ class Jobs:
         )
         return [job for job in self.of_run(run_id) if job.abandoned and job.ended is None]
 
-    def _where(self, condition: str, value: Any) -> list[JobRecord]:
-        rows = self._db.query(f"SELECT * FROM jobs WHERE {condition} ORDER BY rowid", [value])
+    def _where(self, condition: str, *values: Any) -> list[JobRecord]:
+        rows = self._db.query(f"SELECT * FROM jobs WHERE {condition} ORDER BY rowid", values)
         return [JobRecord(**{**row, "remote_ids": tuple(json.loads(row["remote_ids"]))}) for row in rows]

@@ -57,11 +57,15 @@ class Balance(NamedTuple):
     surely_left: float  # if every one of them runs to its time limit
 
 
-_USAGE = """
-    SELECT count(DISTINCT job), CAST(round(total(executions * times_run)) AS INTEGER),
-           total(fraction * coalesce(billed, estimate * times_run))
-    FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run
-    WHERE jobs.state != 'planned' AND (times_run > 0 OR billed > 0) AND
+_SHARES = """
+    SELECT job, run, account, stage, jobs.state, times_run, billed,
+           coalesce(discounts.executions, shares.executions) * times_run AS executions,
+           coalesce(discounts.seconds, fraction * coalesce(billed, estimate * times_run)) AS seconds,
+           coalesce(discounts.seconds,
+                    fraction * coalesce(billed, time_limit * max(1, json_array_length(remote_ids)))) AS most,
+           shares.executions * times_run AS full_executions,
+           fraction * coalesce(billed, estimate * times_run) AS full_seconds
+    FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run LEFT JOIN discounts USING (job, run)
 """
 
 
@@ -79,9 +83,7 @@ class Ledger:
             return None
         budget = Budget(*accounts[0])
         ((executions, expected, most),) = self._db.query(
-            """SELECT total(executions * times_run), total(fraction * coalesce(billed, estimate * times_run)),
-                      total(fraction * coalesce(billed, time_limit * max(1, json_array_length(remote_ids))))
-               FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run WHERE account = ?""",
+            f"SELECT total(executions), total(seconds), total(most) FROM ({_SHARES}) WHERE account = ?",
             [account],
         )
         return Balance(
@@ -89,21 +91,25 @@ class Ledger:
         )
 
     def usage(self, run_or_account: str) -> Usage:
-        ((jobs, executions, seconds),) = self._db.query(_USAGE + "?1 IN (runs.id, account)", [run_or_account])
         ((hits,),) = self._db.query(
             "SELECT total(entries) FROM cache_hits JOIN runs ON id = run WHERE ?1 IN (id, account)",
             [run_or_account],
         )
-        return Usage(jobs, executions, round(seconds, 3), int(hits))
+        bought = self._total("", "?1 IN (run, account)", run_or_account)
+        return bought._replace(cached_entries=int(hits))
+
+    def full_usage(self, run_id: str) -> Usage:
+        """Without the discounts that the cache gives a simulated run."""
+        return self._total("full_", "run = ?", run_id)
 
     def usage_by_stage(self, run_id: str) -> dict[str, Usage]:
         stages = self._db.query(
             "SELECT stage FROM shares WHERE run = ? GROUP BY 1 ORDER BY min(rowid)", [run_id]
         )
-        return {
-            stage: Usage(*self._db.query(_USAGE + "run = ? AND stage = ?", [run_id, stage])[0])
-            for (stage,) in stages
-        }
+        return {stage: self._total("", "run = ? AND stage = ?", run_id, stage) for (stage,) in stages}
+
+    def record_discount(self, tag: str, run_id: str, executions: int, seconds: float) -> None:
+        self._db.change("INSERT INTO discounts VALUES (?, ?, ?, ?)", [tag, run_id, executions, seconds])
 
     def record_cache_hits(self, run_id: str, request: str, entries: int) -> None:
         """Named by request, so that a replay counts nothing twice."""
@@ -118,3 +124,12 @@ class Ledger:
             [backend, _JOBS_FOR_PACE],
         )
         return max(ratio or 1.0, 1.0)
+
+    def _total(self, prefix: str, condition: str, *values: str) -> Usage:
+        ((jobs, executions, seconds),) = self._db.query(
+            f"""SELECT count(DISTINCT job), total({prefix}executions), total({prefix}seconds) FROM ({_SHARES})
+                WHERE state != 'planned' AND (times_run > 0 OR billed > 0)
+                AND {prefix}seconds + {prefix}executions > 0 AND {condition}""",
+            values,
+        )
+        return Usage(jobs, round(executions), round(seconds, 3))

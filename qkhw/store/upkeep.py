@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from qkhw.store.database import Database
 
-# Counts stay while a run that bought them may still be resumed.
+# Counts stay while a run that has a share in them may still be resumed.
 _PRUNABLE = """
     ended < :before AND (:paid OR NOT paid)
-    AND blocks.run IN (SELECT id FROM runs WHERE state IN ('done', 'cancelled') OR kind != 'run')
+    AND NOT EXISTS (SELECT 1 FROM shares JOIN runs ON runs.id = shares.run
+                    WHERE shares.job = tag AND kind = 'run' AND runs.state NOT IN ('done', 'cancelled'))
 """
 
 

@@ -71,8 +71,9 @@ def test_pruning_asks_before_paid_counts_go_and_keeps_the_run(qkhw, store):
     def entries():
         return sum(each["entries"] for each in qkhw("cache", "info", "--json")["backends"])
 
-    run, held = qkhw("run", *FIXED, "--json"), entries()
+    qkhw("run", *FIXED)
     store.change("UPDATE jobs SET paid = 1")
+    run, held = qkhw("resume", "--json"), entries()
     qkhw("cache", "prune")
     qkhw("cache", "prune", "--paid", "--yes", "--older-than", "1h")
     qkhw("cache", "prune", "--paid", status=2)

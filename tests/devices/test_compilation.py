@@ -12,11 +12,11 @@ from qkhw.devices import (
     bundled_snapshots,
     choose_tiles,
     compile_map,
-    execution_seconds,
     line,
     load_device,
     native_cost,
     readout_template,
+    row_seconds,
     save_device,
 )
 from qkhw.devices.circuits import overlap_circuit, parameter_rows
@@ -118,8 +118,8 @@ def test_device_time_uses_the_devices_own_repetition_delay():
     for name in ("fake_fez", "fake_miami"):
         device = load_device(name)
         template = compile_map(zz_map(2), device)
-        seconds[name] = execution_seconds(template, device, choose_tiles(device, template.shape))
-    assert 250e-6 < seconds["fake_fez"] < 260e-6
+        seconds[name] = row_seconds(template, device, choose_tiles(device, template.shape), 1, 1, False)
+    assert 259e-6 < seconds["fake_fez"] < 269e-6
     assert 4e-3 < seconds["fake_miami"] < 4.1e-3
 
 

@@ -83,7 +83,7 @@ def test_noisy_predictions_probabilities_and_decisions_agree(shots):
     rows, labels = make_blobs(90, centers=3, cluster_std=2.0, random_state=0)
     model = noisy(shots=shots).fit(rows[:30], labels[:30])
     predicted, spent = model.predict(rows[30:]), model.total_usage().executions
-    assert (model.predict_proba(rows[30:]).argmax(axis=1) == predicted).all()
+    assert ((model.predict_proba(rows[30:]) / np.bincount(labels[:30])).argmax(axis=1) == predicted).all()
     assert (model.decision_function(rows[30:]).argmax(axis=1) == predicted).all()
     assert model.total_usage().executions == spent > model.usage_.executions > 0
 

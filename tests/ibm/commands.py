@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from qkhw.backends.ibm import backend
+from qkhw.backends.ibm.limits import ibm_limits
 from qkhw.cli import cli, main
 from tests.ibm.guard import loopback_only
 
@@ -46,8 +48,7 @@ def qkhw_json(*arguments, status=0):
 
 def limit_jobs(monkeypatch, **limits):
     """Lowers IBM's limits for commands in this process, so that a small run needs many jobs."""
-    lowered = backend.ibm_limits()._replace(**limits)
-    monkeypatch.setattr(backend, "ibm_limits", lambda: lowered)
+    monkeypatch.setattr(backend, "ibm_limits", lambda scale: ibm_limits(scale)._replace(**limits))
 
 
 def assert_books_agree(result, ledger, cap=60):
@@ -68,7 +69,7 @@ class Child:
         self.process = _context.Process(target=_run_command, args=details, name=CHILD_NAME, daemon=True)
         self.process.start()
 
-    def wait(self, seconds=300):
+    def wait(self, seconds=120):
         """The exit status, or None if the process is still running."""
         self.process.join(seconds)
         return self.process.exitcode
@@ -82,6 +83,7 @@ def _run_command(arguments, environment, log, prepare):
     os.environ.clear()
     os.environ.update(environment)
     loopback_only.install()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
     with log.open("w") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)

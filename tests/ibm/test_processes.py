@@ -120,7 +120,7 @@ def test_two_workers_finish_twenty_runs_once_each(standin):
     ledger = standin.ledger
     assert sum(usage["executions"] for usage in usages) == ledger.executions
     assert sum(usage["qpu_seconds"] for usage in usages) == pytest.approx(ledger.billed, abs=0.1)
-    items = [item for job in ledger.jobs for item in job.program.items if item.rows > 10]
+    items = [item for job in ledger.jobs for item in job.program.items if item.rows > 10 * item.frames]
     assert len(items) == 2 * 10  # one training and one test block for each table
     assert not ledger.lost and ledger.most_open <= 3
 

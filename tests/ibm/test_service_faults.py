@@ -113,9 +113,10 @@ def test_cancelling_ends_a_queued_job_and_leaves_a_finished_one(standin, backend
     [
         (1000, Fault.PASSING),
         (1011, Fault.PASSING),
-        (9999, Fault.PASSING),
-        (1002, Fault.FATAL),
-        (5302, Fault.TOO_LARGE),
+        (9999, Fault.UNEXPLAINED),
+        *((code, Fault.TIME_LIMIT) for code in (1304, 1305)),
+        *((code, Fault.FATAL) for code in (1002, 1506, 1517, 1519, 1521)),
+        *((code, Fault.TOO_LARGE) for code in (1336, 1520, 5302, 6073)),
     ],
 )
 def test_a_failed_job_shows_the_reason_of_the_server(standin, backend, code, fault):

@@ -49,7 +49,7 @@ def test_a_search_sizes_itself_to_the_allowance(standin):
 
 def test_a_device_slower_than_its_estimate_cannot_break_the_cap(standin):
     standin.ledger.slowdown = 5
-    assert "Ran too long" in qkhw("run", *FIXED_MAP, "--budget", "10s", status=3).stderr
+    assert "IBM error 1304" in qkhw("run", *FIXED_MAP, "--budget", "10s", status=3).stderr
     assert qkhw_json("resume", status=3)["usage"]["qpu_seconds"] == standin.ledger.billed <= 10
     result = qkhw_json("resume", *BUDGET)
     assert result["usage"]["qpu_seconds"] == pytest.approx(standin.ledger.billed, abs=0.01)

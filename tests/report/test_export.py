@@ -73,7 +73,7 @@ def test_scaling_is_built_in_only_where_it_stays_accurate(centre, spread, built_
 def test_files_hold_what_the_run_found(hostile_run, exported):
     assert Model.load(exported / "model.json").to_json() == hostile_run.model.to_json()
     assert json.loads((exported / "result.json").read_text()) == hostile_run.result
-    assert load_spec(exported / "job.toml") == hostile_run.inputs.spec
+    assert load_spec(exported / "job.toml").model_dump() == hostile_run.inputs.spec.model_dump()
     for name in ("exact", "raw", "mitigated", "standard_errors", "repaired"):
         assert np.array_equal(np.load(exported / "gram.npz")[name], hostile_run.matrices[name])
         assert np.loadtxt(exported / f"gram_{name}.csv", delimiter=",") == pytest.approx(

@@ -44,7 +44,10 @@ def test_the_report_tells_the_run(hostile_run, report):
     assert page.select_one(".badge").text == "simulated device"
     assert "The cap was 3,600.0 s" in page.select_one("#budget").text
     assert len(page.select(".circuit")) == 2
-    assert RunSpec.model_validate(tomllib.loads(page.pre.text)) == hostile_run.inputs.spec
+    assert (
+        RunSpec.model_validate(tomllib.loads(page.pre.text)).model_dump()
+        == hostile_run.inputs.spec.model_dump()
+    )
 
 
 def test_names_stay_text(hostile_run, report):
@@ -90,10 +93,10 @@ def test_an_exact_run_of_a_fixed_map_has_no_device_or_search(qkhw):
     assert sections(parsed(path)) == ["accuracy", "circuit", "gram", "data", "repeat"]
 
 
-def test_hardware_without_an_exact_matrix(hostile_run):
+def test_hardware_without_an_exact_matrix(hostile_run, monkeypatch):
     result = hostile_run.result | {"backend": hostile_run.result["backend"] | {"simulated": False}}
-    matrices = {name: matrix for name, matrix in hostile_run.matrices.items() if name != "exact"}
-    page = BeautifulSoup(render(replace(hostile_run, result=result, matrices=matrices)), "html.parser")
+    monkeypatch.setattr("qkhw.runs.finished.can_simulate", lambda feature_map: False)
+    page = BeautifulSoup(render(replace(hostile_run, result=result)), "html.parser")
     assert page.select_one(".badge").text == "measured on hardware"
     assert "too wide to simulate" in page.select_one("#gram").text
     assert "Nothing was billed" not in page.text

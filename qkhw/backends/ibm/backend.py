@@ -8,9 +8,9 @@ from qiskit_ibm_runtime import Batch, IBMBackend, Sampler
 from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 
 from qkhw.backends.ibm.calibration import LiveCalibration
-from qkhw.backends.ibm.connection import attempt, connect
+from qkhw.backends.ibm.connection import attempt, connect, service_url
 from qkhw.backends.ibm.faults import job_read_fault, job_status, submission_fault
-from qkhw.backends.ibm.limits import ibm_limits
+from qkhw.backends.ibm.limits import ibm_limits, time_scale
 from qkhw.backends.ibm.payload import device_seconds, read_counts, sampler_options, sampler_pubs
 from qkhw.backends.ibm.secrecy import redacted
 from qkhw.backends.interface import BackendError, Counts, Fault, Job, Phase, Status
@@ -27,13 +27,15 @@ _PRICING_WITH_BATCHES = ("paygo", "paid", "subscription")
 class IbmBackend:
     """Raises InputError for a wrong account or device name, and BackendError for all else."""
 
-    paid = True
+    paid, replayable = True, False
 
     def __init__(self, name: str, *, twirling: bool = False, decoupling: bool = False) -> None:
+        """`twirling` twirls every job's gates and measurements. A twirled pub alone twirls the gates."""
         self._suppression = {"twirling": twirling, "decoupling": decoupling}
         self.identity = "+".join([name, *(option for option, on in self._suppression.items() if on)])
-        self.limits = ibm_limits()
         self._service, self._client = connect(name)
+        scale = time_scale(service_url(self._client))
+        self.limits = ibm_limits(scale)
         self._remote = attempt(f"reach {name}", lambda: self._service.backend(name))
         instances = {each["crn"]: each for each in self._service.instances()}
         instance = instances[self._service.active_instance()]
@@ -41,7 +43,7 @@ class IbmBackend:
             _log.warning(
                 "%s is billed to IBM instance %s (%s plan)", name, instance["name"], instance["plan"]
             )
-        self._calibration = LiveCalibration(self._remote, self._client)
+        self._calibration = LiveCalibration(self._remote, self._client, scale)
         self._may_batch = instance["pricing_type"] in _PRICING_WITH_BATCHES
         self._batches: dict[str, Batch | None] = {}
         self._batch_lock = threading.Lock()
@@ -93,13 +95,15 @@ class IbmBackend:
 
     def poll(self, job_id: str) -> Status:
         status = attempt(
-            f"read job {job_id}", lambda: job_status(self._client.job_get(job_id)["state"]), job_read_fault
+            f"read job {job_id}", lambda: job_status(self._client.job_get(job_id)), job_read_fault
         )
         if status.phase is Phase.QUEUED and self.allowance() == 0:
             message = (
                 f"the IBM account's allowance is spent, so job {job_id} stays queued until it is renewed"
             )
             raise BackendError(Fault.ALLOWANCE, message)
+        if status.fault in (Fault.FATAL, Fault.UNEXPLAINED):
+            self._calibration.current()  # so that `device` tells whether a recalibration was the cause
         return status._replace(reason=redacted(status.reason))
 
     def fetch(self, job_id: str, job: Job) -> list[Counts]:

@@ -10,7 +10,6 @@ from qiskit_ibm_runtime.api.client import RuntimeClient
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from qkhw.backends.ibm.connection import attempt
-from qkhw.backends.ibm.limits import scaled
 from qkhw.backends.interface import BackendError
 from qkhw.devices import Device, device_from_ibm
 
@@ -18,8 +17,8 @@ _RECHECK_SECONDS = 300
 
 
 class LiveCalibration:
-    def __init__(self, remote: IBMBackend, client: RuntimeClient) -> None:
-        self._remote, self._client = remote, client
+    def __init__(self, remote: IBMBackend, client: RuntimeClient, time_scale: float) -> None:
+        self._remote, self._client, self._time_scale = remote, client, time_scale
         self._lock = threading.Lock()
         self._device: Device | None = None
         self._target_of: Device | None = None
@@ -30,7 +29,7 @@ class LiveCalibration:
         """Asks the service now."""
         with self._lock:
             # Wall-clock time, since the monotonic clock stands still while a laptop sleeps.
-            self._next_check = time.time() + scaled(_RECHECK_SECONDS)
+            self._next_check = time.time() + _RECHECK_SECONDS * self._time_scale
             self._device = attempt(f"read the calibration of {self._remote.name}", self._read)
             return self._device
 

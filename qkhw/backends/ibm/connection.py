@@ -16,6 +16,7 @@ from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError, InvalidAccountError
 from qiskit_ibm_runtime.api.client import RuntimeClient
 from qiskit_ibm_runtime.exceptions import IBMInputValueError
+from qiskit_ibm_runtime.quantum_program.converters import converters_2_0
 from requests import Response, Session
 from requests.adapters import HTTPAdapter
 
@@ -27,6 +28,7 @@ from qkhw.errors import InputError, QkhwError
 _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
+QPY_VERSION = 17  # the newest that the client says the service reads
 _SILENCE_SECONDS = 300
 _MESSAGE_LENGTH = 600
 _HOW_TO_LOG_IN = "set QISKIT_IBM_TOKEN to an API key, or save one with QiskitRuntimeService.save_account"
@@ -64,6 +66,11 @@ def connect(device: str) -> tuple[QiskitRuntimeService, RuntimeClient]:
     )
 
 
+def service_url(client: RuntimeClient) -> str:
+    """Where the client sends its jobs, or nothing if it no longer tells."""
+    return getattr(getattr(client, "_session", None), "base_url", "")
+
+
 def list_devices() -> list[dict[str, Any]]:
     """The `name`, `qubits`, `queue_length` and `status` of each device that the account can use."""
     records = {
@@ -92,6 +99,7 @@ def _service(instance: str | None = None) -> QiskitRuntimeService:
         problem = f"the IBM Quantum account cannot be read ({type(error).__name__}): {_HOW_TO_LOG_IN}"
     else:
         keep_secret(account.token)
+        _write_known_qpy()
         # "auto" is the same as no instance, without the client's warning.
         log_in = partial(_log_in, instance or account.instance or "auto")
         service = attempt("reach IBM Quantum", lambda: _abandoned_if_silent(log_in))
@@ -133,6 +141,11 @@ def _abandoned_if_silent(call: Callable[[], _Result]) -> _Result:
 
     threading.Thread(target=work, daemon=True).start()
     return outcome.result(_SILENCE_SECONDS)
+
+
+def _write_known_qpy() -> None:
+    """For jobs, the client writes Qiskit's newest format, whether or not the service reads it yet."""
+    converters_2_0.get_qpy_version = lambda highest_value=None: min(highest_value or QPY_VERSION, QPY_VERSION)
 
 
 class _SingleAttempt(HTTPAdapter):

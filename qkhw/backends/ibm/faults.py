@@ -1,5 +1,6 @@
 """What the client's exceptions and the service's job states mean to the scheduler."""
 
+import re
 from typing import Any, TypeVar
 
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
@@ -18,12 +19,15 @@ _PHASES = {
     "failed": Phase.FAILED,
     "cancelled": Phase.CANCELLED,
 }
-_RAN_TOO_LONG, _RESULT_TOO_LARGE, _TOO_MANY_JOBS = 1305, 5302, 1012
+_TOO_MANY_JOBS = 1012
 _FAILURES = {
-    _RAN_TOO_LONG: Fault.TIME_LIMIT,
-    _RESULT_TOO_LARGE: Fault.TOO_LARGE,
-    **dict.fromkeys((1002, 1003, 1004, 1005, 1007), Fault.FATAL),
+    **dict.fromkeys((1000, 1006, 1008, 1010, 1011, _TOO_MANY_JOBS), Fault.PASSING),
+    1217: Fault.PASSING,  # its batch has closed
+    **dict.fromkeys((1304, 1305), Fault.TIME_LIMIT),
+    **dict.fromkeys((1336, 1520, 5302, 6073), Fault.TOO_LARGE),
+    **dict.fromkeys((1002, 1003, 1004, 1005, 1007, 1506, 1517, 1519, 1521), Fault.FATAL),
 }
+_CODE_IN_REASON = re.compile(r"error code:? (\d+)", re.IGNORECASE)
 _REFUSALS = {
     403: Fault.PASSING,
     408: Fault.PASSING,
@@ -33,14 +37,21 @@ _REFUSALS = {
 }
 
 
-def job_status(state: dict[str, Any]) -> Status:
-    """An unknown state counts as queued. An unknown failure is worth a retry: IBM's own faults are free."""
-    code = int(state.get("reason_code") or state.get("reasonCode") or 0)
-    reason = (state.get("reason") or "") + (f" (IBM error {code})" if code else "")
-    phase = _PHASES.get(state["status"].lower(), Phase.QUEUED)
-    if phase is Phase.FAILED or (phase is Phase.CANCELLED and code == _RAN_TOO_LONG):
-        return Status(Phase.FAILED, _FAILURES.get(code, Fault.PASSING), reason.strip())
-    return Status(phase, None, reason.strip())
+def job_status(job: dict[str, Any]) -> Status:
+    """An unknown state counts as queued."""
+    state = job.get("state") or {}
+    names, reason = [job.get("status") or "", state.get("status") or job["status"]], state.get("reason") or ""
+    code = int(
+        state.get("reason_code") or state.get("reasonCode") or [*_CODE_IN_REASON.findall(reason), 0][0]
+    )
+    phase, fault = _PHASES.get(names[1].lower(), Phase.QUEUED), _FAILURES.get(code, Fault.UNEXPLAINED)
+    # "Cancelled - Ran too long" comes without a code.
+    if too_long := next((text for text in (*names, reason) if "ran too long" in text.lower()), None):
+        reason, fault = reason or too_long, Fault.TIME_LIMIT
+    reason = f"{reason} (IBM error {code})".strip() if code else reason.strip()
+    if phase is Phase.FAILED or (fault is Fault.TIME_LIMIT and phase is not Phase.DONE):
+        return Status(Phase.FAILED, fault, reason)
+    return Status(phase, None, reason)
 
 
 def find_cause(error: BaseException | None, kind: type[_Error]) -> _Error | None:

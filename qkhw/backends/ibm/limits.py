@@ -1,7 +1,9 @@
 """IBM's limits, and how long qkhw waits for its service."""
 
+import ipaddress
 import math
 import os
+from urllib.parse import urlsplit
 
 from qkhw.backends.interface import Limits
 from qkhw.errors import InputError
@@ -9,8 +11,16 @@ from qkhw.errors import InputError
 MAX_JOB_SECONDS = 3 * 3600
 
 
-def scaled(seconds: float) -> float:
-    """A wait under QKHW_TIME_SCALE, which shortens rehearsals against a local service. Timeouts stay."""
+def time_scale(service_url: str) -> float:
+    """QKHW_TIME_SCALE, which shortens the waits for a stand-in on this machine, and for nothing else.
+
+    On IBM, a shorter wait could take a job that is slow to be listed for lost, and buy it again.
+    """
+    try:
+        if not ipaddress.ip_address(urlsplit(service_url).hostname or "").is_loopback:
+            return 1.0
+    except ValueError:  # a name, which could lead anywhere
+        return 1.0
     text = os.environ.get("QKHW_TIME_SCALE") or "1"
     try:
         scale = float(text)
@@ -18,18 +28,19 @@ def scaled(seconds: float) -> float:
         scale = math.nan
     if not 0 < scale < math.inf:
         raise InputError(f"QKHW_TIME_SCALE must be a positive number, not {text!r}")
-    return seconds * scale
+    return scale
 
 
-def ibm_limits() -> Limits:
+def ibm_limits(scale: float) -> Limits:
+    """`scale` multiplies the waits, but not the timeouts."""
     return Limits(
         executions=10_000_000,
         bits=250_000_000,  # decoding a result takes about three bytes a bit
         parameters=4_000_000,
         in_flight=3,
-        submissions=(5, scaled(60)),
-        poll_interval=scaled(5),
-        backoff=scaled(2),
-        listing_delay=scaled(30),  # twice what IBM's own tests allow
+        submissions=(5, 60 * scale),
+        poll_interval=5 * scale,
+        backoff=2 * scale,
+        listing_delay=30 * scale,  # twice what IBM's own tests allow
         deadline=1200,
     )

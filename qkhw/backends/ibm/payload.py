@@ -8,10 +8,10 @@ from qiskit.primitives import PrimitiveResult
 
 from qkhw.backends.ibm.limits import MAX_JOB_SECONDS
 from qkhw.backends.interface import BackendError, Counts, Fault, Job, Limits, Pub, tally
-from qkhw.devices import JOB_OVERHEAD_SECONDS, Device, execution_seconds
+from qkhw.backends.load import job_load
+from qkhw.devices import Device, job_seconds, row_seconds, twirling_frames
 from qkhw.devices.circuits import REGISTER, overlap_circuit, parameter_rows
 
-_MAX_RANDOMIZATIONS = 16
 _BITS_AT_ONCE = 1 << 24
 
 
@@ -21,38 +21,38 @@ def sampler_pubs(job: Job, device: Device, limits: Limits) -> list[tuple[Quantum
         for tile in pub.tiles:
             if not pub.template.fits(device, tile):
                 raise BackendError(Fault.OUTDATED, f"qubits {list(tile)} of {device.name} no longer all work")
-    executions = [len(pub.pairs) * job.shots for pub in job.pubs]
-    widths = [len(pub.tiles) * pub.template.width for pub in job.pubs]
-    _check_size(sum(executions), limits.executions, "executions")
-    _check_size(int(np.dot(executions, widths)), limits.bits, "measured bits")
+    load = job_load(job.pubs, job.shots)
+    for name in load.shares(limits):
+        _check_size(getattr(load, name), getattr(limits, name), name)
     _check_size(device_seconds(job, device), MAX_JOB_SECONDS, "device seconds")
     pubs = [_sampler_pub(pub, device) for pub in job.pubs]
-    _check_size(sum(rows.size for _, rows in pubs), limits.parameters, "parameter values")
     if not all(np.isfinite(rows).all() for _, rows in pubs):
         raise BackendError(Fault.FATAL, "the feature map gives an angle that is not a finite number")
     return pubs
 
 
 def device_seconds(job: Job, device: Device) -> float:
-    return JOB_OVERHEAD_SECONDS + job.shots * sum(
-        len(pub.pairs) * execution_seconds(pub.template, device, pub.tiles, pub.fold) for pub in job.pubs
+    each = (
+        row_seconds(pub.template, device, pub.tiles, pub.fold, job.shots, job.twirled) for pub in job.pubs
     )
+    return job_seconds(sum(len(pub.pairs) * seconds for pub, seconds in zip(job.pubs, each, strict=True)))
 
 
 def sampler_options(job: Job, *, twirling: bool, decoupling: bool) -> dict[str, Any]:
     options: dict[str, Any] = {
         "max_execution_time": min(job.time_limit, MAX_JOB_SECONDS),
         "environment": {"job_tags": [job.tag]},
-        "dynamical_decoupling": {"enable": decoupling},
+        # Otherwise the client pulses every qubit of the chip, though the unused ones rest in |0⟩.
+        "dynamical_decoupling": {"enable": decoupling, "skip_reset_qubits": True},
     }
-    if twirling:
-        # Left to itself, the client rounds the shots up to a multiple of 64, which would break the budget.
-        randomizations = max(count for count in range(1, _MAX_RANDOMIZATIONS + 1) if job.shots % count == 0)
+    if twirling or job.twirled:
+        frames = twirling_frames(job.shots)
         options["twirling"] = {
             "enable_gates": True,
-            "enable_measure": True,
-            "num_randomizations": randomizations,
-            "shots_per_randomization": job.shots // randomizations,
+            # Twirled gates leave a circuit without two-qubit gates as it was, so its counts can be pooled.
+            "enable_measure": twirling,
+            "num_randomizations": frames,
+            "shots_per_randomization": job.shots // frames,
         }
     return options
 

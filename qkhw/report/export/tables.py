@@ -35,7 +35,8 @@ def write_grams(run: FinishedRun, folder: Path) -> None:
 
 def write_rows(run: FinishedRun, folder: Path) -> None:
     data, classes = run.inputs.data, run.model.classes
-    problem, probabilities = run.inputs.problem, run.matrices["test_probabilities"]
+    problem, votes = run.inputs.problem, run.matrices["test_probabilities"]
+    predicted, probabilities = votes.argmax(axis=1), run.model.at_class_shares(votes).round(6)
     _save(
         folder / "gram_rows.csv",
         [*data.features, "label", "part"],
@@ -48,8 +49,10 @@ def write_rows(run: FinishedRun, folder: Path) -> None:
         folder / "test_predictions.csv",
         [*data.features, "label", "prediction", *(f"probability of {name}" for name in classes)],
         (
-            [*row.tolist(), classes[label], classes[chances.argmax()], *chances.round(6).tolist()]
-            for row, label, chances in zip(data.test.X, data.test.y, probabilities, strict=True)
+            [*row.tolist(), classes[label], classes[best], *chances.tolist()]
+            for row, label, best, chances in zip(
+                data.test.X, data.test.y, predicted, probabilities, strict=True
+            )
         ),
     )
 

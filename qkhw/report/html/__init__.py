@@ -2,20 +2,13 @@
 
 from pathlib import Path
 
-from qkhw.errors import InputError
 from qkhw.report.html.page import SIGNATURE, render
+from qkhw.report.outputs import Outputs
 from qkhw.runs.finished import FinishedRun
 
-_HEAD_BYTES = 512
 
-
-def write_report(run: FinishedRun, path: Path) -> None:
+def write_report(run: FinishedRun, path: Path, overwrite: bool = False) -> None:
     """Raises InputError rather than replace a file that is not an earlier report."""
-    if path.is_file():
-        with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
-        if head and SIGNATURE.encode() not in head:
-            raise InputError(f"{path} is not a qkhw report; move it or choose another --output")
-    page = render(run)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8", errors="replace")
+    outputs = Outputs(path.parent, "report", overwrite, signature=SIGNATURE.encode(), inputs=run.inputs.paths)
+    outputs.check(path.name)
+    outputs.write(lambda draft: (draft / path.name).write_text(render(run), "utf-8", errors="replace"))

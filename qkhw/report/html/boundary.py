@@ -29,7 +29,7 @@ def decision_boundary(run: FinishedRun) -> Figure | None:
     margin = _MARGIN * np.where(np.ptp(known, axis=0) > 0, np.ptp(known, axis=0), 1)
     across, up = np.meshgrid(*np.linspace(known.min(axis=0) - margin, known.max(axis=0) + margin, _GRID).T)
     try:
-        chances = model.probabilities(np.column_stack([across.ravel(), up.ravel()]), ExactMeter())
+        chances = model.votes(np.column_stack([across.ravel(), up.ravel()]), ExactMeter()).probabilities
     except InputError:  # a user's map, such as arcsin(x), that has no value beyond the data
         return None
 

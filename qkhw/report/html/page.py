@@ -35,7 +35,7 @@ def render(run: FinishedRun) -> str:
         signature=SIGNATURE,
         found_by=FOUND_BY,
         spec=run.inputs.spec,
-        job_file=job_file(run.inputs.spec),
+        job_file=job_file(run.inputs, whole_paths=False),
         scores=scores,
         verdict=_verdict(scores),
         members=[(member, diagram(member.candidate.feature_map)) for member in run.model.members],

@@ -27,6 +27,7 @@ class Subject(NamedTuple):
 
     def under(self, spec: RunSpec) -> Inputs:
         """The same rows and map under other options. A run's own snapshot needs no file."""
+        spec.check_known_rows(len(self.inputs.problem.y))
         own = self.inputs.snapshot if spec.backend == self.inputs.spec.backend else None
         return replace(self.inputs, spec=spec, snapshot=own or simulated_device(spec))
 

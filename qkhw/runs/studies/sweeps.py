@@ -20,7 +20,7 @@ class StudyOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    repeats: int = Field(default=10, ge=1, le=10_000)
+    repeats: int = Field(default=10, ge=1)
     shots: tuple[int, ...] = (8, 16, 32, 64, 256, 1024)
     noise: tuple[float, ...] = (0.0, 0.003, 0.01, 0.03, 0.1)
     mitigation: tuple[str, ...] = ("none", "readout", "rescale", "zne", "readout+rescale")
@@ -46,6 +46,7 @@ class Sweep(NamedTuple):
     def setting(self, spec: RunSpec, value: Value) -> RunSpec:
         """The run that one value stands for."""
         spec = changed(spec, **{self.option: self.spelled(value)})
+        spec.check_limits()
         if spec.is_paid:
             raise InputError(
                 f"studies never spend on a real device; save its noise with `qkhw calibration save "

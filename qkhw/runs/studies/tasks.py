@@ -86,7 +86,7 @@ def _run(task: Task, scratch: str | None) -> tuple[Outcome, Usage]:
 def _figures(inputs: Inputs, outcome: Outcome, usage: Usage) -> Json:
     trained, data = outcome.trained, inputs.data
     winner = trained.model.members[0].candidate
-    test = accuracy_report(data.test.y, trained.test_probabilities.argmax(axis=1), len(data.classes))
+    test = accuracy_report(data.test.y, trained.test.probabilities.argmax(axis=1), len(data.classes))
     gram_error = None
     if can_simulate(winner.feature_map):
         errors = trained.gram.values - exact_gram(winner.feature_map, winner.inputs(inputs.problem.X))

@@ -36,6 +36,12 @@ class Chip:
         self.properties = properties
         self._index()
 
+    def shorten_delay(self, microseconds):
+        self.configuration = self.configuration | {
+            "default_rep_delay": microseconds,
+            "rep_delay_range": [0, 500],
+        }
+
     @property
     def rep_delay(self):
         return self.configuration["default_rep_delay"] * 1e-6

@@ -1,5 +1,6 @@
 """The stand-in's queue and its own books, which judge what qkhw bought."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -48,7 +49,10 @@ class Ledger:
         self.run_at_most = None  # later jobs stay queued
         self.queue_seconds = 0.0
         self.slowdown = 1.0  # billed time over the documented estimate
-        self.failures = deque()  # for the next jobs to run: (code, reason), or None to let one through
+        self.seconds_per_circuit = 0.0  # some bills suggest 2 to 3 ms
+        self.max_circuits = math.inf  # that the control hardware holds, after twirling
+        self.ends_too_long_as = ("Failed", 1304, "Job exceeded its maximum execution time.")
+        self.failures = deque()  # for the next jobs: (code, reason) and any bill, or None to let one through
         self.lock = threading.RLock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -125,14 +129,18 @@ class Ledger:
             if job is None or held or self.allowance_spent or time.time() < job.created + self.queue_seconds:
                 return None
             if self.failures and (failure := self.failures.popleft()):
-                job.end("Failed", *failure)
+                code, reason, job.billed = (*failure, 0.0)[:3]
+                job.end("Failed", code, reason)
+            elif job.program.circuits > self.max_circuits:
+                job.end("Failed", 6073, "The size of the job exceeds the memory limits.")
             elif fault := job.program.fault_on(job.chip):
                 job.end("Failed", 1517, fault)
             else:
-                seconds = job.program.seconds(job.chip) * self.slowdown
+                seconds = job.program.seconds(job.chip) + self.seconds_per_circuit * job.program.circuits
+                seconds = math.ceil(seconds * self.slowdown)
                 job.billed = min(seconds, job.time_limit)
                 if seconds > job.time_limit:
-                    job.end("Cancelled", 1305, "Ran too long")
+                    job.end(*self.ends_too_long_as)
                 else:
                     job.state = {"status": "Running"}
             return job if job.is_open else None

@@ -31,6 +31,7 @@ class Item:
             source.samplex_arguments["parameter_values"] if self.twirled else source.circuit_arguments
         )
         self.rows = math.prod(source.shape)
+        self.frames = source.shape[0] if self.twirled else 1
         self.register = circuit.cregs[0].name
         self.steps, self.measured = [], [None] * circuit.num_clbits
         columns = {parameter: column for column, parameter in enumerate(circuit.parameters)}
@@ -78,6 +79,8 @@ class Program:
         self.shots = decoded.shots
         self.items = [Item(item) for item in decoded.items]
         self.executions = self.shots * sum(item.rows for item in self.items)
+        self.circuits = sum(item.rows for item in self.items)
+        self.qpy_version = params["quantum_program"]["circuits"]["qpy_version"]
         self.values = sum(item.values.size for item in self.items)
         digest = hashlib.sha256(str(self.shots).encode())
         for item in self.items:
@@ -95,7 +98,10 @@ class Program:
         return None
 
     def seconds(self, chip):
-        return 2 + sum((chip.rep_delay + item.duration(chip)) * item.rows * self.shots for item in self.items)
+        """Before rounding. A twirled job's circuits beyond one for each row took 4 s for 4,500."""
+        running = sum((chip.rep_delay + item.duration(chip) + 9e-6) * item.rows for item in self.items)
+        frames = sum(item.rows - item.rows // item.frames for item in self.items)
+        return 1.7 + running * self.shots + frames * 4 / 4500
 
     def run(self, chip):
         """The body of the result; equal programs give equal bits."""

@@ -176,7 +176,8 @@ class Service:
         raise Refusal(404, "Job not found.")
 
     def _describe(self, job):
-        state = job.state
+        # The longer name of a state stands only at the top.
+        name = self.queued_is_called if job.status == "Queued" else job.status
         return {
             "id": job.id,
             "backend": job.backend,
@@ -184,5 +185,6 @@ class Service:
             "created": datetime.fromtimestamp(job.created, UTC).isoformat(),
             "tags": job.tags,
             "session_id": job.batch,
-            "state": {"status": self.queued_is_called} if state["status"] == "Queued" else state,
+            "status": name,
+            "state": job.state | {"status": name.partition(" - ")[0]},
         }
