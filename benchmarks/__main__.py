@@ -7,8 +7,8 @@ import click
 
 from benchmarks.harness import folder_argument
 
-WITH_DATA = ("fixed_map", "budget", "published_search", "commands", "accuracy", "papers")
-WITHOUT_DATA = ("mitigation", "grams", "cache", "chaos")
+WITH_DATA = ("fixed_map", "budget", "published_search", "commands", "accuracy", "transfer", "papers")
+WITHOUT_DATA = ("mitigation", "grams", "cache", "coverage", "limits", "chaos")
 
 
 @click.command(help=__doc__)

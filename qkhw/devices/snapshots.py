@@ -87,6 +87,17 @@ def save_device(device: Device, path: Path) -> None:
 
 
 @cache
+def typical_line(device: Device, width: int) -> Device:
+    """A line of the device's median qubit and coupler, however long."""
+    qubit = sorted(device.qubits, key=lambda each: each.sx_error)[len(device.qubits) // 2]
+    coupler = sorted(device.couplers, key=lambda each: each.error)[len(device.couplers) // 2]
+    couplers = tuple(coupler._replace(qubits=(at, at + 1)) for at in range(width - 1))
+    return replace(
+        device, name=f"a line of qubits like {device.name}'s", qubits=(qubit,) * width, couplers=couplers
+    )
+
+
+@cache
 def _bundled(name: str) -> Device:
     folder = bundled_snapshots()[name]
     records = [json.loads(next(folder.glob(f"{kind}_*.json")).read_bytes()) for kind in ("conf", "props")]

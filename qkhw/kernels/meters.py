@@ -134,7 +134,11 @@ class Rehearsal:
                 Shortfall(Payer("", stage), self._planner.promise(coverage)) for coverage in coverages
             ]
             cached = all(coverage.complete for coverage in coverages)
-            grams.append(entries.gram(coverages) if cached else forecast(each, self.device))
+            gram = entries.gram(coverages) if cached else None
+            # A simulator would draw its own counts rather than read more shots than it asked for.
+            if gram is None or (self._backend.replayable and gram.shots > each.shots):
+                gram = forecast(each, self.device)
+            grams.append(gram)
         drafts, is_opening = self._planner.cut(shortfalls), self._is_untried and not price.jobs
         for draft in drafts:
             price.jobs += 1

@@ -1,7 +1,7 @@
 """Scoring candidates: for free on a model of the backend, or on matrices measured there."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,7 +18,7 @@ from qkhw.runs.effort import SEARCH_SHOTS, Effort
 from qkhw.search import Candidate, Problem, Score, StopSearch, score
 from qkhw.simulate import can_simulate, exact_gram
 
-_MATRICES_AT_ONCE = 4_000_000  # entries
+_ENTRIES_AT_ONCE = 10_000_000
 
 
 def cost_on(device: Device, candidate: Candidate) -> NativeCost:
@@ -30,6 +30,7 @@ def cost_on(device: Device, candidate: Candidate) -> NativeCost:
 class Judge:
     problem: Problem
     device: Device | None
+    noise_scales: int = 1
 
     def wanted(self, candidate: Candidate, shots: int, rows: int | None = None) -> Wanted:
         return Wanted(candidate.feature_map, candidate.inputs(self.problem.X[:rows]), None, shots)
@@ -69,13 +70,22 @@ class Judge:
         candidates: Sequence[Candidate],
         shots: int | Sequence[int],
     ) -> list[Score]:
+        return list(map(self.on_gram, candidates, self.grams(meter, stage, tiles, candidates, shots)))
+
+    def grams(
+        self,
+        meter: Meter,
+        stage: str,
+        tiles: int | None,
+        candidates: Sequence[Candidate],
+        shots: int | Sequence[int],
+    ) -> Iterator[Gram]:
+        """As many share their jobs as memory allows."""
         each_shots = np.broadcast_to(shots, len(candidates)).tolist()
-        step, scores = max(_MATRICES_AT_ONCE // len(self.problem.y) ** 2, 8), []
+        step = max(_ENTRIES_AT_ONCE // (len(self.problem.y) ** 2 * self.noise_scales), 1)
         for first in range(0, len(candidates), step):
             group = candidates[first : first + step]
-            grams = meter.grams(stage, list(map(self.wanted, group, each_shots[first:])), tiles)
-            scores += list(map(self.on_gram, group, grams))
-        return scores
+            yield from meter.grams(stage, list(map(self.wanted, group, each_shots[first:])), tiles)
 
     def _modelled(self, candidate: Candidate) -> Score:
         if candidate.search != "none" and self.is_ruined(candidate):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -44,7 +45,7 @@ class Trained(NamedTuple):
 class Pipeline:
     def __init__(self, inputs: Inputs, device: Device | None, progress: Progress) -> None:
         self.inputs, self.spec, self.device, self._progress = inputs, inputs.spec, device, progress
-        self.judge = Judge(inputs.problem, device)
+        self.judge = Judge(inputs.problem, device, len(self.spec.corrections.folds))
 
     def explore(self, evaluate: MeasuredSearch | None = None) -> Exploration:
         """On the model of the backend, which is free, unless `evaluate` measures."""
@@ -92,14 +93,15 @@ class Pipeline:
 
     def train_and_test(self, meter: Meter, ranking: Sequence[ScoredCandidate], effort: Effort) -> Trained:
         inputs, winners = self.inputs, ranking[: self.spec.ensemble]
-        grams = meter.grams(
-            "train", [self.judge.wanted(each.candidate, effort.shots) for each in winners], effort.tiles
+        grams = self.judge.grams(
+            meter, "train", effort.tiles, [each.candidate for each in winners], effort.shots
         )
+        best_gram = next(grams)
         weights = model_weights([each.score for each in winners])
         training = Training.of(inputs.problem)
         members = tuple(
             fit_member(training, each.candidate, gram, float(weight), effort)
-            for each, gram, weight in zip(winners, grams, weights, strict=True)
+            for each, gram, weight in zip(winners, chain([best_gram], grams), weights, strict=True)
         )
         options = self.spec.model_dump(include=set(MeasureOptions.model_fields)) | {
             "tiles": effort.tiles,
@@ -114,7 +116,7 @@ class Pipeline:
             training=training,
             class_counts=inputs.data.class_counts,
         )
-        return Trained(model, winners[0].score, grams[0], model.votes(inputs.data.test.X, meter, "test"))
+        return Trained(model, winners[0].score, best_gram, model.votes(inputs.data.test.X, meter, "test"))
 
     def finish(self, meter: Meter, finalists: Sequence[Candidate], effort: Effort) -> Trained:
         return self.train_and_test(meter, self.race(meter, finalists, effort), effort)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qkhw.devices import Device, choose_tiles, compile_map, load_device
+from qkhw.devices import Device, choose_tiles, compile_map, line, load_device
+from qkhw.devices.snapshots import typical_line
 from qkhw.runs.conductor import Outcome
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.judging import cost_on
@@ -73,8 +74,7 @@ def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
 
 
 def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
-    """Without a device, native cost is as on the default one."""
-    device = device or load_device(MeasureOptions().backend)
+    device = device or _reference_device(candidate.feature_map.qubits)
     return {
         "search": candidate.search,
         "qubits": candidate.feature_map.qubits,
@@ -83,6 +83,12 @@ def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
         "native_cost": cost_on(device, candidate)._asdict(),
         "native_device": device.name,
     }
+
+
+def _reference_device(qubits: int) -> Device:
+    """Where native cost is counted for a run on `exact`: the default device, or more of its like."""
+    device = load_device(MeasureOptions().backend)
+    return device if choose_tiles(device, line(qubits), 1) else typical_line(device, qubits)
 
 
 def _scored(scored: ScoredCandidate, device: Device | None) -> dict[str, Any]:

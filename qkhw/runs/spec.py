@@ -49,7 +49,7 @@ class RunSpec(DataOptions, SearchOptions, MeasureOptions):
     def check_known_rows(self, rows: int) -> None:
         limit = limits.KNOWN_ROWS if self.backend == "exact" else limits.KNOWN_ROWS_ON_DEVICE
         limit.check(rows, f"A run on {rows:,} rows")
-        self.check_matrix(rows * (rows - 1) // 2 * self.ensemble)
+        self.check_matrix(rows * (rows - 1) // 2)
 
     @field_validator("checksums", mode="before")
     @classmethod

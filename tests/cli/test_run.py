@@ -184,3 +184,15 @@ def test_help_and_status_import_no_numerical_library(tmp_path):
     check = "import sys; from qkhw.cli import cli; cli(['status'], standalone_mode=False)\n"
     check += "assert 'numpy' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_the_covariant_map_takes_every_feature_as_it_is(qkhw, tmp_path):
+    table = write_table(tmp_path / "wide.csv", 18)
+    result = qkhw("run", table, "--feature-map", "covariant", *SMALL, "--backend", "exact", "--json")
+    assert (result["model"]["qubits"], result["data"]["features"]) == (9, [f"f{at}" for at in range(18)])
+
+
+def test_a_map_wider_than_the_default_device_runs_on_exact(qkhw, tmp_path):
+    words = ("--feature-map", "z", "--qubits", 160, "--train", 6, "--validation", 6, "--backend", "exact")
+    model = qkhw("run", write_table(tmp_path / "wide.csv", 160, 20), *words, "--json")["model"]
+    assert model["qubits"] == 160 and model["native_cost"]["one_qubit_gates"] >= 160

@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import make_blobs, make_classification, make_moons
 from sklearn.metrics import balanced_accuracy_score, f1_score, recall_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from qkhw.errors import InputError
@@ -100,3 +102,16 @@ def test_the_rbf_baseline_is_as_good_as_a_grid_search():
 def test_other_baselines_separate_blobs(kind):
     X, y = make_blobs(120, centers=[[0, 0], [4, 0], [0, 4]], cluster_std=0.5, random_state=0)
     assert np.mean(baseline(kind, X[:60], y[:60], X[60:], seed=0)[0] == y[60:]) > 0.95
+
+
+def test_with_a_rare_class_and_mixed_units_the_baseline_keeps_up_with_a_standardised_grid_search():
+    gains = []
+    for seed in range(6):
+        X, y = make_classification(1200, 11, n_informative=6, weights=[0.86], flip_y=0.08, random_state=seed)
+        X *= np.geomspace(0.01, 30, 11)
+        machine = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+        grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.01, 0.1, 1]}
+        rival = GridSearchCV(machine, grid, scoring="balanced_accuracy").fit(X[:200], y[:200])
+        predicted, _ = baseline("rbf", X[:200], y[:200], X[200:], seed)
+        gains.append(balanced_accuracy_score(y[200:], predicted) - rival.score(X[200:], y[200:]))
+    assert np.mean(gains) > -0.005

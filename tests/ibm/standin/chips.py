@@ -24,7 +24,7 @@ class Chip:
         self.crosstalk = 0.0  # depolarizing after a two-qubit gate while other patches run theirs
         self._index()
 
-    def recalibrate(self, dead_qubits=()):
+    def recalibrate(self, dead_qubits=(), longer_lived=()):
         properties = copy.deepcopy(self.properties)
         date = datetime.fromisoformat(properties["last_update_date"]) + timedelta(hours=1)
         properties["last_update_date"] = date.isoformat()
@@ -33,6 +33,8 @@ class Chip:
                 gate["parameters"].append(
                     {"date": date.isoformat(), "name": "operational", "unit": "", "value": 0}
                 )
+        for qubit in longer_lived:
+            next(each for each in properties["qubits"][qubit] if each["name"] == "T1")["value"] *= 1.01
         self.properties = properties
         self._index()
 

@@ -1,0 +1,89 @@
+"""A model or snapshot with any part missing or spoilt is refused in one line, or predicts as it did."""
+
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+
+from qkhw.devices import load_device
+from qkhw.errors import InputError
+from qkhw.kernels import ExactMeter
+from qkhw.runs.model import Model
+
+REMOVED = object()
+SPOILT = [REMOVED, None, float("nan"), float("inf"), "nan", [], {}, -1]
+
+
+def places(node, path=()):
+    """Of a long list, the first and the last entry stand for all."""
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else {0, len(node) - 1} & set(range(len(node))):
+            yield (*path, key)
+            yield from places(node[key], (*path, key))
+
+
+def changed(stored, path, value):
+    stored = parent = copy.deepcopy(stored)
+    for key in path[:-1]:
+        parent = parent[key]
+    if value is REMOVED:
+        del parent[path[-1]]
+    else:
+        parent[path[-1]] = value
+    return stored
+
+
+@pytest.fixture
+def table(qkhw):
+    X, y = make_blobs(45, 3, centers=3, random_state=0)
+    rows = pd.DataFrame(X, columns=["a", "b", "c"]).assign(town=["x", "y"] * 22 + ["x"], label=y)
+    rows.to_csv("table.csv", index=False)
+    qkhw("run", "table.csv", "--backend", "exact", "--ensemble", 2, "--qubits", 2, "--reduction", "pca")
+    qkhw("export", "-o", ".")
+    return rows
+
+
+def test_no_damage_to_a_model_gives_a_traceback_or_a_probability_that_is_no_number(table):
+    stored, refused = json.loads(Path("model.json").read_text()), set()
+    for path in places(stored):
+        for at, value in enumerate(SPOILT):
+            Path("spoilt.json").write_text(json.dumps(changed(stored, path, value)))
+            try:
+                model = Model.load("spoilt.json")
+                votes = model.votes(model.preprocessor.transform(table[:3]), ExactMeter())
+            except InputError as error:
+                assert "\n" not in str(error)
+                refused.add((path, at))
+            else:
+                assert np.allclose(model.at_class_shares(votes.probabilities).sum(axis=1), 1), (path, value)
+    assert all((path, SPOILT.index(float("inf"))) in refused for path in places(stored))
+    needed = [
+        ("classes", 0),
+        ("members",),
+        ("members", 1),
+        ("preprocessor", "encoders", 0),
+        ("options", "backend"),
+    ]
+    assert all((path, 0) in refused for path in needed)
+
+
+def test_the_command_line_says_so_with_status_2(qkhw, table):
+    stored = json.loads(Path("model.json").read_text())
+    spoilt = changed(stored, ("members", 0, "classifier", "weights", 0, 0), float("nan"))
+    Path("spoilt.json").write_text(json.dumps(spoilt))
+    (line,) = qkhw("predict", "spoilt.json", "table.csv", status=2).stderr.splitlines()
+    assert "spoilt.json" in line and "nan" in line
+
+
+def test_a_damaged_snapshot_is_refused(tmp_path):
+    stored = load_device("fake_manila").to_json()
+    for path in places(stored := json.loads(json.dumps(stored))):
+        for value in (float("nan"), -1, {}):
+            (tmp_path / "spoilt.json").write_text(json.dumps(changed(stored, path, value)))
+            if path != ("couplers",) or value != {}:
+                with pytest.raises(InputError, match="not a snapshot"):
+                    load_device(str(tmp_path / "spoilt.json"))
