@@ -69,7 +69,7 @@ def row(name, folder, seeds):
 @click.command(help=__doc__)
 @folder_argument
 @click.argument("sets", nargs=-1, type=click.Choice(list(FILES)))
-@click.option("--first-seed", default=10, help="Ten seeds from this one.")
+@click.option("--first-seed", default=20, help="Ten seeds from this one.")
 def main(folder, sets, first_seed):
     print_rows(row(name, folder, range(first_seed, first_seed + 10)) for name in sets or FILES)
 

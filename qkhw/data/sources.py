@@ -91,7 +91,8 @@ def _has_more_rows(path: Path, encoding: str, separator: str, layout: Layout, ro
     lines = islice(lines_of(path, encoding), layout.first_line - 1, None)
     blank, separators = f"{separator} \n", layout.span.stop - 1
     full = (line for line in lines if line.count(separator) >= separators and line.strip(blank))
-    return any(islice(full, rows + 1, None))  # one more may hold totals
+    extra = list(islice(full, rows, rows + 2))
+    return len(extra) > 1 or any(line.split(separator)[0].strip(' :"').casefold() not in _TOTALS for line in extra)
 
 
 def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str] | None = None) -> Source:

@@ -114,14 +114,16 @@ class _Forecast:
         return bool(np.sqrt(np.mean(errors**2)) <= _NOISE_AS_BEFORE * self._member.noise)
 
     def best_fit(self) -> _Fit:
-        """With the fewest shots that lose little, or else with the most."""
-        given = self._options.shots
-        weights = list(self._weights_to_try())
+        """With the fewest shots that lose little, or little more than the most would."""
+        given, weights = self._options.shots, list(self._weights_to_try())
+        fits: list[_Fit] = []
         for shots in [given] if given else [SEARCH_SHOTS * NEW_ROW_SHARE * each for each in _EFFORTS]:
-            fit = min((self._fit(each, shots) for each in weights), key=lambda fit: fit.loss)
-            if fit.loss <= _SMALL_LOSS:
+            fits.append(min((self._fit(each, shots) for each in weights), key=lambda fit: fit.loss))
+            if fits[-1].loss <= _SMALL_LOSS:
                 break
-        return self._calibrated(fit)
+        least = fits[-1].loss
+        bearable = least + _SMALL_LOSS if _SMALL_LOSS < least < _TOO_MUCH_LOSS - _SMALL_LOSS else least
+        return self._calibrated(next(fit for fit in fits if fit.loss <= bearable))
 
     def _weights_to_try(self) -> Iterator[Classifier]:
         """Over all the rows. Without their labels, there are only the member's own."""

@@ -166,12 +166,12 @@ def test_missing_file_and_misspelt_built_in(tmp_path):
 def test_size_limits(frame, load, monkeypatch):
     with pytest.raises(InputError, match="with 10,001, is over the limit of 10,000 columns"):
         load("1," * 10_000 + "1")
-    for most in (150, 179):  # told at a glance, and only in the reading
+    for most in (150, 179):
         monkeypatch.setattr(limits, "TABLE_CELLS", limits.TABLE_CELLS._replace(most=most))
         with pytest.raises(InputError, match=f"limit of {most} cells"):
             load(frame)
     monkeypatch.setattr(limits, "TABLE_CELLS", limits.TABLE_CELLS._replace(most=180))
-    assert load(frame).rows == 60
+    assert load(frame.to_csv(index=False) + "Total,1,\n,,\n").rows == 60
     monkeypatch.setattr(limits, "TABLE_MEGABYTES", limits.TABLE_MEGABYTES._replace(most=0))
     with pytest.raises(InputError, match="limit of 0 MB"):
         load(frame)
