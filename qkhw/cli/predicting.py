@@ -64,6 +64,7 @@ def predict(
     Columns are matched by name. The model's own backend is used unless --backend names another.
     """
     from qkhw.data import FileOptions
+    from qkhw.errors import InputError
     from qkhw.report.outputs import Outputs
     from qkhw.report.terminal import spending
     from qkhw.runs.prediction import NewRows, predict_file
@@ -83,6 +84,10 @@ def predict(
 
     # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
     if output:
+        if output.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
+            raise InputError(
+                f"predictions are CSV, which Excel would not open as {output.name}; end it in .csv"
+            )
         inputs = [data, Path(source)]
         outputs = Outputs(output.parent, "file of predictions", overwrite, inputs=inputs)
         outputs.check(output.name)

@@ -10,7 +10,7 @@ import pandas as pd
 from qkhw import limits
 from qkhw.data.cells import Column, fold, is_number, resembles_number
 from qkhw.data.labels import usual_spellings
-from qkhw.data.leaks import fixes_label, is_named_as_id, repeats_label
+from qkhw.data.leaks import divides_label, fixes_label, is_named_as_id, repeats_label
 from qkhw.data.table import Table, find_column
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
@@ -31,10 +31,14 @@ class Feature:
         """The cells that are not empty, by row."""
         return pd.Series(self.column.words if self.is_text else self.column.numbers).dropna()
 
+    @property
+    def repeats(self) -> bool:
+        return not self.values.is_unique
+
 
 class Columns(NamedTuple):
     features: list[Feature]
-    repeating_ids: list[Feature]
+    ids: list[Feature]
     notes: list[str]  # on what was left out or needs care
 
 
@@ -54,14 +58,14 @@ def choose_columns(
     for at in positions:
         feature = _typed(table, at)
         values = feature.values
-        objection = _objection(feature, values, y, table.source.has_header)
+        objection = _objection(feature, values, y, table)
         if objection and wanted is None:
             left_out.append(f"{feature.name} ({objection})")
             continue
         if objection and feature.is_text:
             limits.CATEGORIES.check(values.nunique(), f"{feature.name!r}, with {values.nunique():,},")
-        if objection or (wanted is None and not feature.is_text and _could_be_id(values.to_numpy())):
-            doubtful.append(f"{feature.name} ({objection or 'whole numbers that hardly repeat, like an id'})")
+        if doubt := objection or (wanted is None and _doubt(feature, values, y)):
+            doubtful.append(f"{feature.name} ({doubt})")
         features.append(feature)
         if missing := len(table.lines) - len(values):
             gaps[feature.name] = missing
@@ -82,7 +86,9 @@ def choose_columns(
             f"commonest text: {listing(f'{name} ({count:,})' for name, count in gaps.items())}."
         )
     unused = (as_id(table, at) for at in sorted(set(others) - {feature.position for feature in features}))
-    return Columns(features, [each for each in unused if _is_repeating_id(each, y, table)], notes)
+    return Columns(
+        features, [each for each in unused if _objection(each, each.values, y, table) == _ID], notes
+    )
 
 
 def as_id(table: Table, at: int) -> Feature:
@@ -92,11 +98,6 @@ def as_id(table: Table, at: int) -> Feature:
         return Feature(at, name, Column(column.numbers), is_text=False)
     words = np.array([None if value is None else fold(value) for value in column.values()], dtype=object)
     return Feature(at, name, Column(np.full(len(words), np.nan), words), is_text=True)
-
-
-def _is_repeating_id(column: Feature, y: np.ndarray, table: Table) -> bool:
-    values = column.values
-    return values.duplicated().any() and _objection(column, values, y, table.source.has_header) == _ID
 
 
 def check_numbers(name: str, column: Column, lines: np.ndarray) -> None:
@@ -146,29 +147,46 @@ def _too_varied(values: pd.Series) -> bool:
     return values.nunique() > min(limits.CATEGORIES.most, max(2, len(values) / 2))
 
 
-def _objection(feature: Feature, values: pd.Series, y: np.ndarray, has_header: bool) -> str | None:
+def _objection(feature: Feature, values: pd.Series, y: np.ndarray, table: Table) -> str | None:
     if values.empty:
         return "empty"
     if values.min() == values.max():
         return "constant"
     if repeats_label(values, y):
         return _LABEL_AGAIN
-    if not feature.column.is_whole():
-        return None
+    if not feature.column.is_whole():  # but 12.3 can be the third member of family 12
+        repeats = 2 * values.nunique() <= len(values)
+        return _ID if repeats and is_named_as_id(feature.name, values, is_text=True) else None
     if is_named_as_id(feature.name, values, feature.is_text):
         return _ID
     if feature.is_text:
         if not _too_varied(values):
             return None
-        return _ID if fixes_label(values, y) else f"{values.nunique():,} different texts"
+        return _ID if _acts_as_id(values, y, table) else f"{values.nunique():,} different texts"
     is_first, numbers = feature.position == 0, values.to_numpy()
     if not _could_be_id(numbers):
-        return _ID if is_first and fixes_label(values, y) else None
+        return _ID if is_first and _acts_as_id(values, y, table) else None
     is_counter = np.ptp(numbers) + 1 == len(numbers) == values.nunique()
     is_rising = bool((np.diff(numbers) > 0).all())
     # Without a name to go by, long numbers in front are far more often codes than measurements.
-    is_code = numbers.min() >= 10_000 and (not has_header or numbers.max() < 2 * numbers.min())
+    is_code = numbers.min() >= 10_000 and (not table.source.has_header or numbers.max() < 2 * numbers.min())
     return _ID if is_counter or (is_first and (is_rising or is_code)) else None
+
+
+def _doubt(feature: Feature, values: pd.Series, y: np.ndarray) -> str | None:
+    if divides_label(values, y):
+        return "which alone gives the label, so check that it is known beforehand"
+    if not feature.is_text and _could_be_id(values.to_numpy()):
+        return "whole numbers that hardly repeat, like an id"
+    return None
+
+
+def _acts_as_id(values: pd.Series, y: np.ndarray, table: Table) -> bool:
+    if not fixes_label(values, y):
+        return False
+    # Any measurement does so in a table whose rows were copied.
+    is_copy = pd.DataFrame(dict(enumerate(column.values() for column in table.columns))).duplicated()
+    return fixes_label(values[~is_copy[values.index]], y)
 
 
 def _could_be_id(numbers: np.ndarray) -> bool:

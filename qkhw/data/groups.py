@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from qkhw.data.features import Feature
+from qkhw.data.leaks import fixes_label
 from qkhw.data.wording import listing
 
 _FEWEST_DISTINCT_ROWS = 20
@@ -52,6 +53,23 @@ def are_copies(identical: np.ndarray, features: Sequence[Feature]) -> bool:
         return distinct >= _FEWEST_DISTINCT_ROWS and not features[0].column.is_whole()
     possible = np.log([max(codes_of(feature).max() + 1, 1) for feature in features]).sum()
     return possible >= np.log(10 * distinct)
+
+
+def id_among(features: Sequence[Feature], identical: np.ndarray, y: np.ndarray) -> list[Feature]:
+    """The first feature that tells whose each row is, as a record number or a patient's weight does."""
+    is_original = ~pd.Series(identical).duplicated()
+    for feature in features:
+        values = feature.values
+        if fixes_label(values, y) and fixes_label(values[is_original[values.index]], y):
+            return [feature]
+    return []
+
+
+def unplaced_rows(y: np.ndarray, ids: Sequence[Feature]) -> np.ndarray:
+    """Those with no id, which may be anyone's; none if a class, such as the controls, mostly has no id."""
+    lacking = np.all([codes_of(each) < 0 for each in ids], axis=0) if ids else np.zeros(len(y), dtype=bool)
+    is_rare = all(2 * lacking[y == code].sum() < np.count_nonzero(y == code) for code in set(y[lacking]))
+    return lacking & is_rare
 
 
 def groupings(copies: np.ndarray | None, ids: Sequence[Feature]) -> Iterator[Grouping]:

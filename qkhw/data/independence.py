@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from qkhw.data.features import Feature
-from qkhw.data.groups import Grouping, are_copies, groupings, identical_rows
+from qkhw.data.groups import (
+    Grouping,
+    are_copies,
+    codes_of,
+    groupings,
+    id_among,
+    identical_rows,
+    unplaced_rows,
+)
 from qkhw.data.options import DataOptions
 from qkhw.data.split import Split, split_rows
 from qkhw.data.wording import counted, listing
@@ -18,34 +26,65 @@ def independent_split(
     """Keeps together as much as leaves a split possible: ids and copies, or copies alone, or nothing."""
     identical = identical_rows(features)
     copies = identical if are_copies(identical, features) else None
-    for grouping in groupings(copies, ids):
-        if split := split_rows(y, grouping, options, leave_test=leave_test):
-            note = (
-                f"Rows that share {grouping.named} stay on one side of the split ({grouping.size:,} groups)"
-            )
-            note += "; --group changes this." if options.group is None else "."
-            return split, [note, *_shortfalls(y, split, leave_test)]
+    if options.group is None:
+        ids = [each for each in ids if each.repeats] or id_among(features, identical, y)
+    if split := _split_by_ids(y, copies, ids, options, leave_test):
+        return split, _group_notes(y, split, options, leave_test)
 
     notes, named = [], listing(repr(each.name) for each in ids)
+    shuffled = options.model_copy(update={"split": "balanced"})
+    if options.split == "ordered" and _split_by_ids(y, copies, ids, shuffled, leave_test):
+        raise InputError(
+            f"In file order, rows that share {named} fall on several sides of the split; "
+            "use --split balanced, sort the rows by it, or give --group none."
+        )
     if ids and options.group is not None:
-        fix = "use --split balanced" if options.split == "ordered" else "group by a finer column"
-        raise InputError(f"{named} has too few groups to give each side of the split its own; {fix}.")
+        raise InputError(
+            f"{named} has too few groups to give each side of the split its own; group by a finer column."
+        )
     if ids:
         notes.append(f"{named} has too few values to keep its rows together, so test rows share them.")
     distinct = f"{identical.max() + 1:,} of {len(y):,} rows are distinct"
     has_repeats = bool(identical.max() + 1 < len(y)) and options.split != "ordered"
     if copies is not None and (split := split_rows(y, Grouping(copies), options, leave_test=leave_test)):
         notes += [f"{distinct}; identical rows stay on one side of the split."] * has_repeats
-        return split, notes + _shortfalls(y, split, leave_test)
+        return split, notes + _set_aside(len(y), split, leave_test)
     split = split_rows(y, Grouping(np.arange(len(y))), options, leave_test=leave_test)
     assert split is not None
     return split, notes + [f"Only {distinct}, too few to keep copies together."] * has_repeats
 
 
-def _shortfalls(y: np.ndarray, split: Split, leave_test: bool) -> list[str]:
-    notes = []
-    if leave_test and (unused := len(y) - len(split.known) - len(split.rest)):
-        notes.append(f"Set aside {counted(unused, 'row')} of the groups that train or validate.")
-    if leave_test and (untested := len(set(y) - set(y[split.rest]))):
-        notes.append(f"{untested} of the classes had too few groups to be tested.")
-    return notes
+def _split_by_ids(
+    y: np.ndarray, copies: np.ndarray | None, ids: Sequence[Feature], options: DataOptions, leave_test: bool
+) -> Split | None:
+    for grouping in groupings(copies, ids):
+        at = np.flatnonzero(~unplaced_rows(y, grouping.ids))
+        placed = grouping._replace(groups=np.unique(grouping.groups[at], return_inverse=True)[1])
+        if split := split_rows(y[at], placed, options, leave_test=leave_test):
+            return Split(at[split.train], at[split.validation], at[split.rest], grouping)
+    return None
+
+
+def _group_notes(y: np.ndarray, split: Split, options: DataOptions, leave_test: bool) -> list[str]:
+    grouping = split.grouping
+    codes = np.array([codes_of(each) for each in grouping.ids])
+    lacking = (codes < 0).all(axis=0)
+    values, groups = codes.max() + 1, len(np.unique(grouping.groups[~lacking]))
+    count = f"{groups:,} groups"
+    if groups < values:
+        count = f"{values:,} values, which shared rows or ids join into {count}"
+    notes = [f"Rows that share {grouping.named} stay on one side of the split ({count})"]
+    notes[0] += "; --group changes this." if options.group is None else "."
+    if unplaced := int(unplaced_rows(y, grouping.ids).sum()):
+        notes.append(f"Set aside {counted(unplaced, 'row')} with no {grouping.named}, which may be anyone's.")
+    elif lacking.any():
+        notes.append(
+            f"Each of the {counted(lacking.sum(), 'row')} with no {grouping.named} is its own group."
+        )
+    return notes + _set_aside(len(y) - unplaced, split, leave_test)
+
+
+def _set_aside(rows: int, split: Split, leave_test: bool) -> list[str]:
+    if leave_test and (unused := rows - len(split.known) - len(split.rest)):
+        return [f"Set aside {counted(unused, 'row')} of the groups that train or validate."]
+    return []

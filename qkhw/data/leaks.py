@@ -15,18 +15,23 @@ _INDIVIDUAL = re.compile(
 _FEWEST_INDIVIDUALS = 6
 _FEWEST_TO_TELL = 10  # fewer rows, or fewer ids, can follow the label by chance
 _AGREEMENT_OF_A_COPY = 0.95
+_AGREEMENT_WITHIN_AN_ID = 0.9
 
 
 def _words(name: str) -> str:
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
+def names_individuals(name: str) -> bool:
+    return bool(_INDIVIDUAL.fullmatch(_words(name)))
+
+
 def is_named_as_id(name: str, values: pd.Series, is_text: bool) -> bool:
-    """For whole numbers or texts. A few texts are more likely categories, whatever their column is called."""
+    """A few texts are more likely categories, whatever their column is called."""
     words, distinct = _words(name), values.nunique()
     if words.split()[-1:] == ["id"]:
         return not is_text or distinct >= _FEWEST_INDIVIDUALS
-    if _INDIVIDUAL.fullmatch(words):
+    if names_individuals(name):
         return distinct >= _FEWEST_INDIVIDUALS
     return bool(_ROW_ID.fullmatch(words)) and 2 * distinct > len(values)
 
@@ -42,17 +47,37 @@ def repeats_label(values: pd.Series, y: np.ndarray) -> bool:
     return bool((agreeing >= _AGREEMENT_OF_A_COPY * of_either).all())
 
 
+def divides_label(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether a few values each belong to one class, as a disease's stages do."""
+    distinct = values.nunique()
+    if not 1 < distinct <= min(_FEWEST_TO_TELL, len(values) / _FEWEST_TO_TELL):
+        return False
+    counts = _rows_by_value_and_class(values, y)
+    return bool((np.count_nonzero(counts, axis=1) == 1).all()) and len(set(counts.argmax(axis=1))) > 1
+
+
 def fixes_label(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether the column acts as a patient's id does: many values that repeat, each always in one class.
+    """Whether the column acts as a patient's id does: many values that repeat, each nearly in one class.
 
     A measurement that decides the class does so in a few stretches of its values, and an id at random.
     """
     distinct = values.nunique()
     if not _FEWEST_TO_TELL <= distinct <= len(values) / 2:
         return False
-    classes = pd.Series(y[values.index]).groupby(values.to_numpy()).agg(["min", "max"]).to_numpy()
-    changes = np.count_nonzero(np.diff(classes[:, 0]))
+    counts = _rows_by_value_and_class(values, y)
+    shared = counts[counts.sum(axis=1) > 1]
+    # For each class, how often another row with the same value is of that class too.
+    alike = (shared * (shared - 1) / (shared.sum(axis=1, keepdims=True) - 1)).sum(axis=0)
+    if len(shared) < _FEWEST_TO_TELL or (alike < _AGREEMENT_WITHIN_AN_ID * shared.sum(axis=0)).any():
+        return False
+    changes = np.count_nonzero(np.diff(shared.argmax(axis=1)))
     is_text = values.dtype.kind != "f"
-    return bool((classes[:, 0] == classes[:, 1]).all()) and (
-        is_text or changes > max(distinct / 4, y.max() + 1)
+    return changes > (0 if is_text else max(len(shared) / 4, y.max() + 1))
+
+
+def _rows_by_value_and_class(values: pd.Series, y: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(values, sort=True)
+    classes = y.max() + 1
+    return np.bincount(codes * classes + y[values.index], minlength=len(distinct) * classes).reshape(
+        -1, classes
     )

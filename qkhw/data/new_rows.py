@@ -1,6 +1,6 @@
 """Rows to predict, read a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ def read_new_rows(
     *,
     options: FileOptions | None = None,
     familiarity: Familiarity | None = None,
+    tell: Callable[[str], object] = str,
 ) -> Iterator[np.ndarray]:
     """Yield the circuit's features for every data row of a file, in order."""
     known_names = preprocessor.columns if preprocessor.has_header else ()
@@ -31,3 +32,6 @@ def read_new_rows(
         if familiarity:
             familiarity.add(columns)
         yield preprocessor.reduction.apply(preprocessor.encode(columns, lines))
+    for note in source.notes:
+        if note.startswith("Skipped"):
+            tell(f"{note} These get no prediction.")

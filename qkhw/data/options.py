@@ -57,6 +57,10 @@ class DataOptions(FileOptions):
         """More than these are reduced."""
         return self.qubits or DEFAULT_QUBITS
 
+    @property
+    def ignores_groups(self) -> bool:
+        return isinstance(self.group, str) and self.group.lower() == "none"
+
     @field_validator("features", mode="before")
     @classmethod
     def _list_features(cls, value: Any) -> Any:

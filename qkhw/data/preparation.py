@@ -56,10 +56,12 @@ def prepare(
     held_out = split.rest
     if options.test is not None:
         pool, test_notes = read_test_file(
-            Path(options.test).expanduser(), options, table, preprocessor, labels.classes, split
+            Path(options.test).expanduser(), options, table, preprocessor, labels.classes, split, ids
         )
         held_out = np.flatnonzero(pool.y >= 0)
         notes += test_notes
+    elif untested := [repr(name) for code, name in enumerate(labels.classes) if code not in y[held_out]]:
+        notes.append(f"Class {listing(untested)} has too few groups to be tested.")
     if max_test_rows is not None and len(held_out) > max_test_rows:
         sample = held_out[sample_rows(pool.y[held_out], max_test_rows, options.seed)]
         notes.append(f"Testing on a stratified sample of {len(sample):,} of the {len(held_out):,} test rows.")
@@ -158,9 +160,7 @@ def _open(options: DataOptions) -> tuple[Source, DataOptions]:
 
 
 def _group_column(options: DataOptions, source: Source) -> int | None:
-    if options.group is None or (
-        str(options.group).lower() == "none" and options.group not in source.columns
-    ):
+    if options.group is None or (options.ignores_groups and options.group not in source.columns):
         return None
     return find_column(options.group, source)
 

@@ -48,6 +48,8 @@ def open_source(
     path: Path, options: FileOptions, known_names: Collection[str] = (), usual_decimal: str | None = None
 ) -> Source:
     """`known_names` and `usual_decimal` settle what the file and the options leave unclear."""
+    if path.is_fifo():
+        raise InputError(f"{path} is a pipe, which can be read only once; save the table as a file.")
     suffix = path.suffix.lower()
     if suffix in _UNREADABLE:
         raise InputError(f"Cannot read {suffix} files; save {path.name} as CSV, .xlsx or .npy.")
@@ -92,7 +94,9 @@ def _has_more_rows(path: Path, encoding: str, separator: str, layout: Layout, ro
     blank, separators = f"{separator} \n", layout.span.stop - 1
     full = (line for line in lines if line.count(separator) >= separators and line.strip(blank))
     extra = list(islice(full, rows, rows + 2))
-    return len(extra) > 1 or any(line.split(separator)[0].strip(' :"').casefold() not in _TOTALS for line in extra)
+    return len(extra) > 1 or any(
+        line.split(separator)[0].strip(' :"').casefold() not in _TOTALS for line in extra
+    )
 
 
 def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str] | None = None) -> Source:
@@ -123,8 +127,11 @@ def _column_names(header: Sequence[str]) -> tuple[str, ...]:
 
 def _table_rows(rows: Iterator[Row], layout: Layout, notes: list[str]) -> Iterator[Row]:
     start, stop = layout.span.start, layout.span.stop
-    remarks = []
+    remarks, blanks, expected = [], [], layout.first_line
     for line, cells in rows:
+        if line > expected:
+            blanks.append(str(expected))
+        expected = line + 1 + "".join(cells).count("\n")
         if len(cells) == 1 < stop and not (is_number(cells[0]) or is_missing(cells[0]) or "\n" in cells[0]):
             remarks.append(str(line))
         elif len(cells) < stop or "".join(cells[:start] + cells[stop:]).strip():
@@ -134,6 +141,8 @@ def _table_rows(rows: Iterator[Row], layout: Layout, notes: list[str]) -> Iterat
             )
         else:
             yield line, cells[start:stop]
+    if blanks:
+        notes.append(f"Skipped blank rows at line {listing(blanks)}.")
     if remarks:
         notes.append(f"Skipped as remarks: line {listing(remarks)}.")
 

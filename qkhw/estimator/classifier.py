@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -132,7 +133,7 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Raises Paused, with nothing lost, if the budget is missing or too small; fit again to go on."""
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        rows, labels = validate_data(self, self._with_numbered_groups(X), y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
@@ -197,6 +198,12 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             estimator.feature_names_in_ = np.array(model.preprocessor.columns, dtype=object)
         return estimator
 
+    def _with_numbered_groups(self, X: ArrayLike) -> ArrayLike:
+        """Ids may be texts, which scikit-learn's checks refuse."""
+        if isinstance(X, pd.DataFrame) and isinstance(self.group, str) and self.group in X.columns:
+            return X.assign(**{self.group: pd.factorize(X[self.group], sort=True, use_na_sentinel=False)[0]})
+        return X
+
     def _votes(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         given = {name: getattr(self, name) for name in _MEASURING} | {"backend": str(self.backend)}
@@ -226,9 +233,8 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> None:
         self._model, best = model, model.members[0]
-        self._predictors: dict[
-            tuple[str, ...], Predictor
-        ] = {}  # by their options, since a refit takes a while
+        # By their options, since a refit takes a while.
+        self._predictors: dict[tuple[str, ...], Predictor] = {}
         self.feature_map_, self.scaling_ = best.candidate.feature_map, best.candidate.scaling
         self.C_ = best.classifier.C
 

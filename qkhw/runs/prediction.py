@@ -65,7 +65,12 @@ def predict_file(
     with tempfile.TemporaryFile() as spool:
         familiarity = Familiarity(model.preprocessor.encoders)
         for chunk in read_new_rows(
-            rows.path, model.preprocessor, _ROWS_AT_ONCE, options=rows.reading, familiarity=familiarity
+            rows.path,
+            model.preprocessor,
+            _ROWS_AT_ONCE,
+            options=rows.reading,
+            familiarity=familiarity,
+            tell=tell,
         ):
             np.save(spool, chunk)
         for note in judged(model, familiarity, rows.allow_unfamiliar):

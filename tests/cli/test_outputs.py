@@ -35,12 +35,12 @@ def test_only_qkhws_own_untouched_files_are_replaced_unasked(qkhw, run, words, f
     words, path = [run if word == "RUN" else word for word in words], Path("out", file)
     qkhw(*words)
     qkhw(*words)
-    path.write_text("prediction\n1\n")
+    path.write_text(edited := path.read_text() + "my notes\n")
     before = {each: each.read_bytes() for each in path.parent.iterdir()}
     assert "--overwrite" in qkhw(*words, status=2).stderr
     assert {each: each.read_bytes() for each in path.parent.iterdir()} == before
     qkhw(*words, "--overwrite")
-    assert path.read_text() != "prediction\n1\n"
+    assert path.read_text() != edited
 
 
 @pytest.mark.parametrize("told", [(), ("--overwrite",)])
@@ -59,6 +59,12 @@ def test_an_output_that_cannot_be_written_is_found_before_spending(qkhw, run):
     qkhw("predict", run, "table.csv", "-o", "missing/p.csv")
     assert len(Path("missing/p.csv").read_text().splitlines()) == 41
     qkhw("predict", run, "table.csv", "-o", "/dev/null")
+
+
+def test_predict_tells_of_rows_that_get_no_prediction_and_writes_no_false_workbook(qkhw, run):
+    Path("new.csv").write_text("a,b\n0.5,0.1\n,\n0.2,0.3\n0.4,0.4\n\n")
+    assert "blank rows at line 3. These get no prediction" in qkhw("predict", run, "new.csv").stderr
+    assert "are CSV" in qkhw("predict", run, "new.csv", "-o", "p.xlsx", status=2).stderr
 
 
 def test_saving_a_model_follows_the_same_rule(tmp_path):

@@ -139,3 +139,74 @@ def test_the_interval_covers_with_copies_groups_and_rare_classes(sizes, rows_eac
         low, high = accuracy_report(next(rows), next(rows), 2, next(rows))["interval"]
         covered.append(low <= truth <= high)
     assert np.mean(covered) >= 0.9
+
+
+def test_a_test_file_may_not_hold_later_visits_of_patients_who_train_once(load, save):
+    table = patients(60, 3).rename(columns={"who": "patient"})
+    with pytest.raises(InputError, match="also a training row's"):
+        load(table[::3], test=save(table[1::3], "test.csv"))
+    prepared = load(table[:90], test=save(table[90:].drop(columns="patient"), "test.csv"))
+    assert any("test.csv has no 'patient'" in note for note in prepared.notes)
+
+
+def test_ids_that_only_number_the_rows_of_each_file_are_not_compared(load, save):
+    first, second = (patients(60, 1, seed).rename(columns={"who": "id"}) for seed in (0, 1))
+    assert len(load(first, test=save(second, "test.csv")).test) == 60
+
+
+def test_a_test_file_is_rid_of_copies_of_the_training_rows(load, save):
+    table = patients(200, 1).drop(columns="who").assign(kind=["a", "b"] * 100)[["kind", "f0", "f1", "y"]]
+    assert len(load(table[:80], test=save(table, "test.csv")).test) == 120
+    assert len(load(table[:80], test=save(table, "test.csv"), group="none").test) == 200
+    with pytest.raises(InputError, match="copy a training row"):
+        load(table, test=save(table, "test.csv"))
+
+
+def test_test_rows_that_coincide_as_the_training_rows_do_are_kept(load, save):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (400, 7))).add_prefix("f")
+    assert len(load(table[:200], test=save(table[200:], "test.csv")).test) == 200
+
+
+def test_file_order_that_mixes_the_patients_is_refused(load):
+    table = patients(60, 6).rename(columns={"who": "patient"}).sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="In file order, rows that share 'patient'"):
+        load(table, split="ordered")
+
+
+@pytest.mark.parametrize(("name", "scale"), [("subject", 0.1), ("mrn", 13), ("weight", 0.37)])
+def test_any_column_that_tells_the_patients_apart_groups_them_despite_a_slip(load, name, scale):
+    table = patients(60, 6)
+    table.loc[0, "y"] = 1 - table.y[0]
+    prepared = load(table.assign(**{name: table.who * scale})[["f0", name, "f1", "f2", "y"]])
+    assert_apart(owners(prepared, table))
+
+
+def test_a_measurement_of_copied_rows_is_no_id(load):
+    table = patients(60, 1).assign(who=lambda rows: rows.who.sample(frac=1, random_state=0).to_numpy() * 3)
+    prepared = load(pd.concat([table] * 9))
+    assert "who" in prepared.features and not any("share 'who'" in note for note in prepared.notes)
+
+
+def test_rows_without_an_id_are_set_aside_unless_a_class_has_none(load):
+    table = patients(60, 6).rename(columns={"who": "patient"})
+    prepared = load(table.assign(patient=table.patient.mask(table.index % 7 == 0)))
+    assert_apart(owners(prepared, table))
+    assert any("52 rows with no 'patient'" in note for note in prepared.notes)
+    prepared = load(table.assign(patient=table.patient.mask(table.y == 0)))
+    assert any("180 rows with no 'patient' is its own group" in note for note in prepared.notes)
+
+
+def test_the_estimator_takes_texts_as_ids():
+    table = patients(20, 5)
+    X = table.drop(columns="y")
+    named, numbered = (
+        QuantumKernelSVC(feature_map="z", group="who").fit(rows, table.y).predict_proba(rows)
+        for rows in (X.assign(who=X.who.map("P{}".format)), X)
+    )
+    assert named == pytest.approx(numbered)
+
+
+def test_a_column_whose_values_each_belong_to_one_class_is_pointed_out(load):
+    table = patients(120, 1).drop(columns="who")
+    table.insert(0, "stage", np.where(table.y, ["I", "II"] * 60, "healthy"))
+    assert any("stage (which alone gives the label" in note for note in load(table).notes)

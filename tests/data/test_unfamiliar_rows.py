@@ -67,7 +67,7 @@ def test_a_column_as_empty_as_in_training_is_familiar(load, save, frame):
 
 
 def test_test_rows_from_elsewhere_are_refused_too(load, save, frame):
-    elsewhere = frame.assign(share=frame.share + 50)
+    elsewhere = frame.assign(share=frame.share + 50, mass=frame.mass + 1)
     with pytest.raises(InputError, match="'share' is far outside"):
         load(frame, test=save(elsewhere, "test.csv"))
     with pytest.raises(InputError, match="'share' is far outside"):

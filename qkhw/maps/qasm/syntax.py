@@ -67,6 +67,8 @@ def _value(node: ast.Expression, names: Mapping[str, Angle]) -> Angle | int:
             return -_value(operand, names)
         case ast.BinaryExpression(operator, left, right) if operator.name in OPERATORS:
             return _combined(operator.name, _value(left, names), _value(right, names))
+        case ast.BinaryExpression(operator) if operator.name == "^":
+            raise ValueError("^ is no power in OpenQASM 3, which writes **")
         case ast.FunctionCall(ast.Identifier(name), [argument]) if CALL_NAMES.get(name) in FUNCTIONS:
             return Angle.call(CALL_NAMES[name], angle_of(argument, names))
     raise ValueError("it has an expression that qkhw cannot evaluate")

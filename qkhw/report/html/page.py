@@ -14,8 +14,6 @@ from qkhw.report.terminal import FOUND_BY, spending
 from qkhw.runs.finished import FinishedRun
 from qkhw.store import Budget
 
-SIGNATURE = '<meta name="generator" content="qkhw report">'
-
 
 def render(run: FinishedRun) -> str:
     templates = Environment(
@@ -32,7 +30,6 @@ def render(run: FinishedRun) -> str:
     }
     return templates.get_template("report.html").render(
         result | _on_device(run),
-        signature=SIGNATURE,
         found_by=FOUND_BY,
         spec=run.inputs.spec,
         job_file=job_file(run.inputs, whole_paths=False),
