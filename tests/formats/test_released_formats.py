@@ -9,6 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from qkhw.runs.inputs import Inputs
+from qkhw.store import Store
+
 
 @pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
 def released_files(request, tmp_path, monkeypatch):
@@ -29,6 +32,12 @@ def test_a_queued_run_finishes_on_the_stored_counts(qkhw):
     _, earlier, queued = qkhw("status", "--json")["runs"]
     assert queued["test"] == earlier["test"]
     assert queued["usage"]["executions"] == 0 < earlier["usage"]["executions"]
+
+
+def test_a_stored_run_keeps_the_defaults_of_its_release(qkhw, tmp_path):
+    queued = qkhw("status", "--json")["runs"][-1]["run_id"]
+    with Store(tmp_path) as store:
+        assert Inputs.load(store, store.runs.get(queued)).spec.twirling is False
 
 
 def test_a_snapshot_finds_the_counts_that_it_gave(qkhw):
