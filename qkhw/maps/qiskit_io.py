@@ -50,8 +50,11 @@ def natural_order(name: str) -> list[int | str]:
 
 def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tuple[Gate, ...]:
     """The circuit up to a global phase, given which feature each parameter stands for."""
-    standard = QuantumCircuit(circuit.num_qubits)
-    _write_out(circuit, range(circuit.num_qubits), standard)
+    limits.GATES.check(len(circuit) - circuit.count_ops().get("barrier", 0), "The circuit")
+    standard = circuit
+    if not all(instruction.is_standard_gate() for instruction in circuit.data):
+        standard = QuantumCircuit(circuit.num_qubits)
+        _write_out(circuit, range(circuit.num_qubits), standard)
     if not set(standard.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS}:
         try:
             standard = transpile(

@@ -16,6 +16,8 @@ from qkhw.maps.qasm.syntax import angle_of, number_of, parsed, whole_number_of
 from qkhw.maps.qiskit_io import NO_PARAMETERS, natural_order
 
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_DEFINITIONS = re.compile(r"gate\s[^{};]*\{[^{}]*\}")
+_NO_GATE = re.compile(r"\b(OPENQASM|include|input|qubit|qreg|bit|creg|let|barrier|measure|gphase|id)\b")
 _OTHER_STATEMENTS = 1000  # allowed for beside the gates: declarations, barriers and measurements
 _CALLS_PER_GATE = 20  # nested definitions can keep a reader busy without ever giving a gate
 _Qubits = int | list[int]  # one, or a register
@@ -23,7 +25,7 @@ _Qubits = int | list[int]  # one, or a register
 
 def read_qasm(text: str) -> FeatureMap:
     """Raises InputError for a program past a limit, and ValueError for one that cannot be read exactly."""
-    limits.GATES.check(_COMMENTS.sub("", text).count(";") - _OTHER_STATEMENTS, "The circuit")
+    _check_length(_COMMENTS.sub("", text))
     statements = parsed(text).statements
     inputs = {each.identifier.name for each in statements if isinstance(each, ast.IODeclaration)}
     if not inputs:
@@ -37,6 +39,13 @@ def read_qasm(text: str) -> FeatureMap:
         except Exception as error:  # Qiskit's too, which share no type
             raise ValueError(f"line {statement.span and statement.span.start_line}: {error}") from error
     return FeatureMap(reader.width, len(inputs), tuple(reader.gates))
+
+
+def _check_length(text: str) -> None:
+    """Before parsing, which takes seconds near the limit."""
+    limits.GATES.check(text.count(";") - _OTHER_STATEMENTS, "The circuit")
+    statements = _DEFINITIONS.sub("", text).split(";")[:-1]
+    limits.GATES.check(sum(not _NO_GATE.search(statement) for statement in statements), "The circuit")
 
 
 class _Context(NamedTuple):
