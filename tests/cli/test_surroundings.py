@@ -67,13 +67,20 @@ def test_a_read_only_installation_runs_without_a_home(tmp_path):
     assert not list(installed.rglob("*.nbi"))
 
 
-def test_sigterm_ends_a_command_that_is_deep_in_compiled_code():
+@pytest.mark.parametrize(
+    ("work", "status"),
+    [
+        ("hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)", 3),
+        ("sum(range(10**15))", -signal.SIGKILL),  # like Aer, this lets no other thread run
+    ],
+)
+def test_sigterm_ends_a_command_that_is_deep_in_compiled_code(work, status):
     script = (
         "import hashlib, qkhw.cli\n"
         "@qkhw.cli.cli.command()\n"
         "def endless():\n"
         "    print(flush=True)\n"
-        "    hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)\n"
+        f"    {work}\n"
         "qkhw.cli.main()"
     )
     with subprocess.Popen([sys.executable, "-c", script, "endless"], stdout=subprocess.PIPE) as process:
@@ -81,6 +88,6 @@ def test_sigterm_ends_a_command_that_is_deep_in_compiled_code():
         time.sleep(0.3)
         process.send_signal(signal.SIGTERM)
         try:
-            assert process.wait(60) == 3
+            assert process.wait(60) == status
         finally:
             process.kill()
