@@ -64,6 +64,7 @@ def predict(
     Columns are matched by name. The model's own backend is used unless --backend names another.
     """
     from qkhw.data import FileOptions
+    from qkhw.data.sources import WORKBOOKS
     from qkhw.errors import InputError
     from qkhw.report.outputs import Outputs
     from qkhw.report.terminal import spending
@@ -84,7 +85,7 @@ def predict(
 
     # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
     if output:
-        if output.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
+        if output.suffix.lower() in (*WORKBOOKS, ".xls"):
             raise InputError(
                 f"predictions are CSV, which Excel would not open as {output.name}; end it in .csv"
             )

@@ -20,6 +20,7 @@ DATA = ["table.csv", "--train", "8", "--validation", "6", "--backend", "ibm_smal
 FIXED_MAP = [*DATA, "--feature-map", "zz", "--scaling", "unit", "--shots", "64"]  # two jobs of about 2.5 s
 SEARCH = [*DATA, "--effort", "0.1"]
 BUDGET = ["--budget", "60s"]
+RUN = ["run", *FIXED_MAP, *BUDGET]
 CHILD_NAME = "qkhw under test"
 
 # Forking from a process that has imported everything saves seconds for each command.

@@ -9,8 +9,8 @@ from qkhw.backends.ibm import IbmBackend, connection
 from qkhw.backends.ibm.faults import job_status
 from qkhw.backends.ibm.limits import time_scale
 from tests.ibm.commands import (
-    BUDGET,
     FIXED_MAP,
+    RUN,
     Child,
     assert_books_agree,
     limit_jobs,
@@ -19,8 +19,6 @@ from tests.ibm.commands import (
     write_table,
 )
 from tests.ibm.jobs import make_job, wait_until
-
-RUN = ["run", *FIXED_MAP, *BUDGET]
 
 
 @pytest.mark.parametrize(

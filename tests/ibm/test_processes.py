@@ -17,6 +17,7 @@ from qkhw.store import Store
 from tests.ibm.commands import (
     BUDGET,
     FIXED_MAP,
+    RUN,
     Child,
     assert_books_agree,
     limit_jobs,
@@ -26,8 +27,6 @@ from tests.ibm.commands import (
 )
 from tests.ibm.jobs import wait_until
 from tests.ibm.standin import Trouble
-
-RUN = ["run", *FIXED_MAP, *BUDGET]
 
 
 def small_jobs(executions):

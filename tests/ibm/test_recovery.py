@@ -4,11 +4,9 @@ import pytest
 
 from qkhw.scheduler import calls, courier
 from qkhw.scheduler.calls import ATTEMPTS
-from tests.ibm.commands import BUDGET, FIXED_MAP, assert_books_agree, limit_jobs, qkhw, qkhw_json
+from tests.ibm.commands import RUN, assert_books_agree, limit_jobs, qkhw, qkhw_json
 from tests.ibm.jobs import wait_until
 from tests.ibm.standin import Trouble
-
-RUN = ["run", *FIXED_MAP, *BUDGET]
 
 
 @pytest.mark.parametrize(

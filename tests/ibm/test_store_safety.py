@@ -12,10 +12,9 @@ from pathlib import Path
 import pytest
 
 from qkhw.store import Store
-from tests.ibm.commands import BUDGET, FIXED_MAP, Child, assert_books_agree, qkhw, qkhw_json
+from tests.ibm.commands import BUDGET, FIXED_MAP, RUN, Child, assert_books_agree, qkhw, qkhw_json
 from tests.ibm.standin import TOKEN, Trouble
 
-RUN = ["run", *FIXED_MAP, *BUDGET]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a process with Linux's own calls")
 
 

@@ -5,10 +5,8 @@ import pytest
 from qiskit_ibm_runtime.fake_provider.executor.broadcast_sample import broadcast_sample
 
 from qkhw.backends.ibm import IbmBackend
-from tests.ibm.commands import BUDGET, FIXED_MAP, assert_books_agree, limit_jobs, qkhw, qkhw_json
+from tests.ibm.commands import BUDGET, FIXED_MAP, RUN, assert_books_agree, limit_jobs, qkhw, qkhw_json
 from tests.ibm.jobs import make_job, measure
-
-RUN = ["run", *FIXED_MAP, *BUDGET]
 
 
 def items(standin):
