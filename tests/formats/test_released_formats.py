@@ -17,6 +17,7 @@ from qkhw.store import Store
 def released_files(request, tmp_path, monkeypatch):
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.setenv("QKHW_STORE", str(tmp_path))
+    return int(request.param.name)
 
 
 def test_a_model_and_a_stored_run_predict_as_they_did(qkhw):
@@ -34,10 +35,12 @@ def test_a_queued_run_finishes_on_the_stored_counts(qkhw):
     assert queued["usage"]["executions"] == 0 < earlier["usage"]["executions"]
 
 
-def test_a_stored_run_keeps_the_defaults_of_its_release(qkhw, tmp_path):
+def test_a_stored_run_keeps_the_defaults_of_its_release(qkhw, tmp_path, released_files):
     queued = qkhw("status", "--json")["runs"][-1]["run_id"]
+    # Since format 2 the default is to decide for each circuit.
+    twirling = False if released_files == 1 else None
     with Store(tmp_path) as store:
-        assert Inputs.load(store, store.runs.get(queued)).spec.twirling is False
+        assert Inputs.load(store, store.runs.get(queued)).spec.twirling is twirling
 
 
 def test_a_snapshot_finds_the_counts_that_it_gave(qkhw):
