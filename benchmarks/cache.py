@@ -23,7 +23,7 @@ def copy_blocks(store, blocks):
     for block in blocks:
         with store.transaction():
             layout = replace(block.layout, inputs=~block.layout.inputs)
-            cache.fill(cache.reserve(block.job, block.run, "copy", layout), block.outcome)
+            cache.fill(cache.reserve(block.job, block.run, "copy", layout), block.result)
 
 
 @click.command(help=__doc__)

@@ -53,8 +53,8 @@ def trial(make, seed):
         result = run(load_spec(path, backend="exact", effort=0.05, seed=seed, store=scratch))
         with Store(scratch) as store:
             model = FinishedRun.load(store, result["run_id"]).model
-    votes = model.votes(model.preprocessor.transform(fresh), ExactMeter())
-    truth = balanced_accuracy_score(fresh.label, votes.probabilities.argmax(axis=1))
+    votes = model.predict(model.preprocessor.transform(fresh), ExactMeter())
+    truth = balanced_accuracy_score(fresh.label, votes.outputs.argmax(axis=1))
     low, high = result["test"]["interval"]
     return low <= truth <= high, high - low
 

@@ -13,15 +13,15 @@ from benchmarks.workloads import TABLES, layered_circuit
 from qkhw.data import prepare
 from qkhw.devices import job_seconds, load_device
 from qkhw.maps.qiskit_io import from_qiskit
+from qkhw.options import MeasureOptions
 from qkhw.runs import load_spec
-from qkhw.runs.effort import Effort
+from qkhw.runs.budgeting import ShotPlan
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.instrument import measure, silence
-from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.member import Training, fit_member
+from qkhw.runs.measuring import measure
 from qkhw.runs.model import Model
-from qkhw.runs.pipeline import Pipeline
-from qkhw.search import accuracy_report
+from qkhw.runs.selection import Selection
+from qkhw.runs.training import fit_member
+from qkhw.tasks.classification.metrics import accuracy_report
 
 FEATURE_MAP = from_qiskit(layered_circuit(4, np.full((3, 4), 0.5)))
 USUAL_SHOTS, JOB_EXECUTIONS = 1024, 10_000_000
@@ -34,33 +34,30 @@ class Trial:
         file, options = TABLES[table]
         spec = load_spec(folder / file, backend=backend, seed=seed, search="none", **options)
         self.inputs = Inputs(spec, prepare(spec, max_test_rows=2000), FEATURE_MAP, load_device(backend))
-        self.pipeline = Pipeline(self.inputs, self.inputs.snapshot, silence)
-        (self.candidate,) = self.pipeline.explore().finalists
-        self.default = self.pipeline.efforts([self.candidate])[0]
-        rows = len(self.inputs.problem.y)
+        selection = Selection(self.inputs, self.inputs.snapshot)
+        (self.candidate,) = selection.explore().finalists
+        self.default = selection.shot_plans([self.candidate])[0]
+        rows = len(self.inputs.known.y)
         self.entries = rows * (rows - 1) // 2 + rows * len(self.inputs.data.test)
 
-    def measured(self, effort=None, mitigation=None, floor=True, thin=True, two_looks=True, backend=None):
+    def measured(self, plan=None, mitigation=None, floor=True, thin=True, two_looks=True, backend=None):
         """Balanced test accuracy, and the usage."""
-        effort, data, spec = effort or self.default, self.inputs.data, self.inputs.spec
+        plan, data, spec = plan or self.default, self.inputs.data, self.inputs.spec
+        known, task = self.inputs.known, self.inputs.task
         options = MeasureOptions(
-            backend=backend or spec.backend, seed=spec.seed, mitigation=mitigation, tiles=effort.tiles
+            backend=backend or spec.backend, seed=spec.seed, mitigation=mitigation, tiles=plan.tiles
         )
 
         def work(meter):
-            (gram,) = meter.grams(
-                "train", [self.pipeline.judge.wanted(self.candidate, effort.shots)], effort.tiles
-            )
+            (gram,) = meter.grams("train", [self.candidate.request(known.X, shots=plan.shots)], plan.tiles)
             if not floor:
                 gram = replace(gram, errors=gram.errors * 1e-9)
             member = fit_member(
-                Training.of(self.inputs.problem), self.candidate, gram, 1.0, effort._replace(uniform=not thin)
+                task, known.training(True, None), self.candidate, gram, 1.0, plan._replace(uniform=not thin)
             )
             shots = None if two_looks else max(round(member.shots), 1)
-            model = Model(
-                (member,), data.classes, data.preprocessor, options.model_copy(update={"shots": shots})
-            )
-            return model.votes(data.test.X, meter).probabilities.argmax(axis=1)
+            model = Model(task, (member,), data.preprocessor, options.model_copy(update={"shots": shots}))
+            return model.predict(data.test.X, meter).outputs.argmax(axis=1)
 
         with tempfile.TemporaryDirectory() as store:
             predictions, usage = measure("benchmark", work, options, store=store)
@@ -69,7 +66,7 @@ class Trial:
     def usual(self, shots):
         """One circuit per entry on the best qubits, all columns, negative eigenvalues clipped, C tuned."""
         return self.measured(
-            Effort(shots, shots, True, 1, 1), "none", floor=False, thin=False, two_looks=False
+            ShotPlan(shots, shots, True, 1, 1), "none", floor=False, thin=False, two_looks=False
         )
 
 
@@ -98,9 +95,7 @@ def without_each_technique(trial, share):
     def at(part, **changes):
         shots, new_row_shots = (share * part * each for each in trial.default[:2])
         return {
-            "effort": trial.default._replace(
-                shots=max(round(shots), 1), new_row_shots=new_row_shots, **changes
-            )
+            "plan": trial.default._replace(shots=max(round(shots), 1), new_row_shots=new_row_shots, **changes)
         }
 
     ways = {

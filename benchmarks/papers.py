@@ -13,11 +13,14 @@ import numpy as np
 from qiskit import qpy
 
 from benchmarks.harness import folder_argument
+from qkhw.kernels.fidelity import exact_gram
 from qkhw.runs import load_spec, run
 from qkhw.runs.finished import FinishedRun
-from qkhw.search import Candidate, accuracy_report, baseline, covariant_map, fit_classifier
-from qkhw.simulate import exact_gram
+from qkhw.search import Candidate, covariant_map
 from qkhw.store import Store
+from qkhw.tasks.classification.baselines import baseline
+from qkhw.tasks.classification.classifier import fit_classifier
+from qkhw.tasks.classification.metrics import accuracy_report
 
 JOBS = Path(__file__).parents[1] / "jobs"
 FILES = {"perovskites": "perovskites.csv", "covariant": "dataset_graph7.csv"}
@@ -57,8 +60,8 @@ def held_out(
 ) -> float:
     known = candidate.inputs(X)
     classifier = fit_classifier(exact_gram(candidate.feature_map, known), y, C=1.0)
-    decisions = classifier.decisions(exact_gram(candidate.feature_map, candidate.inputs(X_test), known))
-    return accuracy_report(y_test, classifier.probabilities(decisions).argmax(axis=1), 2)["balanced_accuracy"]
+    chances = classifier.outputs(exact_gram(candidate.feature_map, candidate.inputs(X_test), known))
+    return accuracy_report(y_test, chances.argmax(axis=1), 2)["balanced_accuracy"]
 
 
 def by_depth(done: FinishedRun) -> list[float]:

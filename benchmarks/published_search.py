@@ -30,18 +30,16 @@ RANDOM_STARTS, STEPS_PER_ANGLE = 50, 10
 SAMPLE = 20
 
 
-def score_on_peer(problem, candidate):
+def score_on_peer(known, candidate):
     """The seconds to get one candidate's validation loss. Its matrix must agree with qkhw's."""
     circuit = to_qiskit(with_every_feature(candidate.feature_map))
-    train, validation = np.split(candidate.inputs(problem.X), [problem.train])
+    train, validation = np.split(candidate.inputs(known.X), [known.train])
 
     def score():
         gram = qiskit_ml.exact_gram(circuit, train)
         svm = CalibratedClassifierCV(SVC(kernel="precomputed"), cv=4, ensemble=False)
-        svm.fit(gram, problem.y[: problem.train])
-        log_loss(
-            problem.y[problem.train :], svm.predict_proba(qiskit_ml.exact_gram(circuit, validation, train))
-        )
+        svm.fit(gram, known.y[: known.train])
+        log_loss(known.y[known.train :], svm.predict_proba(qiskit_ml.exact_gram(circuit, validation, train)))
         return gram
 
     seconds, gram = timed(score)
@@ -65,15 +63,15 @@ def compare(folder, seed):
     ):
         spec = load_spec(JOB, data=str(folder / "perovskites.csv"), store=store, seed=seed)
         seconds, result = timed(run, spec)
-    beams = [[draft for draft, _ in call.args[1]] for call in tune.call_args_list]
-    drafts = [draft for beam in beams for draft in beam]
-    tuned = [len(draft.thetas) for draft in drafts if draft.thetas]
+    beams = [[ansatz for ansatz, _ in call.args[1]] for call in tune.call_args_list]
+    circuits = [ansatz for beam in beams for ansatz in beam]
+    tuned = [len(ansatz.thetas) for ansatz in circuits if ansatz.thetas]
     steps = STEPS_PER_ANGLE * sum(tuned)
-    children = sum(map(len, beams[:-1])) * len(all_layers(drafts[0].qubits))
+    children = sum(map(len, beams[:-1])) * len(all_layers(circuits[0].qubits))
     scorings = children + RANDOM_STARTS * len(tuned) + steps
-    problem = Inputs.read(spec).problem
+    known = Inputs.read(spec).known
     scoring = np.mean(
-        [score_on_peer(problem, drafts[at].candidate) for at in rng.choice(len(drafts), SAMPLE)]
+        [score_on_peer(known, circuits[at].candidate) for at in rng.choice(len(circuits), SAMPLE)]
     )
     # On some splits the beam stalls before it holds an angle to tune.
     step = np.mean([step_on_peer(int(each), rng) for each in rng.choice(tuned, SAMPLE)]) if tuned else 0.0

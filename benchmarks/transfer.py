@@ -10,7 +10,7 @@ from benchmarks.harness import folder_argument, print_rows
 from qkhw.errors import InputError
 from qkhw.runs import load_spec, run
 from qkhw.runs.finished import FinishedRun
-from qkhw.runs.instrument import measure
+from qkhw.runs.measuring import measure
 from qkhw.runs.refitting import Predictor
 from qkhw.store import Store
 
@@ -35,14 +35,14 @@ def trial(data, seed):
         try:
             votes, usage = measure(
                 "benchmark",
-                lambda meter: predictor.on(meter.device, str).votes(test.X, meter),
+                lambda meter: predictor.on(meter.device, str).predict(test.X, meter),
                 predictor.model.options,
                 store=scratch,
             )
         except InputError:
             return figures | {"moved": None, "cost": None}
     return figures | {
-        "moved": balanced_accuracy_score(test.y, votes.probabilities.argmax(axis=1)),
+        "moved": balanced_accuracy_score(test.y, votes.outputs.argmax(axis=1)),
         "cost": usage.qpu_seconds / there["usage"]["by_stage"]["test"]["qpu_seconds"],
     }
 

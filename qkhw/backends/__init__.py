@@ -1,14 +1,26 @@
 """One small interface over simulated devices and IBM's; `qkhw.backends.ibm` imports IBM's client."""
 
-from qkhw.backends.interface import Backend, BackendError, Counts, Fault, Job, Limits, Phase, Pub, Status
+from qkhw.backends.catalog import current_device, describe_backend, open_backend, simulated_device
+from qkhw.backends.interface import (
+    Backend,
+    BackendDescription,
+    BackendError,
+    Counts,
+    Fault,
+    Job,
+    Limits,
+    Phase,
+    Pub,
+    Status,
+)
 from qkhw.backends.load import Load, job_load, row_load
-from qkhw.backends.simulated import Engine, SimulatedBackend
+from qkhw.backends.simulated import SimulatedBackend
 
 __all__ = [
     "Backend",
+    "BackendDescription",
     "BackendError",
     "Counts",
-    "Engine",
     "Fault",
     "Job",
     "Limits",
@@ -17,6 +29,10 @@ __all__ = [
     "Pub",
     "SimulatedBackend",
     "Status",
+    "current_device",
+    "describe_backend",
     "job_load",
+    "open_backend",
     "row_load",
+    "simulated_device",
 ]

@@ -6,23 +6,36 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from qkhw.devices import Device, Overlap, Template, Tile
+from qkhw.devices import Device, NativeProgram, Program, Tile
 from qkhw.errors import QkhwError
+
+
+class BackendDescription(NamedTuple):
+    """What is known of a backend from its name alone, before anything is opened."""
+
+    name: str
+    # Kernels are computed directly: there is no device, job or store.
+    exact: bool = False
+    # Jobs run elsewhere and cannot be repeated from their contents. So a run shares every stored count,
+    # and keeps the calibration that it first met. A local backend's runs read only their own jobs.
+    remote: bool = False
+    # Nothing is sent without a budget.
+    billed: bool = False
 
 
 @dataclass(frozen=True)
 class Pub:
-    """One circuit and its rows: tile t of row r measures the overlap of the `angles` rows `pairs[r, t]`."""
+    """One program on its tiles: section s of tile t in row r takes the input `angles[rows[r, t, s]]`."""
 
-    template: Template
+    program: Program
     tiles: tuple[Tile, ...]
     fold: int
     angles: np.ndarray  # (inputs, slots)
-    pairs: np.ndarray  # (rows, tiles, 2)
+    rows: np.ndarray  # (rows, tiles, sections)
     twirled: bool = False  # IBM twirls whole jobs, so one such pub twirls the others too
 
-    def overlaps(self, device: Device) -> list[Overlap]:
-        return [self.template.overlap(device, tile, self.fold) for tile in self.tiles]
+    def copies(self, device: Device) -> list[NativeProgram]:
+        return [self.program.on(device, tile, self.fold) for tile in self.tiles]
 
 
 @dataclass(frozen=True)
@@ -40,18 +53,13 @@ class Job:
 
 
 class Counts(NamedTuple):
-    """Per row and tile: the shots that read all zeros, then those that read a lone 1 at each position."""
+    """The result of one pub."""
 
-    outcomes: np.ndarray  # (rows, tiles, 1 + width)
+    outcomes: np.ndarray  # (rows, tiles, outcomes of the program's summary)
     shots: int  # as run, which twirling may round up
-
-
-def tally(bits: np.ndarray, tiles: int) -> Counts:
-    """Counts from booleans of shape (rows, shots, bits), where bit t·width + p is position p of tile t."""
-    by_tile = bits.reshape(*bits.shape[:2], tiles, -1)
-    ones = by_tile.sum(axis=3, dtype=np.uint8, keepdims=True)
-    outcomes = np.concatenate([(ones == 0).sum(axis=1), (by_tile & (ones == 1)).sum(axis=1)], axis=2)
-    return Counts(outcomes, bits.shape[1])
+    # Every shot of a device, as bytes of shape (rows, shots, bytes). Position p of tile t is bit
+    # t·width + p, counted from the lowest bit of the first byte. A simulator gives None.
+    bits: np.ndarray | None = None
 
 
 class Fault(Enum):
@@ -102,12 +110,19 @@ class Limits(NamedTuple):
 
 
 class Backend(Protocol):
-    """Calls block, come from several threads and raise only BackendError; the scheduler retries them."""
+    """A device or its simulation, which runs jobs.
 
-    identity: str  # counts are shared between backends of equal identity
-    paid: bool
-    # A job's counts follow from its contents. A run then reads no job that it would not have sent itself.
-    replayable: bool
+    Calls block, come from several threads and raise only BackendError, whose `Fault` tells the scheduler
+    what to do next. Retries, caps and recovery are the scheduler's, so a backend repeats nothing itself.
+
+    Attributes:
+        description: As `describe_backend` gives it for the backend's name.
+        identity: Counts are shared between backends of equal identity. It is part of every cache key.
+        limits: What a job must keep to, and how long to wait.
+    """
+
+    description: BackendDescription
+    identity: str
     limits: Limits
 
     def device(self) -> Device:
@@ -116,12 +131,14 @@ class Backend(Protocol):
     def allowance(self) -> float | None:
         """The device seconds left to the account, if it has a limit."""
 
-    def submit(self, job: Job) -> str: ...
+    def submit(self, job: Job) -> str:
+        """Send the job once, and return its id. Raises Fault.UNCERTAIN if it may have been accepted."""
 
     def find(self, tag: str) -> list[str]:
         """The ids of all accepted jobs with this tag, oldest first."""
 
-    def poll(self, job_id: str) -> Status: ...
+    def poll(self, job_id: str) -> Status:
+        """How far the job has come."""
 
     def fetch(self, job_id: str, job: Job) -> list[Counts]:
         """The counts of each pub of a job that is done."""
@@ -129,5 +146,5 @@ class Backend(Protocol):
     def cancel(self, job_id: str) -> None:
         """Does nothing to a job that has ended."""
 
-    def billed(self, job_id: str) -> float | None:
+    def bill(self, job_id: str) -> float | None:
         """The device seconds charged for a job that has ended, or None while the bill is pending."""

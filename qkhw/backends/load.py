@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qkhw.backends.interface import Limits, Pub
-from qkhw.devices import Template, twirling_frames
+from qkhw.devices import Program, twirling_frames
 
 # In IBM's weights: starting and measuring a qubit; a two-qubit gate; a turn of three rz and two sx.
 _ENDS, _ENTANGLER, _TURN = 60, 5, 7
@@ -27,18 +27,18 @@ class Load(NamedTuple):
         return {name: getattr(self, name) / getattr(limits, name) for name in self._fields[:-1]}
 
 
-def row_load(template: Template, tiles: int, fold: int, shots: int, twirled: bool) -> Load:
+def row_load(program: Program, tiles: int, fold: int, shots: int, twirled: bool) -> Load:
     circuits, work = twirling_frames(shots) if twirled else 1, Counter[int]()
-    for gate in template.routed.gates:
+    for gate in (gate for section in program.sections for gate in section.circuit.gates):
         for qubit in gate.qubits:
             work[qubit] += _TURN if len(gate.qubits) == 1 else fold * (_ENTANGLER + _TURN * twirled) + _TURN
-    busiest_qubit = _ENDS + 2 * max(work.values(), default=0)
-    parameters = tiles * 2 * len(template.angles)
-    return Load(shots, shots * tiles * template.width, parameters, circuits * busiest_qubit, circuits)
+    busiest_qubit = _ENDS + max(work.values(), default=0)
+    parameters = tiles * len(program.sections) * len(program.angles)
+    return Load(shots, shots * tiles * program.width, parameters, circuits * busiest_qubit, circuits)
 
 
 def job_load(pubs: Sequence[Pub], shots: int) -> Load:
     load, twirled = Load(), any(pub.twirled for pub in pubs)
     for pub in pubs:
-        load = load.plus(row_load(pub.template, len(pub.tiles), pub.fold, shots, twirled), len(pub.pairs))
+        load = load.plus(row_load(pub.program, len(pub.tiles), pub.fold, shots, twirled), len(pub.rows))
     return load

@@ -1,25 +1,31 @@
 """A simulated device behind the interface of a real one."""
 
-from typing import Literal
-
 import numpy as np
 
-from qkhw.backends.interface import BackendError, Counts, Fault, Job, Limits, Phase, Pub, Status, tally
-from qkhw.devices import Device, Overlap, Tile
-from qkhw.simulate.noisy import MAX_GROUP_QUBITS, entangled_groups, outcome_probabilities
-
-Engine = Literal["fast", "aer"]
-MAX_AER_QUBITS = 24
+from qkhw.backends.interface import (
+    BackendDescription,
+    BackendError,
+    Counts,
+    Fault,
+    Job,
+    Limits,
+    Phase,
+    Pub,
+    Status,
+)
+from qkhw.devices import Device, NativeProgram
+from qkhw.simulate import ENGINES, Simulator
+from qkhw.simulate.aer import MAX_AER_QUBITS
 
 
 class SimulatedBackend:
     """A job is a function of its contents and seed, computed when fetched, so no crash can lose it."""
 
-    paid, replayable = False, True
     limits = Limits()
 
-    def __init__(self, device: Device, engine: Engine = "fast", seed: int = 0) -> None:
-        self._device, self._engine, self._seed = device, engine, seed
+    def __init__(self, device: Device, engine: str = "fast", seed: int = 0) -> None:
+        self._device, self._simulators, self._seed = device, ENGINES[engine], seed
+        self.description = BackendDescription(device.name)
         self.identity = f"{device.name}|{device.fingerprint}|{engine}|{seed}"
 
     def device(self) -> Device:
@@ -30,14 +36,7 @@ class SimulatedBackend:
 
     def submit(self, job: Job) -> str:
         for pub in job.pubs:
-            if pub.template.width > MAX_AER_QUBITS and not self._is_fast(
-                pub.overlaps(self._device)[0], pub.tiles[0]
-            ):
-                raise BackendError(
-                    Fault.FATAL,
-                    f"{pub.template.width} qubits are too many to simulate with noise (at most "
-                    f"{MAX_AER_QUBITS}); `qkhw plan` prices this map, and a real device can measure it",
-                )
+            self._simulator_for(pub.copies(self._device)[0])
         return job.tag
 
     def find(self, tag: str) -> list[str]:
@@ -53,24 +52,23 @@ class SimulatedBackend:
     def cancel(self, job_id: str) -> None:
         """Nothing is queued anywhere."""
 
-    def billed(self, job_id: str) -> None:
+    def bill(self, job_id: str) -> None:
         return None
 
-    def _is_fast(self, overlap: Overlap, tile: Tile) -> bool:
-        return (
-            self._engine == "fast" and max(map(len, entangled_groups(overlap, len(tile)))) <= MAX_GROUP_QUBITS
+    def _simulator_for(self, program: NativeProgram) -> Simulator:
+        for simulator in self._simulators:
+            if simulator.can_run(program):
+                return simulator
+        raise BackendError(
+            Fault.FATAL,
+            f"{len(program.tile)} qubits are too many to simulate with noise (at most "
+            f"{MAX_AER_QUBITS}); `qkhw plan` prices this map, and a real device can measure it",
         )
 
     def _run(self, pub: Pub, shots: int, rng: np.random.Generator) -> Counts:
-        by_tile = []
-        for index, (overlap, tile) in enumerate(zip(pub.overlaps(self._device), pub.tiles, strict=True)):
-            circuit = (overlap, self._device, tile, pub.angles, pub.pairs[:, index])
-            if self._is_fast(overlap, tile):
-                kept = outcome_probabilities(*circuit)
-                chances = np.column_stack([kept, (1 - kept.sum(axis=1)).clip(0)])
-                by_tile.append(rng.multinomial(shots, chances / chances.sum(axis=1, keepdims=True))[:, :-1])
-            else:
-                from qkhw.simulate.aer import sample_bits
-
-                by_tile.append(tally(sample_bits(*circuit, shots, rng), 1).outcomes[:, 0])
+        copies = pub.copies(self._device)
+        simulator = self._simulator_for(copies[0])
+        by_tile = [
+            simulator.sample(copy, pub.angles, pub.rows[:, at], shots, rng) for at, copy in enumerate(copies)
+        ]
         return Counts(np.stack(by_tile, axis=1), shots)

@@ -4,11 +4,12 @@ import time
 
 import click
 
+from qkhw.budget import parse_seconds
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import confirmed, print_json
 from qkhw.cli.options import json_option, store_option, yes_option
 from qkhw.errors import InputError
-from qkhw.store import Store, parse_seconds, upkeep
+from qkhw.store import Store, upkeep
 
 
 @cli.group()

@@ -1,5 +1,6 @@
 """Commands about devices and their calibration."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,31 +8,20 @@ import click
 
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended, print_json
-from qkhw.cli.options import (
-    budget_option,
-    json_option,
-    overwrite_option,
-    seed_option,
-    store_option,
-    together,
-    yes_option,
-)
+from qkhw.cli.options import json_option, overwrite_option, store_option, yes_option
 from qkhw.errors import InputError
 
 if TYPE_CHECKING:
     from qkhw.devices import Device
 
-_backend = together(
-    click.argument("name", metavar="[BACKEND]", required=False),
-    click.option("--backend", metavar="NAME", help="The same as BACKEND.  [default: fake_fez]"),
-)
+_backend = click.argument("name", metavar="[BACKEND]", required=False)
 
 
 def _device(name: str | None) -> "Device":
-    from qkhw.runs.instrument import current_device
-    from qkhw.runs.measure_options import MeasureOptions
+    from qkhw.backends import current_device
+    from qkhw.options import MeasureOptions
 
-    return current_device(MeasureOptions(backend=name) if name else MeasureOptions())
+    return current_device(name or MeasureOptions().backend)
 
 
 @cli.command()
@@ -60,7 +50,7 @@ def calibration() -> None:
     """Save, show and check a device's calibration."""
 
 
-@calibration.command()
+@calibration.command(flags=["backend"])
 @_backend
 @click.option(
     "--output",
@@ -84,7 +74,7 @@ def save(name: str | None, backend: str | None, output: Path | None, overwrite: 
     click.echo(output)
 
 
-@calibration.command()
+@calibration.command(flags=["backend"])
 @_backend
 @json_option
 def show(name: str | None, backend: str | None, as_json: bool) -> None:
@@ -95,14 +85,12 @@ def show(name: str | None, backend: str | None, as_json: bool) -> None:
     (print_json if as_json else print_facts)(details(_device(name or backend)))
 
 
-@calibration.command()
+@calibration.command(flags=["backend", "budget", "seed"])
 @_backend
 @click.option(
     "--qubits", type=click.IntRange(2, 12), default=4, show_default=True, help="The width of a tile."
 )
 @click.option("--shots", type=int, default=256, show_default=True)
-@budget_option
-@seed_option
 @store_option
 @json_option
 @yes_option
@@ -110,15 +98,25 @@ def crosstalk(
     name: str | None, qubits: int, store: str | None, as_json: bool, yes: bool, **options: Any
 ) -> None:
     """Compare entries measured on a packed chip with the same entries on one tile alone."""
+    from qkhw.backends import describe_backend
+    from qkhw.kernels import check_crosstalk
+    from qkhw.options import MeasureOptions, validated
     from qkhw.report.tables import print_facts
-    from qkhw.runs.crosstalk import check_crosstalk
-    from qkhw.runs.measure_options import MeasureOptions, validated
+    from qkhw.runs.measuring import measure
 
-    given = {
-        key: value
-        for key, value in (options | {"backend": name or options["backend"]}).items()
-        if value is not None
-    }
+    options["backend"] = name or options["backend"]
+    given = validated(MeasureOptions, {key: value for key, value in options.items() if value is not None})
+    given.check_limits()
+    if (backend := describe_backend(given.backend)).exact:
+        raise InputError("the exact backend has no tiles")
+    moment = time.time() if backend.remote else 0
     with attended(yes) as (approve, progress):
-        findings = check_crosstalk(validated(MeasureOptions, given), qubits, store, approve, progress)
-    (print_json if as_json else print_facts)(findings)
+        findings, usage = measure(
+            "crosstalk check",
+            lambda meter: check_crosstalk(meter, qubits, options["shots"], given.seed, moment),
+            given,
+            store=store,
+            approve=approve,
+            progress=progress,
+        )
+    (print_json if as_json else print_facts)({"backend": given.backend, **findings, "usage": usage._asdict()})

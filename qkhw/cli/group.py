@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from qkhw.cli.flags import Command
 from qkhw.cli.signals import STOPPED, exit_now, stop_on_signals
 from qkhw.errors import Paused, QkhwError
 
@@ -23,6 +24,8 @@ def _end(ctx: click.Context, message: str, status: int) -> NoReturn:
 
 
 class _Group(click.Group):
+    command_class, group_class = Command, type  # its subgroups are of its own kind
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():

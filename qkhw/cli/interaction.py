@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qkhw.budget import Budget
 from qkhw.cli.group import say
-from qkhw.store import Budget, Store, store_folder
+from qkhw.store import Store, store_folder
 
 if TYPE_CHECKING:
     from qkhw.kernels import Price, Progress
-    from qkhw.runs.instrument import Approval
+    from qkhw.runs.executor import Approval
 
 
 def confirmed(question: str, yes: bool) -> bool:

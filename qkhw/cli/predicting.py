@@ -1,4 +1,4 @@
-"""Labelling new rows."""
+"""Predicting new rows."""
 
 import shutil
 import sys
@@ -10,14 +10,7 @@ import click
 
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended
-from qkhw.cli.options import (
-    file_options,
-    measure_options,
-    overwrite_option,
-    store_option,
-    unfamiliar_option,
-    yes_option,
-)
+from qkhw.cli.options import overwrite_option, store_option, yes_option
 from qkhw.store import Store
 
 if TYPE_CHECKING:
@@ -35,7 +28,7 @@ def _model(source: str, store: Path | None) -> "Model":
         return FinishedRun.load(opened, source).model
 
 
-@cli.command()
+@cli.command(flags=["allow_unfamiliar", "FileOptions", "MeasureOptions"])
 @click.argument("source", metavar="RUN|MODEL")
 @click.argument("data", type=click.Path(path_type=Path))
 @click.option(
@@ -43,9 +36,6 @@ def _model(source: str, store: Path | None) -> "Model":
 )
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
 @overwrite_option
-@unfamiliar_option
-@file_options
-@measure_options
 @store_option
 @yes_option
 def predict(
@@ -59,13 +49,14 @@ def predict(
     yes: bool,
     **options: Any,
 ) -> None:
-    """Label the rows of DATA, as CSV in the same order.
+    """Predict the rows of DATA, as CSV in the same order.
 
     Columns are matched by name. The model's own backend is used unless --backend names another.
     """
-    from qkhw.data import FileOptions
+    from qkhw.backends import describe_backend
     from qkhw.data.sources import WORKBOOKS
     from qkhw.errors import InputError
+    from qkhw.options import FileOptions
     from qkhw.report.outputs import Outputs
     from qkhw.report.terminal import spending
     from qkhw.runs.prediction import NewRows, predict_file
@@ -81,7 +72,8 @@ def predict(
         with path.open("w", encoding="utf-8", newline="") as stream, attended(yes) as (approve, progress):
             usage = predict_file(predictor, rows, stream, probabilities, store, approve, progress, say)
         if usage.jobs:
-            say(f"Spent {spending(usage._asdict(), simulated=not predictor.model.options.is_paid)}.")
+            simulated = not describe_backend(predictor.model.options.backend).remote
+            say(f"Spent {spending(usage._asdict(), simulated)}.")
 
     # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
     if output:

@@ -16,16 +16,15 @@ if TYPE_CHECKING:
 _run_argument = click.argument("run_id", metavar="[RUN]", required=False)
 
 
-def _finished(store: Path | None, run_id: str | None) -> "FinishedRun":
-    with Store(store) as opened:
-        if run_id is None:
-            done = [run.id for run in opened.runs.all("done") if run.kind == "run"]
-            if not done:
-                raise InputError(f"there is no finished run in {opened.folder}; start one with `qkhw run`")
-            run_id = done[-1]
-        from qkhw.runs.finished import FinishedRun
+def _finished(store: Store, run_id: str | None) -> "FinishedRun":
+    if run_id is None:
+        done = [run.id for run in store.runs.all("done") if run.kind == "run"]
+        if not done:
+            raise InputError(f"there is no finished run in {store.folder}; start one with `qkhw run`")
+        run_id = done[-1]
+    from qkhw.runs.finished import FinishedRun
 
-        return FinishedRun.load(opened, run_id)
+    return FinishedRun.load(store, run_id)
 
 
 @cli.command()
@@ -40,7 +39,8 @@ def report(run_id: str | None, output: Path | None, overwrite: bool, store: Path
 
     RUN is by default the latest finished one. The file's path is printed.
     """
-    run = _finished(store, run_id)
+    with Store(store) as opened:
+        run = _finished(opened, run_id)
     from qkhw.report.html import write_report
 
     output = output or Path(f"qkhw-{run.result['run_id']}.html")
@@ -54,12 +54,14 @@ def report(run_id: str | None, output: Path | None, overwrite: bool, store: Path
 @overwrite_option
 @store_option
 def export(run_id: str | None, output: Path | None, overwrite: bool, store: Path | None) -> None:
-    """Write a run's model, circuits, Gram matrices and tables. Spends nothing.
+    """Write a run's model, circuits, Gram matrices, tables and a device's shots. Spends nothing.
 
     RUN is by default the latest finished one. The files' paths are printed.
     """
-    run = _finished(store, run_id)
-    from qkhw.report.export import export_run
+    with Store(store) as opened:
+        run = _finished(opened, run_id)
+        from qkhw.report.export import export_run
 
-    for path in export_run(run, output or Path(f"qkhw-{run.result['run_id']}"), overwrite):
+        paths = export_run(run, opened, output or Path(f"qkhw-{run.result['run_id']}"), overwrite)
+    for path in paths:
         click.echo(path)

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qkhw.budget import Budget
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended, command_for, print_json
-from qkhw.cli.options import budget_option, json_option, run_options, store_option, yes_option
+from qkhw.cli.options import data_argument, json_option, store_option, yes_option
 from qkhw.errors import InputError, Paused
-from qkhw.store import UNFINISHED, Budget, Store
+from qkhw.store import UNFINISHED, Store
 from qkhw.store.summary import summary
 
 if TYPE_CHECKING:
@@ -38,14 +39,14 @@ def _advance(
     notes: Sequence[str] = (),
 ) -> None:
     from qkhw.report.terminal import print_result
+    from qkhw.runs.executor import ExecutorPool
     from qkhw.runs.finished import FinishedRun
-    from qkhw.runs.instrument import Instruments
     from qkhw.runs.service import advance
 
     try:
         _say_all(notes)
-        with attended(yes) as (approve, progress), Instruments(store) as instruments:
-            result = advance(store, instruments, run_id, approve, progress, budget)
+        with attended(yes) as (approve, progress), ExecutorPool(store) as executors:
+            result = advance(store, executors, run_id, approve, progress, budget)
     except (Paused, KeyboardInterrupt, BrokenPipeError) as stop:
         if as_json:
             with suppress(BrokenPipeError):
@@ -60,8 +61,9 @@ def _advance(
         say(f"Next: {command_for(store, 'report', run_id)}, or predict or export")
 
 
-@cli.command()
-@run_options
+@cli.command(flags=["RunSpec"])
+@data_argument
+@store_option
 @json_option
 @yes_option
 def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
@@ -78,8 +80,9 @@ def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
         _advance(store, create(store, inputs, "paused").id, as_json, yes, notes=inputs.data.notes)
 
 
-@cli.command()
-@run_options
+@cli.command(flags=["RunSpec"])
+@data_argument
+@store_option
 @json_option
 def plan(data: str | None, as_json: bool, **options: Any) -> None:
     """Show what that run would cost. Spends nothing."""
@@ -93,8 +96,9 @@ def plan(data: str | None, as_json: bool, **options: Any) -> None:
     (print_json if as_json else print_plan)(figures)
 
 
-@cli.command()
-@run_options
+@cli.command(flags=["RunSpec"])
+@data_argument
+@store_option
 @json_option
 @yes_option
 def submit(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
@@ -110,9 +114,8 @@ def submit(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
         say(f"Queued. Serve the queue with: {command_for(store, 'worker')}")
 
 
-@cli.command()
+@cli.command(flags=["budget"])
 @click.argument("run_id", metavar="[RUN]", required=False)
-@budget_option
 @store_option
 @json_option
 @yes_option

@@ -9,19 +9,19 @@ import click
 from qkhw import limits
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended, print_json
-from qkhw.cli.options import json_option, overwrite_option, run_options
+from qkhw.cli.options import data_argument, json_option, overwrite_option, store_option
 from qkhw.errors import InputError, Paused
 from qkhw.store import Store, store_folder
 
 if TYPE_CHECKING:
-    from qkhw.runs.studies.subject import Subject
+    from qkhw.studies.subject import Subject
 
 
 def _subject(run_id: str | None, store: Path | None, given: dict[str, Any]) -> tuple["Subject", Path]:
     """What to study, and the store that keeps its finished cells."""
     from qkhw.runs import load_spec
     from qkhw.runs.finished import FinishedRun
-    from qkhw.runs.studies.subject import subject_of_run, subject_of_spec
+    from qkhw.studies.subject import subject_of_run, subject_of_spec
 
     if run_id:
         with Store(store) as opened:
@@ -30,7 +30,7 @@ def _subject(run_id: str | None, store: Path | None, given: dict[str, Any]) -> t
     return subject_of_spec(spec), store_folder(spec.store)
 
 
-@cli.command()
+@cli.command(flags=["RunSpec"])
 @click.argument("name", metavar="SWEEP", type=click.Choice(["shots", "noise", "mitigation", "devices"]))
 @click.option(
     "--values", metavar="LIST", help="Such as 16,64 or 0,0.01 or none,readout+zne or fake_fez,FILE."
@@ -47,7 +47,8 @@ def _subject(run_id: str | None, store: Path | None, given: dict[str, Any]) -> t
 @overwrite_option
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes.  [default: one per core]")
 @click.option("--cluster", metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
-@run_options
+@data_argument
+@store_option
 @json_option
 def study(
     name: str,
@@ -69,10 +70,10 @@ def study(
     """
     from qkhw.report.outputs import Outputs
     from qkhw.report.study import STUDY_FILES, print_study, write_study
-    from qkhw.runs.studies.archive import Archive
-    from qkhw.runs.studies.study import Study
-    from qkhw.runs.studies.sweeps import SWEEPS, load_study_options
-    from qkhw.runs.studies.workers import cluster_workers, local_workers
+    from qkhw.studies.archive import Archive
+    from qkhw.studies.study import Study
+    from qkhw.studies.sweeps import SWEEPS, load_study_options
+    from qkhw.studies.workers import cluster_workers, local_workers
 
     sweep, given = SWEEPS[name], {key: value for key, value in options.items() if value is not None}
     if sweep.option in given:
@@ -83,7 +84,9 @@ def study(
     limits.STUDY_WORKERS.check(workers or 0, f"--workers {workers}")
     limits.STUDY_CELLS.check(len(sweep.values(settings)) * settings.repeats, "The study")
     subject, folder = _subject(run_id, store, given)
-    planned = Study(subject, sweep, sweep.values(settings), settings.repeats)
+    planned = Study(
+        subject, sweep, sweep.values(settings, subject.inputs.kernel.mitigations), settings.repeats
+    )
     for note in subject.inputs.data.notes:
         say(note)
     output = output or Path(f"study-{name}")
@@ -92,7 +95,7 @@ def study(
         with cluster_workers(cluster) if cluster else local_workers(workers) as pool:
             outputs.check(*STUDY_FILES)
             with attended(False) as (_, progress):
-                result = planned.conduct(Archive(folder, pool, progress))
+                result = planned.execute(Archive(folder, pool, progress))
     except KeyboardInterrupt:
         raise Paused("interrupted; finished cells are kept, and the same command goes on from them") from None
     outputs.write(partial(write_study, result))

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from qkhw import limits
-from qkhw.data.cells import Column, fold, is_number, resembles_number
-from qkhw.data.labels import usual_spellings
-from qkhw.data.leaks import divides_label, fixes_label, is_named_as_id, repeats_label
+from qkhw.data.cells import LARGEST_NUMBER, Column, fold, is_number, resembles_number
+from qkhw.data.classes import usual_spellings
+from qkhw.data.labels import Labels
+from qkhw.data.leaks import divides_label, fixes_label, is_named_as_id
 from qkhw.data.table import Table, find_column
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
-_LARGEST_NUMBER = 1e150  # beyond it, squares overflow
 _ID, _LABEL_AGAIN = "row id", "a second copy of the label"
 
 
@@ -43,9 +43,9 @@ class Columns(NamedTuple):
 
 
 def choose_columns(
-    table: Table, y: np.ndarray, wanted: Sequence[str] | None, group_at: int | None
+    table: Table, labels: Labels, wanted: Sequence[str] | None, group_at: int | None
 ) -> Columns:
-    """The features for the class codes `y`. The column of groups is none, unless it is wanted."""
+    """The column of groups is no feature, unless it is wanted."""
     others = [at for at in range(len(table.columns)) if at not in (table.label_at, group_at)]
     positions = others
     if wanted is not None:
@@ -58,13 +58,13 @@ def choose_columns(
     for at in positions:
         feature = _typed(table, at)
         values = feature.values
-        objection = _objection(feature, values, y, table)
+        objection = _objection(feature, values, labels, table)
         if objection and wanted is None:
             left_out.append(f"{feature.name} ({objection})")
             continue
         if objection and feature.is_text:
             limits.CATEGORIES.check(values.nunique(), f"{feature.name!r}, with {values.nunique():,},")
-        if doubt := objection or (wanted is None and _doubt(feature, values, y)):
+        if doubt := objection or (wanted is None and _doubt(feature, values, labels)):
             doubtful.append(f"{feature.name} ({doubt})")
         features.append(feature)
         if missing := len(table.lines) - len(values):
@@ -87,7 +87,7 @@ def choose_columns(
         )
     unused = (as_id(table, at) for at in sorted(set(others) - {feature.position for feature in features}))
     return Columns(
-        features, [each for each in unused if _objection(each, each.values, y, table) == _ID], notes
+        features, [each for each in unused if _objection(each, each.values, labels, table) == _ID], notes
     )
 
 
@@ -109,7 +109,7 @@ def check_numbers(name: str, column: Column, lines: np.ndarray) -> None:
             f"Line {lines[row]} has {word[:40]!r} in the number column {name!r}; "
             f"{fix}, empty the cell, or leave the column out with --features."
         )
-    for row in np.flatnonzero(np.abs(column.numbers) > _LARGEST_NUMBER)[:1]:
+    for row in np.flatnonzero(np.abs(column.numbers) > LARGEST_NUMBER)[:1]:
         raise InputError(
             f"Line {lines[row]} has {column.numbers[row]:g} in column {name!r}; "
             "write a finite number of ordinary size, or empty the cell."
@@ -147,12 +147,12 @@ def _too_varied(values: pd.Series) -> bool:
     return values.nunique() > min(limits.CATEGORIES.most, max(2, len(values) / 2))
 
 
-def _objection(feature: Feature, values: pd.Series, y: np.ndarray, table: Table) -> str | None:
+def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table) -> str | None:
     if values.empty:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if repeats_label(values, y):
+    if labels.is_copied_by(values):
         return _LABEL_AGAIN
     if not feature.column.is_whole():  # but 12.3 can be the third member of family 12
         repeats = 2 * values.nunique() <= len(values)
@@ -162,10 +162,10 @@ def _objection(feature: Feature, values: pd.Series, y: np.ndarray, table: Table)
     if feature.is_text:
         if not _too_varied(values):
             return None
-        return _ID if _acts_as_id(values, y, table) else f"{values.nunique():,} different texts"
+        return _ID if _acts_as_id(values, labels, table) else f"{values.nunique():,} different texts"
     is_first, numbers = feature.position == 0, values.to_numpy()
     if not _could_be_id(numbers):
-        return _ID if is_first and _acts_as_id(values, y, table) else None
+        return _ID if is_first and _acts_as_id(values, labels, table) else None
     is_counter = np.ptp(numbers) + 1 == len(numbers) == values.nunique()
     is_rising = bool((np.diff(numbers) > 0).all())
     # Without a name to go by, long numbers in front are far more often codes than measurements.
@@ -173,20 +173,20 @@ def _objection(feature: Feature, values: pd.Series, y: np.ndarray, table: Table)
     return _ID if is_counter or (is_first and (is_rising or is_code)) else None
 
 
-def _doubt(feature: Feature, values: pd.Series, y: np.ndarray) -> str | None:
-    if divides_label(values, y):
+def _doubt(feature: Feature, values: pd.Series, labels: Labels) -> str | None:
+    if divides_label(values, labels.bands):
         return "which alone gives the label, so check that it is known beforehand"
     if not feature.is_text and _could_be_id(values.to_numpy()):
         return "whole numbers that hardly repeat, like an id"
     return None
 
 
-def _acts_as_id(values: pd.Series, y: np.ndarray, table: Table) -> bool:
-    if not fixes_label(values, y):
+def _acts_as_id(values: pd.Series, labels: Labels, table: Table) -> bool:
+    if not fixes_label(values, labels.bands):
         return False
     # Any measurement does so in a table whose rows were copied.
     is_copy = pd.DataFrame(dict(enumerate(column.values() for column in table.columns))).duplicated()
-    return fixes_label(values[~is_copy[values.index]], y)
+    return fixes_label(values[~is_copy[values.index]], labels.bands)
 
 
 def _could_be_id(numbers: np.ndarray) -> bool:

@@ -55,20 +55,24 @@ def are_copies(identical: np.ndarray, features: Sequence[Feature]) -> bool:
     return possible >= np.log(10 * distinct)
 
 
-def id_among(features: Sequence[Feature], identical: np.ndarray, y: np.ndarray) -> list[Feature]:
+def id_among(features: Sequence[Feature], identical: np.ndarray, bands: np.ndarray) -> list[Feature]:
     """The first feature that tells whose each row is, as a record number or a patient's weight does."""
     is_original = ~pd.Series(identical).duplicated()
     for feature in features:
         values = feature.values
-        if fixes_label(values, y) and fixes_label(values[is_original[values.index]], y):
+        if fixes_label(values, bands) and fixes_label(values[is_original[values.index]], bands):
             return [feature]
     return []
 
 
-def unplaced_rows(y: np.ndarray, ids: Sequence[Feature]) -> np.ndarray:
-    """Those with no id, which may be anyone's; none if a class, such as the controls, mostly has no id."""
-    lacking = np.all([codes_of(each) < 0 for each in ids], axis=0) if ids else np.zeros(len(y), dtype=bool)
-    is_rare = all(2 * lacking[y == code].sum() < np.count_nonzero(y == code) for code in set(y[lacking]))
+def unplaced_rows(strata: np.ndarray, ids: Sequence[Feature]) -> np.ndarray:
+    """Those with no id, which may be anyone's; none if a stratum, such as the controls, mostly has no id."""
+    lacking = (
+        np.all([codes_of(each) < 0 for each in ids], axis=0) if ids else np.zeros(len(strata), dtype=bool)
+    )
+    is_rare = all(
+        2 * lacking[strata == code].sum() < np.count_nonzero(strata == code) for code in set(strata[lacking])
+    )
     return lacking & is_rare
 
 

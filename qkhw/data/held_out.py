@@ -1,24 +1,25 @@
 """Test rows that come in a file of their own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from qkhw.data.cells import Column, is_missing
+from qkhw.data.cells import Column
 from qkhw.data.features import Feature, as_id, check_numbers
 from qkhw.data.groups import are_copies, codes_of, identical_rows, joined, unplaced_rows
-from qkhw.data.labels import spelling_key
+from qkhw.data.labels import Labels
 from qkhw.data.leaks import names_individuals
-from qkhw.data.options import DataOptions
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.sources import open_source
 from qkhw.data.split import Split
 from qkhw.data.table import Table, check_file_size, find_column, match_name, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
+from qkhw.options import DataOptions
 
 _FEW_COPIES, _SMALL_SHARE = 5, 0.05
 
@@ -27,7 +28,7 @@ class Pool(NamedTuple):
     """Rows that a side of the split can be drawn from."""
 
     columns: list[Column]  # those that the preprocessor needs
-    y: np.ndarray  # -1 for a row that cannot be used
+    labels: Labels
     lines: np.ndarray
     groups: np.ndarray
 
@@ -37,7 +38,7 @@ def read_test_file(
     options: DataOptions,
     training: Table,
     preprocessor: Preprocessor,
-    classes: Sequence[str],
+    known_labels: Labels,
     split: Split,
     training_ids: Sequence[Feature],
 ) -> tuple[Pool, list[str]]:
@@ -48,39 +49,44 @@ def read_test_file(
         for encoder, column in zip(preprocessor.encoders, columns, strict=True):
             if not encoder.categories:
                 check_numbers(encoder.name, column, table.lines)
-        y = _known_codes(table, classes)
+        labels = known_labels.of_test_file(table)
+        if labels.strata.max() < 0:
+            raise InputError(
+                f"No row of {table.source.name} has a label; fill them in, or use `qkhw predict`."
+            )
         ids, absent_ids = _ids(table, training, split, training_ids, options)
     except InputError as error:  # with two files in play, a line number alone would mislead
         raise InputError(f"Test file: {error}") from error
+    strata = labels.strata.copy()
     notes = [f"Test rows come from {path.name}.", *(f"{path.name}: {note}" for note in table.source.notes)]
-    if unlabelled := int((y < 0).sum()):
+    if unlabelled := int((strata < 0).sum()):
         notes.append(f"Dropped {counted(unlabelled, 'row')} of {path.name} with no label.")
     if absent_ids:
         notes.append(f"{path.name} has no {listing(absent_ids)} to show that its groups are new ones.")
 
     named = listing((repr(own.name) for own, _ in ids), separator=" or ")
     leaks = {
-        f"whose {named} is also a training row's": _of_known_groups(ids, split, len(y)),
-        f"with no {named}": unplaced_rows(y, [theirs for _, theirs in ids]),
+        f"whose {named} is also a training row's": _of_known_groups(ids, split, len(strata)),
+        f"with no {named}": unplaced_rows(strata, [theirs for _, theirs in ids]),
     }
     if not options.ignores_groups:
         known = [training.columns[encoder.position].take(split.known) for encoder in preprocessor.encoders]
         leaks["that copy a training row"] = _copies_of_known_rows(known, columns)
     for reason, rows in leaks.items():
-        if count := int((rows & (y >= 0)).sum()):
+        if count := int((rows & (strata >= 0)).sum()):
             these = f"{counted(count, 'row')} of {path.name} {reason}"
-            if 2 * count > (y >= 0).sum():
+            if 2 * count > (strata >= 0).sum():
                 raise InputError(f"A test on the {these} would be false; remove them, or give --group none.")
-            y[rows] = -1
+            strata[rows] = -1
             notes.append(f"Dropped {these}.")
-    if absent := [repr(label) for code, label in enumerate(classes) if code not in y]:
+    if absent := labels.absent_from(strata):
         notes.append(f"{path.name} has no row of class {listing(absent)}.")
 
     features = [as_id(table, at) for at in positions]
     identical = identical_rows(features)
-    copies = identical if are_copies(identical, features) else np.arange(len(y))
+    copies = identical if are_copies(identical, features) else np.arange(len(strata))
     groups = joined([copies, *(codes_of(theirs) for _, theirs in ids)])
-    return Pool(columns, y, table.lines, groups), notes
+    return Pool(columns, replace(labels, strata=strata), table.lines, groups), notes
 
 
 def _ids(
@@ -135,20 +141,3 @@ def _read(path: Path, options: DataOptions, training: Table, preprocessor: Prepr
             f"{preprocessor.table_width} columns of {training.source.name}, label included."
         )
     return read_table(source, training.label_at)
-
-
-def _known_codes(table: Table, classes: Sequence[str]) -> np.ndarray:
-    decimal = table.source.decimal
-    by_key = {spelling_key(label, decimal): code for code, label in enumerate(classes)}
-    code_of = {}
-    for label in dict.fromkeys(table.labels):
-        code = classes.index(label) if label in classes else by_key.get(spelling_key(label, decimal))
-        if code is None and not is_missing(label):
-            raise InputError(
-                f"Line {table.lines[table.labels == label][0]} of {table.source.name} has the label "
-                f"{label!r}, which is not a training class ({listing(classes)}); correct or remove it."
-            )
-        code_of[label] = -1 if code is None else code
-    if max(code_of.values()) < 0:
-        raise InputError(f"No row of {table.source.name} has a label; fill them in, or use `qkhw predict`.")
-    return np.array([code_of[label] for label in table.labels])

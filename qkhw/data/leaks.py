@@ -1,4 +1,7 @@
-"""Columns that give the label away: a second copy of it, or the id of something that has several rows."""
+"""Columns that give the label away: a finer form of it, or the id of something that has several rows.
+
+`bands` are those of `Labels`.
+"""
 
 import re
 
@@ -13,8 +16,7 @@ _INDIVIDUAL = re.compile(
     r"|student|household|animal|mouse|specimen)\W?(id|no|nr|num|number|code|name|#)?|[ps]id|id\W.*"
 )
 _FEWEST_INDIVIDUALS = 6
-_FEWEST_TO_TELL = 10  # fewer rows, or fewer ids, can follow the label by chance
-_AGREEMENT_OF_A_COPY = 0.95
+FEWEST_TO_TELL = 10  # fewer rows, or fewer ids, can follow the label by chance
 _AGREEMENT_WITHIN_AN_ID = 0.9
 
 
@@ -36,48 +38,37 @@ def is_named_as_id(name: str, values: pd.Series, is_text: bool) -> bool:
     return bool(_ROW_ID.fullmatch(words)) and 2 * distinct > len(values)
 
 
-def repeats_label(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether each class has a value of its own, but for a few slips. `values` is indexed by row."""
-    classes = y[values.index]
-    if len(values) < _FEWEST_TO_TELL or len(set(classes)) < 2 or values.nunique() > 2 * len(set(classes)) + 2:
-        return False
-    counts = pd.crosstab(classes, values.to_numpy()).to_numpy()
-    own, agreeing = counts.argmax(axis=1), counts.max(axis=1)
-    of_either = np.maximum(counts.sum(axis=1), counts.sum(axis=0)[own])
-    return bool((agreeing >= _AGREEMENT_OF_A_COPY * of_either).all())
-
-
-def divides_label(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether a few values each belong to one class, as a disease's stages do."""
+def divides_label(values: pd.Series, bands: np.ndarray) -> bool:
+    """Whether a few values each belong to one band, as a disease's stages do."""
     distinct = values.nunique()
-    if not 1 < distinct <= min(_FEWEST_TO_TELL, len(values) / _FEWEST_TO_TELL):
+    if not 1 < distinct <= min(FEWEST_TO_TELL, len(values) / FEWEST_TO_TELL):
         return False
-    counts = _rows_by_value_and_class(values, y)
+    counts = _rows_by_value_and_band(values, bands)
     return bool((np.count_nonzero(counts, axis=1) == 1).all()) and len(set(counts.argmax(axis=1))) > 1
 
 
-def fixes_label(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether the column acts as a patient's id does: many values that repeat, each nearly in one class.
+def fixes_label(values: pd.Series, bands: np.ndarray) -> bool:
+    """Whether the column acts as a patient's id does: many values that repeat, each nearly in one band.
 
-    A measurement that decides the class does so in a few stretches of its values, and an id at random.
+    A measurement that decides the label does so in a few stretches of its values, and an id at random.
     """
     distinct = values.nunique()
-    if not _FEWEST_TO_TELL <= distinct <= len(values) / 2:
+    if not FEWEST_TO_TELL <= distinct <= len(values) / 2:
         return False
-    counts = _rows_by_value_and_class(values, y)
+    counts = _rows_by_value_and_band(values, bands)
     shared = counts[counts.sum(axis=1) > 1]
-    # For each class, how often another row with the same value is of that class too.
+    # For each band, how often another row with the same value is of that band too.
     alike = (shared * (shared - 1) / (shared.sum(axis=1, keepdims=True) - 1)).sum(axis=0)
-    if len(shared) < _FEWEST_TO_TELL or (alike < _AGREEMENT_WITHIN_AN_ID * shared.sum(axis=0)).any():
+    if len(shared) < FEWEST_TO_TELL or (alike < _AGREEMENT_WITHIN_AN_ID * shared.sum(axis=0)).any():
         return False
     changes = np.count_nonzero(np.diff(shared.argmax(axis=1)))
     is_text = values.dtype.kind != "f"
-    return changes > (0 if is_text else max(len(shared) / 4, y.max() + 1))
+    return changes > (0 if is_text else max(len(shared) / 4, bands.max() + 1))
 
 
-def _rows_by_value_and_class(values: pd.Series, y: np.ndarray) -> np.ndarray:
+def _rows_by_value_and_band(values: pd.Series, bands: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(values, sort=True)
-    classes = y.max() + 1
-    return np.bincount(codes * classes + y[values.index], minlength=len(distinct) * classes).reshape(
-        -1, classes
+    count = bands.max() + 1
+    return np.bincount(codes * count + bands[values.index], minlength=len(distinct) * count).reshape(
+        -1, count
     )

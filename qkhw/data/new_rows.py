@@ -7,9 +7,9 @@ import numpy as np
 
 from qkhw.data.cells import Column
 from qkhw.data.familiarity import Familiarity
-from qkhw.data.options import FileOptions
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.sources import open_source
+from qkhw.options import FileOptions
 
 _MAX_CHUNK_CELLS = 1_000_000
 

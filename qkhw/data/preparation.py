@@ -9,13 +9,13 @@ import numpy as np
 from qkhw import limits
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
+from qkhw.data.classes import Classes
 from qkhw.data.encoder import Encoder
 from qkhw.data.familiarity import Familiarity
 from qkhw.data.features import Feature, as_id, choose_columns
 from qkhw.data.held_out import Pool, read_test_file
 from qkhw.data.independence import independent_split
-from qkhw.data.labels import find_classes
-from qkhw.data.options import DEFAULT_QUBITS, DataOptions
+from qkhw.data.labels import Labels
 from qkhw.data.prepared import Prepared, Rows
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.data.reduction import fit_reduction
@@ -24,46 +24,58 @@ from qkhw.data.split import Split, sample_rows
 from qkhw.data.table import check_file_size, find_column, is_position, read_table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
+from qkhw.options import DEFAULT_QUBITS, DataOptions
 
 
 def prepare(
-    options: DataOptions, *, max_test_rows: int | None = None, feature_count: int | None = None
+    options: DataOptions,
+    *,
+    labelling: type[Labels] = Classes,
+    max_test_rows: int | None = None,
+    feature_count: int | None = None,
 ) -> Prepared:
     """Read, split and encode a table or a built-in set.
 
-    Beyond `max_test_rows`, a stratified sample is tested. `feature_count` is what a fixed circuit takes:
-    nothing is reduced, and any other number of features is an error.
+    Args:
+        options: The table, its columns and its split.
+        labelling: How the label column is read, and so how the rows are split.
+        max_test_rows: Beyond it, a stratified sample is tested.
+        feature_count: What a fixed circuit takes. Nothing is reduced, and any other number is an error.
+
+    Raises:
+        InputError: With the cause and its fix, if the table cannot be used as it is.
     """
     source, options = _open(options)
     table = read_table(source, find_column(-1 if options.label is None else options.label, source))
     row_count = len(table.lines)
-    labels = find_classes(table, label_was_given=options.label is not None)
-    table, y = table.take(np.flatnonzero(labels.codes >= 0)), labels.codes[labels.codes >= 0]
+    labels, label_notes = labelling.read(table, label_was_given=options.label is not None)
+    labelled = np.flatnonzero(labels.strata >= 0)
+    table, labels = table.take(labelled), labels.take(labelled)
     if (group_at := _group_column(options, source)) == table.label_at:
         raise InputError("--group names the label; give the column that says whose each row is.")
-    features, ids, column_notes = choose_columns(table, y, options.features, group_at)
+    features, ids, column_notes = choose_columns(table, labels, options.features, group_at)
     if options.group is not None:
         ids = [] if group_at is None else [as_id(table, group_at)]
-    split, split_notes = independent_split(y, features, ids, options, leave_test=options.test is None)
+    split, split_notes = independent_split(labels, features, ids, options, leave_test=options.test is None)
 
-    pool = Pool([feature.column for feature in features], y, table.lines, split.grouping.groups)
+    pool = Pool([feature.column for feature in features], labels, table.lines, split.grouping.groups)
     layout = Preprocessor((), len(source.columns), table.label_at, source.has_header, source.decimal)
     preprocessor, train, validation, known_notes = _fitted(
         layout, features, pool, split, options, feature_count
     )
-    notes = [*source.notes, *labels.notes, *column_notes, *split_notes, *known_notes]
+    notes = [*source.notes, *label_notes, *column_notes, *split_notes, *known_notes]
 
     held_out = split.rest
     if options.test is not None:
         pool, test_notes = read_test_file(
-            Path(options.test).expanduser(), options, table, preprocessor, labels.classes, split, ids
+            Path(options.test).expanduser(), options, table, preprocessor, labels, split, ids
         )
-        held_out = np.flatnonzero(pool.y >= 0)
+        held_out = np.flatnonzero(pool.labels.strata >= 0)
         notes += test_notes
-    elif untested := [repr(name) for code, name in enumerate(labels.classes) if code not in y[held_out]]:
+    elif untested := labels.absent_from(labels.strata[held_out]):
         notes.append(f"Class {listing(untested)} has too few groups to be tested.")
     if max_test_rows is not None and len(held_out) > max_test_rows:
-        sample = held_out[sample_rows(pool.y[held_out], max_test_rows, options.seed)]
+        sample = held_out[sample_rows(pool.labels.strata[held_out], max_test_rows, options.seed)]
         notes.append(f"Testing on a stratified sample of {len(sample):,} of the {len(held_out):,} test rows.")
         held_out = sample
     test, familiarity = _rows(preprocessor, pool, held_out), _familiarity(preprocessor, pool, held_out)
@@ -77,12 +89,12 @@ def prepare(
         train=train,
         validation=validation,
         test=test,
-        classes=labels.classes,
-        class_counts=tuple(np.bincount(y).tolist()),
+        classes=labels.names,
+        class_counts=labels.counts,
         features=preprocessor.features,
         qubits=_qubits(options, preprocessor),
         rows=row_count,
-        dropped_rows=row_count - len(y),
+        dropped_rows=row_count - len(labelled),
         notes=(*notes, *_overlap_notes(train, validation, test)),
         preprocessor=preprocessor,
     )
@@ -100,7 +112,7 @@ def prepare_arrays(
 
     Every column is a feature, except the one that `options.group` names.
     """
-    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=int)
+    X, labels = np.asarray(X, dtype=float), Classes.of_codes(y)
     names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else list(map(str, feature_names))
     features = [Feature(at, name, Column(X[:, at]), is_text=False) for at, name in enumerate(names)]
     group_at = _group_column(options, array_source("X", list(X.T), names))
@@ -108,24 +120,26 @@ def prepare_arrays(
     if not features:
         raise InputError("X has no column besides that of the groups.")
     split, notes = independent_split(
-        y, features, ids, _within(options, len(y), len(set(y))), leave_test=False
+        labels, features, ids, _within(options, len(y), len(set(y))), leave_test=False
     )
     if len(split.known) < len(y):
         notes.append(f"Used {len(split.known):,} of {len(y):,} rows; train and validation set how many.")
 
-    pool = Pool([feature.column for feature in features], y, np.arange(len(y)) + 1, split.grouping.groups)
+    pool = Pool(
+        [feature.column for feature in features], labels, np.arange(len(y)) + 1, split.grouping.groups
+    )
     layout = Preprocessor((), X.shape[1], label_at=None, has_header=feature_names is not None)
     preprocessor, train, validation, known_notes = _fitted(
         layout, features, pool, split, options, feature_count
     )
-    test, counts = train.take(np.arange(0)), np.bincount(y)
+    test = train.take(np.arange(0))
     return Prepared(
         name="arrays",
         train=train,
         validation=validation,
         test=test,
-        classes=tuple(map(str, range(len(counts)))),
-        class_counts=tuple(counts.tolist()),
+        classes=labels.names,
+        class_counts=labels.counts,
         features=preprocessor.features,
         qubits=_qubits(options, preprocessor),
         rows=len(y),
@@ -185,7 +199,12 @@ def _fitted(
     if feature_count is None and options.reduction != "none" and len(names) > options.most_features:
         rows = _rows(preprocessor, pool, split.train)
         reduction = fit_reduction(
-            options.reduction, rows.full, rows.y, options.most_features, options.seed, rows.groups
+            options.reduction,
+            rows.full,
+            pool.labels.bands[split.train],
+            options.most_features,
+            options.seed,
+            rows.groups,
         )
         preprocessor = replace(preprocessor, reduction=reduction)
         notes.append(_reduction_note(preprocessor))
@@ -223,7 +242,7 @@ def _reduction_note(preprocessor: Preprocessor) -> str:
 def _rows(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Rows:
     limits.TABLE_CELLS.check(len(at) * len(preprocessor.encoded_names), "The table")
     full = preprocessor.encode([column.take(at) for column in pool.columns], pool.lines[at])
-    return Rows(preprocessor.reduction.apply(full), full, pool.y[at], pool.groups[at])
+    return Rows(preprocessor.reduction.apply(full), full, pool.labels.y[at], pool.groups[at])
 
 
 def _familiarity(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Familiarity:

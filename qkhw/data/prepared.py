@@ -18,7 +18,7 @@ _PARTS = ("train", "validation", "test")
 class Rows:
     X: np.ndarray  # what the circuit gets: encoded, filled and reduced, but not scaled
     full: np.ndarray  # the same before reduction
-    y: np.ndarray  # indices into `Prepared.classes`
+    y: np.ndarray  # indices into `Prepared.classes` if there are any, else the labels' own numbers
     groups: np.ndarray  # equal for rows that are not independent, such as copies or one patient's
 
     def __len__(self) -> int:
@@ -30,6 +30,8 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """A table split and encoded. `notes` tell what was skipped, dropped, filled or reduced on the way."""
+
     name: str
     train: Rows
     validation: Rows

@@ -34,20 +34,23 @@ class Reduction:
 
 
 def fit_reduction(
-    method: str, X: np.ndarray, y: np.ndarray, count: int, seed: int, groups: np.ndarray | None = None
+    method: str, X: np.ndarray, bands: np.ndarray, count: int, seed: int, groups: np.ndarray | None = None
 ) -> Reduction:
-    """Reduce to `count` features by `select`, `pca`, or whichever cross-validates better (`auto`)."""
+    """Reduce to `count` features by `select`, `pca`, or whichever cross-validates better (`auto`).
+
+    Features are judged by how well they tell the `bands` of `Labels` apart.
+    """
     if method == "auto":
         # One row of each group, so that no fold is judged on another's patients.
         rows = slice(None) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
-        method = _better_method(X[rows], y[rows], count, seed)
+        method = _better_method(X[rows], bands[rows], count, seed)
     standard = Scaling.fit("standard", X)
     if method == "select":
         from sklearn.ensemble import ExtraTreesClassifier
 
         # Trees also notice features that matter only together, which one-at-a-time tests miss.
         forest = ExtraTreesClassifier(100, class_weight="balanced", random_state=seed)
-        ranking = np.argsort(-forest.fit(standard.apply(X), y).feature_importances_, kind="stable")
+        ranking = np.argsort(-forest.fit(standard.apply(X), bands).feature_importances_, kind="stable")
         return Reduction(kept=tuple(sorted(ranking[:count].tolist())))
     from sklearn.decomposition import PCA
 
@@ -57,24 +60,24 @@ def fit_reduction(
     return Reduction(centre=standard.offset, components=tuple(map(tuple, components)))
 
 
-def _better_method(X: np.ndarray, y: np.ndarray, count: int, seed: int) -> str:
+def _better_method(X: np.ndarray, bands: np.ndarray, count: int, seed: int) -> str:
     from sklearn.model_selection import StratifiedKFold
     from sklearn.svm import SVC
 
     fold_count = 3
-    class_rows = np.bincount(y)
-    common = class_rows[y] >= fold_count
-    X, y = X[common], y[common]
-    if len(set(y)) < 2 or len(y) <= 2 * count:
+    band_rows = np.bincount(bands)
+    common = band_rows[bands] >= fold_count
+    X, bands = X[common], bands[common]
+    if len(set(bands)) < 2 or len(bands) <= 2 * count:
         return "select"
 
     def balanced_accuracy(method: str) -> float:
-        correct = np.zeros(len(y))
-        for fit, held_out in StratifiedKFold(fold_count, shuffle=True, random_state=seed).split(X, y):
-            reduced = fit_reduction(method, X[fit], y[fit], count, seed).apply(X)
+        correct = np.zeros(len(bands))
+        for fit, held_out in StratifiedKFold(fold_count, shuffle=True, random_state=seed).split(X, bands):
+            reduced = fit_reduction(method, X[fit], bands[fit], count, seed).apply(X)
             scaled = Scaling.fit("standard", reduced[fit]).apply(reduced)
-            model = SVC(class_weight="balanced").fit(scaled[fit], y[fit])
-            correct[held_out] = model.predict(scaled[held_out]) == y[held_out]
-        return float((correct / class_rows[y]).sum())
+            model = SVC(class_weight="balanced").fit(scaled[fit], bands[fit])
+            correct[held_out] = model.predict(scaled[held_out]) == bands[held_out]
+        return float((correct / band_rows[bands]).sum())
 
     return max(("select", "pca"), key=balanced_accuracy)  # a tie keeps the user's own columns

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from qkhw.errors import InputError
+from qkhw.options import SCALINGS
 from qkhw.stored import number, require
 
 _RANGES = {"unit": (0.0, 1.0), "symmetric": (-1.0, 1.0), "pi": (0.0, np.pi), "two_pi": (0.0, 2 * np.pi)}
-SCALINGS = ("none", "standard", *_RANGES)
 
 
 @dataclass(frozen=True)

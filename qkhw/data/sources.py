@@ -17,10 +17,10 @@ import numpy as np
 from qkhw import limits
 from qkhw.data.cells import cell_text, is_missing, is_number
 from qkhw.data.layout import Layout, Row, find_decimal, find_layout, find_separator, split_lines
-from qkhw.data.options import FileOptions
 from qkhw.data.text import encoding_of, lines_of, reading
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
+from qkhw.options import FileOptions
 
 WORKBOOKS = (".xlsx", ".xlsm")
 _UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".json", ".pkl", ".zip", ".gz")

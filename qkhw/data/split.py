@@ -6,8 +6,8 @@ import numpy as np
 
 from qkhw.data.dealing import REST, UNUSED, deal_groups, deal_rows
 from qkhw.data.groups import Grouping
-from qkhw.data.options import DataOptions
 from qkhw.errors import InputError
+from qkhw.options import DataOptions
 
 DEFAULT_ROWS = 100
 
@@ -24,27 +24,29 @@ class Split:
         return np.concatenate([self.train, self.validation])
 
 
-def split_rows(y: np.ndarray, grouping: Grouping, options: DataOptions, *, leave_test: bool) -> Split | None:
+def split_rows(
+    strata: np.ndarray, grouping: Grouping, options: DataOptions, *, leave_test: bool
+) -> Split | None:
     """Split row indices, with no group on two sides. None if the groups are too few for that."""
-    counts = np.bincount(y)
+    counts = np.bincount(strata)
     most = counts - 1 if leave_test else counts
     usual = np.maximum(2 * counts // 3, np.minimum(most, 2)) if leave_test else counts
     train, validation = _sizes(options, counts, int(usual.sum()), int(most.sum()))
     if options.split == "ordered":
-        return _in_order(y, grouping, train, validation, leave_test)
+        return _in_order(strata, grouping, train, validation, leave_test)
 
     weights = counts if options.split == "stratified" else np.ones(len(counts))
     if train + validation <= usual.sum():
         used = share_out(train + validation, weights, np.minimum(usual, 2), usual)
-    else:  # eat into every class's test rows alike
+    else:  # eat into every stratum's test rows alike
         used = share_out(train + validation, counts, usual, most)
     training = share_out(train, used, np.minimum(used, 1), used - (used > 1))
     quotas = np.array([training, used - training])
 
     rng = np.random.default_rng(options.seed)
-    if grouping.size == len(y):
-        sides = deal_rows(y, quotas, rng)
-    elif (dealt := deal_groups(y, grouping.groups, quotas, rng, leave_test)) is None:
+    if grouping.size == len(strata):
+        sides = deal_rows(strata, quotas, rng)
+    elif (dealt := deal_groups(strata, grouping.groups, quotas, rng, leave_test)) is None:
         return None
     else:
         sides = dealt
@@ -53,11 +55,11 @@ def split_rows(y: np.ndarray, grouping: Grouping, options: DataOptions, *, leave
     return Split(train_rows, validation_rows, np.flatnonzero(sides == REST), grouping)
 
 
-def sample_rows(y: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """The indices of a sample with the same class shares, and every class in it."""
-    counts = np.bincount(y)
+def sample_rows(strata: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """The indices of a sample with the same shares of the strata, and all of them."""
+    counts = np.bincount(strata)
     quota = share_out(size, counts, np.minimum(counts, 1), counts)
-    return np.flatnonzero(deal_rows(y, quota[None], np.random.default_rng(seed)) == 0)
+    return np.flatnonzero(deal_rows(strata, quota[None], np.random.default_rng(seed)) == 0)
 
 
 def share_out(total: int, weights: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
@@ -86,7 +88,7 @@ def _sizes(options: DataOptions, counts: np.ndarray, usual: int, most: int) -> t
             f"There are {least_train} classes; give --train and --validation at least that many rows."
         )
     if train + validation > most:
-        test = " and a test row of each class" if most < counts.sum() else ""
+        test = " and a test row" + " of each class" * (len(counts) > 1) if most < counts.sum() else ""
         raise InputError(
             f"{counts.sum():,} rows are too few for {train:,} training rows, {validation:,} validation "
             f"rows{test}; keep --train plus --validation within {most:,}."
@@ -95,17 +97,17 @@ def _sizes(options: DataOptions, counts: np.ndarray, usual: int, most: int) -> t
 
 
 def _in_order(
-    y: np.ndarray, grouping: Grouping, train: int, validation: int, leave_test: bool
+    strata: np.ndarray, grouping: Grouping, train: int, validation: int, leave_test: bool
 ) -> Split | None:
-    sides = np.searchsorted([train, train + validation], np.arange(len(y)), side="right")
+    sides = np.searchsorted([train, train + validation], np.arange(len(strata)), side="right")
     names = ["training", "validation", *["test"] * leave_test]
     for side, name in enumerate(names):
-        if set(y[sides == side]) != set(y):
+        if set(strata[sides == side]) != set(strata):
             raise InputError(f"In file order the {name} rows lack a class; use --split balanced.")
     if grouping.ids:  # a group belongs to the side of its first row
         first_rows = np.unique(grouping.groups, return_index=True)[1]
         sides[sides != sides[first_rows][grouping.groups]] = UNUSED
-        if any(len(set(y[sides == side])) < 2 for side in range(len(names))):
+        if any(len(set(strata[sides == side])) < min(len(set(strata)), 2) for side in range(len(names))):
             return None
     first, second, rest = (np.flatnonzero(sides == side) for side in range(3))
     return Split(first, second, rest, grouping)

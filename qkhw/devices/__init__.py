@@ -1,9 +1,11 @@
-"""Calibration, tiles, the native overlap template and its costs."""
+"""Calibration, placement, billing, and the programs that run on a device."""
 
 from qkhw.devices.billing import POSSIBLE_CIRCUIT_SECONDS, job_seconds, row_seconds, twirling_frames
 from qkhw.devices.cost import NativeCost, expected_survival, native_cost
 from qkhw.devices.device import Coupler, Device, Qubit
 from qkhw.devices.native import Op
+from qkhw.devices.program import NativeProgram, Program, Section, readout_program
+from qkhw.devices.routing import Routed, route
 from qkhw.devices.snapshots import (
     SNAPSHOT_FOLDER,
     bundled_snapshots,
@@ -11,8 +13,8 @@ from qkhw.devices.snapshots import (
     load_device,
     save_device,
 )
-from qkhw.devices.template import Overlap, Template, compile_map, readout_template
-from qkhw.devices.tiles import Tile, choose_tiles, line
+from qkhw.devices.summary import Summary
+from qkhw.devices.tiles import Tile, choose_tiles, line, typical_tile
 
 __all__ = [
     "POSSIBLE_CIRCUIT_SECONDS",
@@ -20,22 +22,26 @@ __all__ = [
     "Coupler",
     "Device",
     "NativeCost",
+    "NativeProgram",
     "Op",
-    "Overlap",
+    "Program",
     "Qubit",
-    "Template",
+    "Routed",
+    "Section",
+    "Summary",
     "Tile",
     "bundled_snapshots",
     "choose_tiles",
-    "compile_map",
     "device_from_ibm",
     "expected_survival",
     "job_seconds",
     "line",
     "load_device",
     "native_cost",
-    "readout_template",
+    "readout_program",
+    "route",
     "row_seconds",
     "save_device",
     "twirling_frames",
+    "typical_tile",
 ]

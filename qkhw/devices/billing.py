@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from qkhw.devices.cost import error_and_duration, native_cost
 from qkhw.devices.device import Device
-from qkhw.devices.template import Template
+from qkhw.devices.program import Program
 from qkhw.devices.tiles import Tile
 
 _JOB_SECONDS = 1.7
@@ -31,23 +31,29 @@ def job_seconds(running_seconds: float) -> int:
 
 
 def row_seconds(
-    template: Template, device: Device, tiles: Sequence[Tile], fold: int, shots: int, twirled: bool
+    program: Program, device: Device, tiles: Sequence[Tile], fold: int, shots: int, twirled: bool
 ) -> float:
     """The billed time of one parameter row, which the slowest tile sets."""
-    gates = 2 * max(_duration(template, device, tile, fold, twirled) for tile in tiles)
+    gates = max(_duration(program, device, tile, fold, twirled) for tile in tiles)
     readout = max(device.qubits[qubit].readout_duration for tile in tiles for qubit in tile)
     execution = device.rep_delay + device.reset_duration + gates + readout + _EXECUTION_SECONDS
     return shots * execution + (twirling_frames(shots) - 1) * twirled * _FRAME_SECONDS
 
 
 @lru_cache(maxsize=4096)  # every job is priced on every tile
-def _duration(template: Template, device: Device, tile: Tile, fold: int, twirled: bool) -> float:
-    """Of U(x). Twirling puts a turn of two pulses before each two-qubit gate."""
-    plain = native_cost(template, device, tile, fold).duration_seconds
+def _duration(program: Program, device: Device, tile: Tile, fold: int, twirled: bool) -> float:
+    return sum(_section_seconds(program, device, tile, fold, at, twirled) for at in program.costed_sections)
+
+
+def _section_seconds(
+    program: Program, device: Device, tile: Tile, fold: int, section: int, twirled: bool
+) -> float:
+    """Twirling puts a turn of two pulses before each two-qubit gate."""
+    plain = native_cost(program, device, tile, fold, section).duration_seconds
     if not twirled:
         return plain
     clocks, turn = [0.0] * len(tile), 2 * device.qubits[tile[0]].gate_duration
-    for op in template.overlap(device, tile, fold).forward:
+    for op in program.on(device, tile, fold).sections[section]:
         if len(op.qubits) == 2:
             a, b = op.qubits
             clocks[a] = clocks[b] = max(clocks[a], clocks[b]) + turn + error_and_duration(op, device, tile)[1]

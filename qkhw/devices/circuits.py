@@ -1,42 +1,44 @@
-"""A template on its tiles as one native Qiskit circuit, and entries as rows of its parameters."""
+"""A program on its tiles as one native Qiskit circuit, and its rows as values of the parameters."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
-from qkhw.devices.template import Overlap
-from qkhw.devices.tiles import Tile
+from qkhw.devices.native import Op
+from qkhw.devices.program import NativeProgram
 
 REGISTER = "outcome"
 
 
-def overlap_circuit(overlaps: Sequence[Overlap], tiles: Sequence[Tile], qubits: int) -> QuantumCircuit:
-    """Position p of tile t is measured into bit t·width + p. Every parameter is a bare rz angle."""
-    measured = [qubit for tile in tiles for qubit in tile]
+def qiskit_circuit(copies: Sequence[NativeProgram], qubits: int) -> QuantumCircuit:
+    """Position p of copy t is measured into bit t·width + p. Every parameter is a bare rz angle."""
+    measured = [qubit for copy in copies for qubit in copy.tile]
     circuit = QuantumCircuit(QuantumRegister(qubits, "q"), ClassicalRegister(len(measured), REGISTER))
-    slots = sum(op.slot is not None for overlap in overlaps for half in overlap for op in half)
-    parameters = iter(ParameterVector("angle", slots))
-    for side in range(2):
-        for overlap, tile in zip(overlaps, tiles, strict=True):
-            for op in overlap[side]:
+    parameters = iter(ParameterVector("angle", sum(1 for _ in _slots(copies))))
+    for section in range(len(copies[0].sections)):
+        for copy in copies:
+            for op in copy.sections[section]:
                 angle = [] if op.name != "rz" else [op.offset if op.slot is None else next(parameters)]
-                getattr(circuit, op.name)(*angle, *(tile[position] for position in op.qubits))
+                getattr(circuit, op.name)(*angle, *(copy.tile[position] for position in op.qubits))
         circuit.barrier(measured)
     circuit.measure(measured, range(len(measured)))
     return circuit
 
 
-def parameter_rows(overlaps: Sequence[Overlap], angles: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Values for `overlap_circuit`, where tile t of row r compares the two `angles` rows in `pairs[r, t]`."""
+def parameter_rows(copies: Sequence[NativeProgram], angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Values for `qiskit_circuit`, where section s of copy t in row r takes `angles[rows[r, t, s]]`."""
     columns = [
-        op.offset + op.sign * angles[pairs[:, tile, side], op.slot]
-        for side in range(2)
-        for tile, overlap in enumerate(overlaps)
-        for op in overlap[side]
-        if op.slot is not None
+        op.offset + op.sign * angles[rows[:, tile, section], op.slot] for section, tile, op in _slots(copies)
     ]
     # Control hardware holds few digits, so whole turns are taken out here.
     return np.mod(np.column_stack(columns), math.tau)
+
+
+def _slots(copies: Sequence[NativeProgram]) -> Iterator[tuple[int, int, Op]]:
+    """The section, copy and gate of each parameter."""
+    for section in range(len(copies[0].sections)):
+        for tile, copy in enumerate(copies):
+            yield from ((section, tile, op) for op in copy.sections[section] if op.slot is not None)

@@ -1,4 +1,4 @@
-"""What a template costs on a device: native gates, duration and error."""
+"""What a program costs on a device: native gates, duration and error."""
 
 import math
 from functools import lru_cache
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from qkhw.devices.device import Device
 from qkhw.devices.native import Op
-from qkhw.devices.template import Template
+from qkhw.devices.program import Program
 from qkhw.devices.tiles import Tile
 
 
 class NativeCost(NamedTuple):
-    """Of U(x) after routing; an entry runs it twice. An rz is virtual and counts for nothing."""
+    """Of one section of a program, after routing. An rz is virtual and counts for nothing."""
 
     one_qubit_gates: int
     two_qubit_gates: int
@@ -36,8 +36,8 @@ def error_and_duration(op: Op, device: Device, tile: Tile) -> tuple[float, float
 
 
 @lru_cache(maxsize=4096)  # every job is priced on every tile
-def native_cost(template: Template, device: Device, tile: Tile, fold: int = 1) -> NativeCost:
-    ops = [op for op in template.overlap(device, tile, fold).forward if op.name != "rz"]
+def native_cost(program: Program, device: Device, tile: Tile, fold: int = 1, section: int = 0) -> NativeCost:
+    ops = [op for op in program.on(device, tile, fold).sections[section] if op.name != "rz"]
     depths, clocks, fidelity = [0] * len(tile), [0.0] * len(tile), 1.0
     for op in ops:
         error, duration = error_and_duration(op, device, tile)
@@ -49,7 +49,8 @@ def native_cost(template: Template, device: Device, tile: Tile, fold: int = 1) -
     return NativeCost(len(ops) - entanglers, entanglers, max(depths), max(clocks), 1 - fidelity)
 
 
-def expected_survival(template: Template, device: Device, tile: Tile, fold: int = 1) -> float:
-    """The K(x, x) that calibration predicts: the share of the kernel's signal that outlives the noise."""
-    gates = (1 - native_cost(template, device, tile, fold).estimated_error) ** 2
-    return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: template.width])
+def expected_survival(program: Program, device: Device, tile: Tile, fold: int = 1) -> float:
+    """The chance that calibration gives a shot of meeting no error, if it should read all zeros."""
+    costs = (native_cost(program, device, tile, fold, section) for section in program.costed_sections)
+    gates = math.prod(1 - cost.estimated_error for cost in costs)
+    return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: program.width])

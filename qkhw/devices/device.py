@@ -79,7 +79,21 @@ class Device:
         """Of the calibration of these qubits and of the couplers between them."""
         inside = set(qubits)
         couplers = [coupler for coupler in self.couplers if inside.issuperset(coupler.qubits)]
-        noise = json.dumps([[self.qubits[qubit] for qubit in qubits], couplers])
+        # Spelled out, since cache keys hold the result: a field that is added or moved must not change it.
+        of_qubits = [
+            [
+                q.t1,
+                q.t2,
+                q.sx_error,
+                q.x_error,
+                q.gate_duration,
+                q.flip_to_one,
+                q.flip_to_zero,
+                q.readout_duration,
+            ]
+            for q in (self.qubits[qubit] for qubit in qubits)
+        ]
+        noise = json.dumps([of_qubits, [[c.gate, c.qubits, c.error, c.duration] for c in couplers]])
         return hashlib.blake2b(noise.encode(), digest_size=8).hexdigest()
 
     def to_json(self) -> dict[str, Any]:

@@ -33,9 +33,9 @@ _INTO_Z: dict[str, tuple[list[_Turn], list[_Turn]]] = {
 
 
 def to_native(
-    gates: Sequence[Gate], couplers: Mapping[frozenset[int], tuple[str, tuple[int, ...]]]
+    gates: Sequence[Gate], couplers: Mapping[frozenset[int], tuple[str, tuple[int, ...]]], open_ended: bool
 ) -> list[Op]:
-    """U(x), less its constant last turns. Gates that depend on data take slots 0, 1, … in order."""
+    """Gates that depend on data take slots 0, 1, … in order. `open_ended` omits the constant last turns."""
     waiting: dict[int, list[_Turn]] = {qubit: [] for gate in gates for qubit in gate.qubits}
     ops: list[Op] = []
     slots = 0
@@ -69,10 +69,12 @@ def to_native(
             waiting[last] += back
         else:
             waiting[last].append((gate.name, gate.angle.evaluate(()) if gate.angle else 0.0))
+    if not open_ended:
+        flush(*waiting)
     return _with_rz_merged(ops)
 
 
-def mirrored(ops: Sequence[Op]) -> list[Op]:
+def inverted(ops: Sequence[Op]) -> list[Op]:
     """The inverse, still native: x and the entanglers undo themselves, and sx† is sx between two Z turns."""
     inverse: list[Op] = []
     for op in reversed(ops):

@@ -12,7 +12,7 @@ Shape = tuple[int, ...]
 Tile = tuple[int, ...]
 
 _BEAM = 2000
-# A tile is scored for a typical overlap circuit, not for one map, so that rival maps meet the same tiles.
+# A tile is scored for a typical circuit, not for one map, so that rival maps meet the same tiles.
 _GATES_PER_COUPLER, _PULSES_PER_QUBIT = 6, 8
 _WORST_TO_MEDIAN_ERROR = 2.0
 
@@ -30,6 +30,12 @@ def choose_tiles(
         return next(((tile,) for _, tile in _placements(device, shape) if shunned.isdisjoint(tile)), ())
     kept = tuple(tile for tile in _packing(device, shape) if not any(set(tile) & set(bad) for bad in avoid))
     return kept[:count] or choose_tiles(device, shape, 1, avoid)
+
+
+def typical_tile(device: Device, shape: Shape) -> Tile:
+    """One of middling quality, for forecasts."""
+    tiles = choose_tiles(device, shape)
+    return tiles[len(tiles) // 2]
 
 
 @lru_cache(maxsize=256)

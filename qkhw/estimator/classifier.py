@@ -3,7 +3,7 @@
 import uuid
 import warnings
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,29 +11,30 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from qiskit import QuantumCircuit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qkhw.backends import describe_backend, simulated_device
 from qkhw.data import Familiarity, prepare_arrays
 from qkhw.errors import InputError
+from qkhw.estimator.parameters import OPTION_DEFAULTS, SIGNATURE
 from qkhw.maps import FeatureMap
 from qkhw.maps.qiskit_io import from_qiskit
+from qkhw.options import MeasureOptions, RunSpec, validated
 from qkhw.report.outputs import Outputs
 from qkhw.runs import service
-from qkhw.runs.inputs import Inputs, map_from_file
-from qkhw.runs.instrument import measure, simulated_device
-from qkhw.runs.measure_options import validated
+from qkhw.runs.inputs import Inputs, check_spec, map_from_file
+from qkhw.runs.measuring import measure
 from qkhw.runs.model import MODEL_SIGNATURE, Model
-from qkhw.runs.prediction import judged
+from qkhw.runs.prediction import familiarity_notes
 from qkhw.runs.refitting import Predictor
-from qkhw.runs.spec import RunSpec
 from qkhw.store import Store, Usage, store_folder
+from qkhw.tasks.classification import Classification
 
 # These are read again at every prediction, so `set_params` can move a fitted model or raise its budget.
-_MEASURING = ("backend", "engine", "budget", "shots", "tiles", "mitigation")
+_MEASURING = tuple(name for name in MeasureOptions.model_fields if name in OPTION_DEFAULTS)
 
 
 class _Account(NamedTuple):
@@ -53,69 +54,44 @@ class _Account(NamedTuple):
 class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
     """Searches for a quantum kernel, or takes `feature_map`, and fits a class-balanced SVM to it.
 
-    The parameters are the options of `qkhw run`, with `random_state` for the seed; None leaves the choice
-    to qkhw. `feature_map` is a name, a file or a Qiskit circuit. `options` holds any other keys of a job
-    file, such as `{"ga": {"population": 20}}`.
+    Every option of `qkhw run` that is not about a table file is a parameter, with the same default. The
+    exceptions are listed here, and docs/python.md has the rest.
 
-    `fit` uses up to 100 training and 100 validation rows unless `train` and `validation` say otherwise, and
-    warns if that leaves rows out. `budget` caps all fits and predictions of this object and its clones
-    together; without one, nothing is sent to a real device.
+    Args:
+        search: By default "both", or "none" if `feature_map` is given.
+        backend: By default "exact".
+        feature_map: A name, a file, a Qiskit circuit or an earlier `feature_map_`.
+        budget: Caps all fits and predictions of this object and its clones together. Without one, nothing
+            is sent to a real device.
+        options: Job-file keys, for the tables of the searches: `{"ga": {"population": 20}}`.
+        random_state: The seed.
 
-    Learned: `classes_`, `feature_map_`, `scaling_` (of its inputs), `C_`, `validation_` (the winner's score),
-    `usage_` (what the fit bought) and `notes_` (what was done to the rows and columns).
+    Attributes:
+        classes_: The labels, of shape (classes,).
+        feature_map_: The winning circuit.
+        scaling_: What is applied to its inputs.
+        kernel_: The kernel's name and settings.
+        C_: The SVM's C.
+        validation_: The winner's score.
+        usage_: What the fit bought.
+        notes_: What was done to the rows and columns.
     """
 
-    def __init__(
-        self,
-        search: str | None = None,
-        backend: str | Path = "exact",
-        *,
-        feature_map: str | Path | QuantumCircuit | FeatureMap | None = None,
-        C: float | None = None,
-        scaling: str = "auto",
-        effort: float = 1.0,
-        ensemble: int = 1,
-        train: int | None = None,
-        validation: int | None = None,
-        split: str | None = None,
-        qubits: int | None = None,
-        reduction: str = "auto",
-        group: str | int | None = None,
-        allow_unfamiliar: bool = False,
-        measure: str = "finalists",
-        engine: str = "fast",
-        budget: str | float | None = None,
-        shots: int | None = None,
-        tiles: int | None = None,
-        mitigation: str | None = None,
-        store: str | Path | None = None,
-        options: dict[str, Any] | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.search = search
-        self.backend = backend
-        self.feature_map = feature_map
-        self.C = C
-        self.scaling = scaling
-        self.effort = effort
-        self.ensemble = ensemble
-        self.train = train
-        self.validation = validation
-        self.split = split
-        self.qubits = qubits
-        self.reduction = reduction
-        self.group = group
-        self.allow_unfamiliar = allow_unfamiliar
-        self.measure = measure
-        self.engine = engine
-        self.budget = budget
-        self.shots = shots
-        self.tiles = tiles
-        self.mitigation = mitigation
-        self.store = store
-        self.options = options
-        self.random_state = random_state
-        self._account = _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
+    def __init__(self, *arguments: Any, **parameters: Any) -> None:
+        given = SIGNATURE.bind(self, *arguments, **parameters)
+        given.apply_defaults()
+        for name, value in list(given.arguments.items())[1:]:
+            setattr(self, name, value)
+
+    __init__.__signature__ = SIGNATURE  # type: ignore[attr-defined]  # scikit-learn reads the parameters from it
+
+    @cached_property
+    def _account(self) -> _Account:
+        """Opened when it is first used, or when a copy is made that has to share it."""
+        return _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_account": self._account}
 
     def __sklearn_clone__(self) -> Self:
         clone = super().__sklearn_clone__()
@@ -125,46 +101,54 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # A row's shot noise depends on the rows that share its job.
-        tags.non_deterministic = self.backend != "exact"
+        tags.non_deterministic = not describe_backend(str(self.backend)).exact
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Raises Paused, with nothing lost, if the budget is missing or too small; fit again to go on."""
+        """Search and train, on up to 100 training and 100 validation rows unless told otherwise.
+
+        Args:
+            X: Finite numbers of shape (rows, features). It warns if rows are left out.
+            y: Labels of shape (rows,).
+
+        Raises:
+            InputError: For a parameter or data that cannot be used.
+            Paused: If the budget is missing or too small. Nothing is lost; fit again to go on.
+        """
         rows, labels = validate_data(self, self._with_numbered_groups(X), y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y has only one class, and a classifier needs two or more")
         inputs = self._inputs(rows, codes)
-        used = len(inputs.problem.y)
+        used = len(inputs.known)
         if used < len(rows) and self.train is None and self.validation is None:
             message = (
                 f"fitting to {used} of the {len(rows):,} rows; set train and validation to choose how many"
             )
             warnings.warn(message, stacklevel=2)
         outcome, usage = service.fit(inputs, self._account.id)
-        label_type = "str" if classes.dtype.kind == "U" else classes.dtype.name
-        self._adopt(replace(outcome.trained.model, classes=tuple(map(str, classes)), label_type=label_type))
+        self._adopt(replace(outcome.trained.model, task=Classification.of(inputs.data).with_labels(classes)))
         self.classes_, self.usage_, self.notes_ = classes, usage, inputs.data.notes
         self.validation_ = outcome.trained.score.to_json()
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Rows × `classes_`, for classes as common as in the `y` of `fit`."""
-        votes = self._votes(X)
-        return self._model.at_class_shares(votes)
+        outputs = self._outputs(X)
+        return self._task.probabilities(outputs)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The classes that favour balanced accuracy, which for a rare class need not be the most probable."""
-        best = self._votes(X).argmax(axis=1)
+        best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """For two equally common classes the log odds of the second; for more, each one's log probability."""
-        logarithms = np.log(self._votes(X).clip(np.finfo(float).tiny))
+        logarithms = np.log(self._outputs(X).clip(np.finfo(float).tiny))
         return logarithms[:, 1] - logarithms[:, 0] if len(self.classes_) == 2 else logarithms
 
     def total_usage(self) -> Usage:
@@ -189,10 +173,16 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
     def load(cls, path: str | Path, **parameters: Any) -> Self:
         """A model from `save` or `qkhw export`. `parameters`, such as budget, apply to predictions."""
         model = Model.load(path)
-        saved = model.options.model_dump(include={"backend", "engine", "shots", "mitigation"})
-        estimator = cls(**saved, random_state=model.options.seed).set_params(**parameters)
+        if not isinstance(model.task, Classification):
+            raise InputError(
+                f"{path} holds a {model.task.name}, and no classifier; use `qkhw predict` for it"
+            )
+        saved = model.options.model_dump(include=set(_MEASURING) - {"tiles"})
+        estimator = cls(
+            **saved, **model.members[0].candidate.kernel.to_json(), random_state=model.options.seed
+        ).set_params(**parameters)
         estimator._adopt(model)
-        estimator.classes_, estimator.usage_, estimator.notes_ = model.labels, Usage(), ()
+        estimator.classes_, estimator.usage_, estimator.notes_ = model.task.labels, Usage(), ()
         estimator.n_features_in_ = len(model.preprocessor.columns)
         if model.preprocessor.has_header:
             estimator.feature_names_in_ = np.array(model.preprocessor.columns, dtype=object)
@@ -204,9 +194,9 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             return X.assign(**{self.group: pd.factorize(X[self.group], sort=True, use_na_sentinel=False)[0]})
         return X
 
-    def _votes(self, X: ArrayLike) -> np.ndarray:
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        given = {name: getattr(self, name) for name in _MEASURING} | {"backend": str(self.backend)}
+        given = {name: value for name, value in self._settings().items() if name in _MEASURING}
         if (key := tuple(map(repr, given.values()))) not in self._predictors:
             self._predictors[key] = Predictor(self._model, **given)
         predictor = self._predictors[key]
@@ -219,28 +209,29 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             X = validate_data(self, X, dtype=np.float64, reset=False)
         rows = model.preprocessor.transform(X, familiarity)
         tell = partial(warnings.warn, stacklevel=3)
-        for note in judged(model, familiarity, self.allow_unfamiliar):
+        for note in familiarity_notes(model, familiarity, self.allow_unfamiliar):
             tell(note)
-        votes, _ = measure(
+        found, _ = measure(
             "prediction",
-            lambda meter: predictor.on(meter.device, tell).votes(rows, meter),
+            lambda meter: predictor.on(meter.device, tell).predict(rows, meter),
             model.options,
             store=self._account.store(self.store),
             snapshot=model.snapshot,
             account=self._account.id,
         )
-        return votes.probabilities
+        return found.outputs
 
     def _adopt(self, model: Model) -> None:
-        self._model, best = model, model.members[0]
+        assert isinstance(model.task, Classification)
+        self._model, self._task, best = model, model.task, model.members[0]
         # By their options, since a refit takes a while.
         self._predictors: dict[tuple[str, ...], Predictor] = {}
         self.feature_map_, self.scaling_ = best.candidate.feature_map, best.candidate.scaling
-        self.C_ = best.classifier.C
+        self.kernel_, self.C_ = best.candidate.kernel.to_json(), best.head.C
 
     def _inputs(self, X: np.ndarray, y: np.ndarray) -> Inputs:
         spec = self._spec()
-        spec.check_limits()
+        check_spec(spec, 0)
         if isinstance(self.feature_map, str | Path | None):
             circuit = map_from_file(spec)
         else:
@@ -253,18 +244,26 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             feature_count=circuit.features if circuit else None,
             feature_names=getattr(self, "feature_names_in_", None),
         )
-        return Inputs.of(spec, data, circuit, simulated_device(spec))
+        return Inputs.of(spec, data, circuit, simulated_device(spec.backend))
 
     def _spec(self) -> RunSpec:
-        values = self.get_params(deep=False)
-        options, seed = values.pop("options") or {}, values.pop("random_state")
+        values, seed = self._settings(), self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        values |= {"backend": str(self.backend), "seed": seed, "store": self._account.store(self.store)}
+        values |= {"seed": seed, "store": self._account.store(self.store)}
         if self.feature_map is not None:
             is_named = isinstance(self.feature_map, str | Path)
             values["feature_map"] = str(self.feature_map) if is_named else "circuit"
-        if repeated := sorted(values.keys() & options.keys()):
-            raise InputError(f"{repeated[0]!r} is set by a parameter of its own, not in options")
-        given = {name: value for name, value in values.items() if value is not None}
-        return validated(RunSpec, given | options)
+        spec = validated(RunSpec, {name: value for name, value in values.items() if value is not None})
+        if spec.task != Classification.name:
+            raise InputError(f"a classifier cannot do a {spec.task}")
+        return spec
+
+    def _settings(self) -> dict[str, Any]:
+        """The parameters as job-file keys, with `options` over those that are at their defaults."""
+        values, options = {name: getattr(self, name) for name in OPTION_DEFAULTS}, self.options or {}
+        for name in options:
+            if name in ("seed", "store") or values.get(name) != OPTION_DEFAULTS.get(name):
+                raise InputError(f"{name!r} is set by a parameter of its own, not in options")
+        values |= options
+        return values | {"backend": str(values["backend"])}

@@ -10,25 +10,41 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from threadpoolctl import threadpool_limits
 
+from qkhw.backends import describe_backend, simulated_device
 from qkhw.errors import InputError
-from qkhw.kernels import Gram, Meter, Wanted
-from qkhw.kernels.forecast import contrast
-from qkhw.kernels.repair import noise_floor, repaired
+from qkhw.kernels import KERNELS, Gram, GramRequest, Meter, kernel_of
+from qkhw.kernels.repair import repaired
 from qkhw.maps import FeatureMap
 from qkhw.maps.qiskit_io import from_qiskit
-from qkhw.runs.instrument import measure, simulated_device
-from qkhw.runs.measure_options import MeasureOptions, validated
+from qkhw.options import KernelOptions, MeasureOptions, validated
+from qkhw.runs.executor import check_matrix
+from qkhw.runs.measuring import measure
 from qkhw.store import Usage
 
 DEFAULT_SHOTS = 1024
 
 
-class QuantumKernel:
-    """K(x, x′) = |⟨0|U†(x′) U(x)|0⟩|² for a Qiskit circuit U with one parameter per feature.
+class _Options(KernelOptions, MeasureOptions):
+    pass
 
-    Features go to the parameters in natural order (x2 before x10), unscaled. The options are those of the
-    command line: backend, engine, shots, tiles, mitigation, budget, seed and so on. A real device needs
-    `budget`, which caps all the calls of this object together; `usage` tells what they have bought.
+
+class QuantumKernel:
+    """The kernel of one Qiskit circuit U, by default K(x, x′) = |⟨0|U†(x′) U(x)|0⟩|².
+
+    Args:
+        circuit: Unitary, with one parameter per feature. Features go to them unscaled, in natural order
+            (x2 before x10).
+        backend: As on the command line.
+        store: The folder of the cache; by default the command line's.
+        **options: The command line's others: kernel, gamma, engine, shots, tiles, mitigation, budget, seed
+            and so on. A real device needs `budget`, which caps all the calls of this object together.
+
+    Attributes:
+        usage: What the calls so far have bought.
+
+    Raises:
+        InputError: For a circuit, an option or rows that cannot be used.
+        Paused: From a call that the budget does not cover, before anything is sent.
     """
 
     def __init__(
@@ -40,15 +56,19 @@ class QuantumKernel:
         **options: Any,
     ) -> None:
         self.feature_map = circuit if isinstance(circuit, FeatureMap) else from_qiskit(circuit)
-        self.options = validated(MeasureOptions, {"backend": str(backend), **options})
+        self.options = validated(_Options, {"backend": str(backend), **options})
         self.options.check_limits()
-        self.usage = Usage()
-        self._store, self._snapshot, self._account = store, simulated_device(self.options), uuid.uuid4().hex
+        self.usage, self._kernel = Usage(), kernel_of(self.options)
+        self._kernel.mitigation(self.options)  # so that a wrong one is refused now
+        self._store, self._snapshot, self._account = store, simulated_device(str(backend)), uuid.uuid4().hex
 
     def evaluate(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
-        """The rows of X against those of Y. Without Y, a symmetric, positive semidefinite training matrix."""
+        """The rows of X against those of Y, both (rows, features), as (rows of X, rows of Y) within [0, 1].
+
+        Without Y it is a symmetric, positive semidefinite training matrix.
+        """
         gram = self.estimate(X, Y)
-        if self.options.backend == "exact":
+        if describe_backend(self.options.backend).exact or gram.expectations is not None:
             return gram.values
         values = gram.values.clip(0, 1)
         with threadpool_limits(1, "blas"):
@@ -57,18 +77,23 @@ class QuantumKernel:
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""
         shots = self.options.shots or DEFAULT_SHOTS
-        wanted = Wanted(self.feature_map, self._rows(X), None if Y is None else self._rows(Y), shots)
+        columns = None if Y is None else self._rows(Y)
+        wanted = GramRequest(self._kernel, self.feature_map, self._rows(X), columns, shots)
         rows = len(wanted.rows)
-        self.options.check_matrix(
-            rows * (rows - 1) // 2 if wanted.columns is None else rows * len(wanted.columns)
-        )
+        check_matrix(self.options, rows * (rows - 1) // 2 if columns is None else rows * len(columns))
 
         def work(meter: Meter) -> Gram:
             return meter.grams("kernel", [wanted], self.options.tiles)[0]
 
         def rehearse(meter: Meter) -> None:
-            gram = work(meter)
-            if Y is None and len(gram.values) > 2 and contrast(gram.values) < noise_floor(gram.errors):
+            work(meter)
+            device = meter.device
+            if (
+                device
+                and Y is None
+                and rows > 2
+                and not self._kernel.forecast(wanted, device).resolves(shots)
+            ):
                 warnings.warn(
                     f"this kernel's entries differ by less than the noise of {shots} shots", stacklevel=5
                 )
@@ -83,6 +108,21 @@ class QuantumKernel:
             rehearse=rehearse,
         )
         return gram
+
+    def expectations(self, X: ArrayLike) -> np.ndarray:
+        """⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of the circuit's own qubits, mitigated, as (rows, qubits, 3).
+
+        Raises InputError, before anything is bought, for a kernel that measures rows in pairs.
+        """
+        if self._kernel.measures_pairs:
+            others = " or ".join(
+                f"kernel={name!r}" for name, each in KERNELS.items() if not each.measures_pairs
+            )
+            raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
+        rows = self._rows(X)
+        found = self.estimate(rows, rows[:1]).expectations
+        assert found is not None
+        return found
 
     def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray:
         """For `SVC(kernel=…)`, which hands over the same array twice when it wants the training matrix."""

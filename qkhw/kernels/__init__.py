@@ -1,17 +1,27 @@
-"""From counts to Gram matrices: mitigation, repair, shot allocation and racing."""
+"""Kernels, and the meters that get their Gram matrices. Which kernel is in use is known only in here."""
 
-from qkhw.kernels.entries import Gram, Wanted
-from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Price, Progress, Rehearsal
+from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of
+from qkhw.kernels.fidelity.crosstalk import check_crosstalk
+from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel
+from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Progress
 from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.rehearsal import Price, Rehearsal
 
 __all__ = [
+    "KERNELS",
+    "LEAST_SURVIVAL",
     "DeviceMeter",
     "ExactMeter",
+    "Forecast",
     "Gram",
+    "GramRequest",
+    "Kernel",
     "Meter",
     "Mitigation",
     "Price",
     "Progress",
     "Rehearsal",
-    "Wanted",
+    "check_crosstalk",
+    "kernel_from_json",
+    "kernel_of",
 ]

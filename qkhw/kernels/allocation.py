@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 _COLUMN_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15)
+# Of the new rows, those that get a second look. It is fixed, so that a plan knows their cost.
 _UNSURE_SHARE = 0.25
 
 
@@ -32,7 +33,5 @@ def two_looks(mean_shots: float) -> tuple[int, int]:
     return first, first + round(first / _UNSURE_SHARE)
 
 
-def unsure_rows(probabilities: np.ndarray) -> np.ndarray:
-    """The rows whose two likeliest classes are closest. A fixed share, so that a plan knows their cost."""
-    runner_up, best = np.log(np.sort(probabilities, axis=1)[:, -2:].clip(1e-300)).T
-    return np.sort(np.argsort(best - runner_up, kind="stable")[: math.ceil(_UNSURE_SHARE * len(best))])
+def unsure_rows(doubt: np.ndarray) -> np.ndarray:
+    return np.sort(np.argsort(-doubt, kind="stable")[: math.ceil(_UNSURE_SHARE * len(doubt))])

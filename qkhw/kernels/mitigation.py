@@ -1,39 +1,29 @@
-"""From raw counts to kernel values and their variances. Pure functions on arrays."""
+"""The corrections that kernels share: readout inversion and zero-noise extrapolation, both through mitiq."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from qkhw.errors import InputError
+from qkhw.scheduler import Sample
 
-METHODS = ("readout", "rescale", "zne")
-_LEAST_SIGNAL = 0.01
-_TILES_TO_POOL = 4
 _VARIANCE_TO_WARN_OF = 30
 
 
-@dataclass(frozen=True)
-class Mitigation:
-    readout: bool = False
-    rescale: bool = False
-    folds: tuple[int, ...] = (1,)
-    fit: Literal["linear", "richardson"] = "linear"
-    twirling: bool | None = None  # None twirls the circuits that have two-qubit gates
+class Mitigation(NamedTuple):
+    name: str  # as the option is written
+    readout: bool
+    rescale: bool
+    folds: tuple[int, ...]
+    fit: str
 
     @property
     def restores_signal(self) -> bool:
+        """Whether it also undoes the noise of the gates."""
         return self.rescale or len(self.folds) > 1
-
-
-def parse_methods(text: str) -> frozenset[str]:
-    methods = frozenset(part.strip().lower() for part in text.split(","))
-    if methods != {"none"} and not methods <= set(METHODS):
-        raise InputError(f"mitigation {text!r} must be none, or a comma list of {', '.join(METHODS)}")
-    return methods - {"none"}
 
 
 class Estimate(NamedTuple):
@@ -41,61 +31,47 @@ class Estimate(NamedTuple):
     variances: np.ndarray
 
 
-def readout_weights(readout: np.ndarray) -> np.ndarray:
-    """Per tile, the weight of each outcome in the true chance of all zeros: one row of the inverse confusion.
+def readout_flips(readout: np.ndarray) -> tuple[Estimate, Estimate]:
+    """The chances of reading 0 as 1, and 1 as 0, as (tiles, positions). `readout` is as in `BlockCounts`."""
+    readout = readout.astype(float)
 
-    `readout` is (tiles, prepared, read). Outcomes with two or more 1s, whose weights are products of two
-    readout errors, count as 0.
-    """
+    # Ratios of two outcomes that differ in one bit, so that the other bits' errors cancel.
+    def share(wrong: np.ndarray, right: np.ndarray) -> Estimate:
+        shots = np.maximum(wrong + right, 1)
+        return Estimate(wrong / shots, (wrong + 0.5) * (right + 0.5) / (shots + 1) ** 2 / shots)
+
+    read_one = np.diagonal(readout, axis1=1, axis2=2)[:, 1:]
+    return share(readout[:, 0, 1:], readout[:, 0, :1]), share(readout[:, 1:, 0], read_one)
+
+
+def inverse_confusions(flips_up: np.ndarray, flips_down: np.ndarray) -> np.ndarray:
+    """For each qubit, the 2 × 2 matrix from the chances of reading 0 and 1 to their true ones."""
     from mitiq.rem import generate_inverse_confusion_matrix
 
-    readout = readout.astype(float)
-    read_one, read_zero = np.diagonal(readout, axis1=1, axis2=2)[:, 1:], readout[:, 1:, 0]
-    # Ratios of two outcomes that differ in one bit, so that the other bits' errors cancel.
-    flips_up = readout[:, 0, 1:] / np.maximum(readout[:, 0, 1:] + readout[:, 0, :1], 1)
-    flips_down = read_zero / np.maximum(read_zero + read_one, 1)
     pairs = zip(flips_up.ravel(), flips_down.ravel(), strict=True)
-    rows = np.array([generate_inverse_confusion_matrix(1, up, down)[0] for up, down in pairs])
-    of_zero, of_one = rows.T.reshape(2, *flips_up.shape)
-    return of_zero.prod(axis=1, keepdims=True) * np.column_stack([np.ones(len(readout)), of_one / of_zero])
+    inverses = [generate_inverse_confusion_matrix(1, up, down) for up, down in pairs]
+    return np.reshape(inverses, (*flips_up.shape, 2, 2))
 
 
-def weighted_frequency(counts: np.ndarray, shots: int | np.ndarray, weights: np.ndarray) -> Estimate:
-    """Σ weight × frequency over the last axis, with its multinomial variance."""
-    total, squares = (np.einsum("...k,...k->...", counts, each) for each in (weights, weights**2))
-    # Half a shot either way, so that an entry which always or never read zeros is not taken as certain.
-    mean, mean_square = (
-        (total + weights[..., 0] / 2) / (shots + 1),
-        (squares + weights[..., 0] ** 2 / 2) / (shots + 1),
-    )
-    return Estimate(total / shots, (mean_square - mean**2) / shots)
+def pooled(samples: Sequence[Sample], estimates: Sequence[Estimate], entries: int) -> Estimate:
+    """One estimate for each entry, from one for each entry of each sample."""
+    weight, value, variance = np.zeros((3, entries))
+    for sample, estimate in zip(samples, estimates, strict=True):
+        # Weighed by what the tile should give, not by what it gave, which would bias the mean.
+        share = (sample.result.shots * sample.layout.expected_survival**2)[sample.tiles]
+        weight += np.bincount(sample.entries, share, entries)
+        value += np.bincount(sample.entries, share * estimate.values, entries)
+        variance += np.bincount(sample.entries, share**2 * estimate.variances, entries)
+    return Estimate(value / weight, variance / weight**2)
 
 
-def steadied(diagonal: Estimate, predicted: np.ndarray) -> Estimate:
-    """Each tile's diagonal, drawn towards what its calibration and the other tiles suggest (James–Stein).
-
-    A tile's own error scales all its entries alike, so it does not average out. Tiles that differ by more
-    than shot noise keep their own values.
-    """
-    if (tiles := len(predicted)) < _TILES_TO_POOL:
-        return diagonal
-    expected = predicted * diagonal.values.sum() / predicted.sum()
-    spread = max((diagonal.values - expected).var(ddof=1) - diagonal.variances.mean(), 0.0)
-    trust = spread / (spread + diagonal.variances)
-    return Estimate(
-        expected + trust * (diagonal.values - expected), diagonal.variances * (trust + (1 - trust) / tiles)
-    )
-
-
-def rescaled(entries: Estimate, diagonal: Estimate, qubits: int) -> Estimate:
-    """Undo mixing noise, which pulls every entry towards 2^-qubits, so that the diagonal is 1 again."""
-    mixed = 0.5**qubits
-    signal = np.maximum(diagonal.values - mixed, _LEAST_SIGNAL)
-    values = mixed + (entries.values - mixed) * (1 - mixed) / signal
-    return Estimate(
-        values,
-        ((1 - mixed) ** 2 * entries.variances + (values - mixed) ** 2 * diagonal.variances) / signal**2,
-    )
+def frequencies(samples: Sequence[Sample], counts: Sequence[np.ndarray], entries: int) -> np.ndarray:
+    """Each entry's share of its shots, from one count for each entry of each sample."""
+    hits, shots = np.zeros((2, entries))
+    for sample, own in zip(samples, counts, strict=True):
+        hits += np.bincount(sample.entries, own, entries)
+        shots += np.bincount(sample.entries, minlength=entries) * sample.result.shots
+    return hits / shots
 
 
 @cache
@@ -116,6 +92,9 @@ def extrapolation_weights(scales: tuple[float, ...], fit: str) -> np.ndarray:
 
 
 def extrapolated(by_scale: Sequence[Estimate], scales: tuple[float, ...], fit: str) -> Estimate:
+    """At zero noise. Counts at the noise scale 1 alone are left as they are."""
+    if scales == (1,):
+        return by_scale[0]
     weights = extrapolation_weights(scales, fit)
     return Estimate(
         weights @ [each.values for each in by_scale], weights**2 @ [each.variances for each in by_scale]

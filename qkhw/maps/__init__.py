@@ -3,7 +3,7 @@
 from qkhw.maps.angle import Angle
 from qkhw.maps.feature_map import FeatureMap, angle_table
 from qkhw.maps.gate import ROTATIONS, Gate
-from qkhw.maps.normal_form import Rotation
+from qkhw.maps.paulis import Rotation
 from qkhw.maps.simplify import simplify
 from qkhw.maps.standard import z_map, zz_map
 

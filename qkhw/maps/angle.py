@@ -50,7 +50,7 @@ class Angle:
 
     def __mul__(self, other: Angle | float) -> Angle:
         return _collect(
-            (tuple(sorted(mine + theirs, key=repr)), a * b)
+            (tuple(sorted(mine + theirs, key=_spelled_factor)), a * b)
             for mine, a in self.terms
             for theirs, b in _as_angle(other).terms
         )
@@ -112,6 +112,32 @@ class Angle:
         return Angle(tuple((tuple(map(_factor_from_json, term[1:])), number(term[0])) for term in terms))
 
 
+def spelled(angle: Angle) -> str:
+    """The angle as text that never changes, whatever the classes here are called.
+
+    It fixes the order in which terms are added up, and so the last bit of the angles in cache keys.
+    """
+    terms = [
+        f"({spelled_monomial(monomial)}, {float(coefficient)!r})" for monomial, coefficient in angle.terms
+    ]
+    return f"Angle(terms={spelled_tuple(terms)})"
+
+
+def spelled_monomial(monomial: Monomial) -> str:
+    return spelled_tuple([_spelled_factor(factor) for factor in monomial])
+
+
+def spelled_tuple(parts: Sequence[str]) -> str:
+    return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
+
+
+def _spelled_factor(factor: int | Call) -> str:
+    if not isinstance(factor, Call):
+        return str(factor)
+    arguments = spelled_tuple([spelled(argument) for argument in factor.arguments])
+    return f"Call(function='{factor.function}', arguments={arguments})"
+
+
 def _as_angle(value: Angle | float) -> Angle:
     return value if isinstance(value, Angle) else Angle.constant(value)
 
@@ -124,7 +150,7 @@ def _collect(terms: Iterable[tuple[Monomial, float]]) -> Angle:
         sums[monomial] = 0.0 if cancels else before + float(coefficient)
     kept = [term for term in sums.items() if term[1]]
     if len(kept) > 1:
-        kept.sort(key=lambda term: repr(term[0]))
+        kept.sort(key=lambda term: spelled_monomial(term[0]))
     return Angle(tuple(kept))
 
 

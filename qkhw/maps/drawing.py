@@ -21,6 +21,14 @@ def angle_text(angle: Angle) -> str:
     return "".join(terms).removeprefix("+") or "0"
 
 
+def gates_text(feature_map: FeatureMap) -> str:
+    """On one line."""
+    return "; ".join(
+        f"{name}{'' if angle is None else f'({angle_text(angle)})'} {' '.join(f'q{q}' for q in qubits)}"
+        for name, qubits, angle in feature_map.gates
+    )
+
+
 def drawn(feature_map: FeatureMap, width: int = -1, encoding: str = "utf-8") -> str:
     """Qiskit's text drawing, folded at `width` characters."""
     circuit = QuantumCircuit(feature_map.qubits)

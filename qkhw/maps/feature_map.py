@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +11,6 @@ import numpy as np
 from qkhw.errors import InputError
 from qkhw.maps.angle import Angle
 from qkhw.maps.gate import GATE_WIDTHS, ROTATIONS, Gate
-from qkhw.maps.normal_form import Rotation, normal_form
-from qkhw.maps.simplify import simplify
 from qkhw.stored import require
 
 if TYPE_CHECKING:
@@ -23,27 +19,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FeatureMap:
-    """The circuit U(x) of the kernel K(x, x′) = |⟨0|U†(x′) U(x)|0⟩|²."""
+    """The circuit U(x) that turns a row of features into the state U(x)|0…0⟩.
+
+    Attributes:
+        qubits: The circuit's width.
+        features: How many numbers a row has.
+        gates: In the order in which they act. Their angles are functions of the features.
+    """
 
     qubits: int
     features: int
     gates: tuple[Gate, ...] = ()
 
-    @cached_property
-    def simplified(self) -> FeatureMap:
-        """The same kernel without the gates that cannot change it: what is costed and run."""
-        return FeatureMap(self.qubits, self.features, simplify(self.gates))
-
-    @cached_property
-    def rotations(self) -> tuple[Rotation, ...]:
-        return normal_form(self.qubits, self.gates)
-
-    @cached_property
-    def key(self) -> str:
-        """Equal keys mean equal kernels, and most ways to spell one kernel share a key."""
-        # Fourteen digits, so that the order in which angles were added up does not matter.
-        spelled = [(x, z, [(m, f"{c:.13e}") for m, c in angle.terms]) for x, z, angle in self.rotations]
-        return hashlib.blake2b(repr(spelled).encode(), digest_size=16).hexdigest()
+    @property
+    def depends_on_data(self) -> bool:
+        return any(gate.depends_on_data for gate in self.gates)
 
     @property
     def gate_cost(self) -> int:

@@ -1,14 +1,17 @@
-"""Removing the gates of a circuit that cannot change its kernel."""
+"""Removing the gates of a circuit that cannot change its state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from qkhw.maps.gate import Gate
 
 
-def simplify(gates: Sequence[Gate]) -> tuple[Gate, ...]:
-    """Less inverse pairs, rotations that merge, gates idle on |0⟩ or |+⟩, and constant last gates."""
+def simplify(gates: Sequence[Gate], further: Callable[[list[Gate]], list[Gate]] = list) -> tuple[Gate, ...]:
+    """The same state up to a phase, less inverse pairs, rotations that merge and gates idle on |0⟩ or |+⟩.
+
+    `further` may drop more in every pass, for a caller that needs less than the state.
+    """
     while True:
-        fewer = _without_constant_tail(_without_idle(_merged(gates)))
+        fewer = further(_without_idle(_merged(gates)))
         if len(fewer) == len(gates):
             return tuple(fewer)
         gates = fewer
@@ -55,15 +58,3 @@ def _without_idle(gates: Sequence[Gate]) -> list[Gate]:
         fixed.update(dict.fromkeys(moving, ""))
         kept.append(gate)
     return kept
-
-
-def _without_constant_tail(gates: Sequence[Gate]) -> list[Gate]:
-    later_axes: dict[int, set[str]] = {}
-    kept = []
-    for gate in reversed(gates):
-        axes = gate.axes
-        if gate.depends_on_data or any(later_axes.get(q, set()) - {axis} for q, axis in axes.items()):
-            kept.append(gate)
-            for qubit, axis in axes.items():
-                later_axes.setdefault(qubit, set()).add(axis)
-    return kept[::-1]

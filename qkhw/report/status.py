@@ -32,9 +32,6 @@ class StatusView(ExitStack):
 
 def _run_row(status: dict[str, Any]) -> dict[str, Any]:
     usage, started_with = status["usage"], status["started_with"]
-    outcome = (
-        f"test {status['test']['balanced_accuracy']:.3f}" if "test" in status else status.get("message", "")
-    )
     return {
         "run": status["run_id"],
         "started": moment(status["created"]),
@@ -43,8 +40,15 @@ def _run_row(status: dict[str, Any]) -> dict[str, Any]:
         "state": status["state"],
         "jobs": usage["jobs"],
         "seconds": usage["qpu_seconds"],
-        "note": outcome,
+        "note": _test_figure(status["test"]) if "test" in status else status.get("message", ""),
     }
+
+
+def _test_figure(test: dict[str, Any]) -> str:
+    if "balanced_accuracy" in test:
+        return f"test {test['balanced_accuracy']:.3f}"
+    name = next(key for key in test if key != "rows")
+    return f"test {name} {test[name]:.4g}"
 
 
 def _job_row(job: JobRecord) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from matplotlib.ticker import LogLocator
 
 from qkhw.data import write_csv
 from qkhw.report.tables import console, print_table
-from qkhw.runs.studies.sweeps import SWEEPS
-from qkhw.runs.studies.tasks import Json
+from qkhw.studies.sweeps import SWEEPS
+from qkhw.studies.trials import Json
 
 _QUANTUM, _EXACT, _RBF = "#0072b2", "#222222", "#d55e00"
 _DIGITS = 6

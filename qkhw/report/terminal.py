@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from qkhw.runs.finished import FinishedRun
 
 FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
+METRIC_NAMES = {"balanced_accuracy": "balanced", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 _MOST_GATES_DRAWN = 120
 _MOST_TRADE_OFFS = 6
 
@@ -23,12 +24,14 @@ def print_result(run: "FinishedRun") -> None:
     )
     how = "without noise" if run.device is None else "simulated" if backend["simulated"] else "measured"
     out.print(f"Run {result['run_id']}: {data['name']} on {backend['name']} ({how})\n", style="bold")
-    feature_map = run.model.members[0].candidate.feature_map
+    task, winner = run.model.task, run.model.members[0].candidate
+    feature_map, settings = winner.feature_map, winner.kernel.settings().items()
     if len(feature_map.gates) <= _MOST_GATES_DRAWN:
         drawing = drawn(feature_map, min(out.width, 120), out.encoding)
         out.print(drawing + "\n", soft_wrap=True)
     facts = {
         "Inputs": f"{_inputs(data['features'])} (scaling: {model['scaling']})",
+        "Kernel": ", ".join([winner.kernel.name, *(f"{name} = {value}" for name, value in settings)]),
         "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, "
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
@@ -47,17 +50,18 @@ def print_result(run: "FinishedRun") -> None:
         if (full := result["usage"].get("full_price")) and full["executions"] > result["usage"]["executions"]:
             facts["Full price"] = _price(full)
     print_facts(facts)
-    out.print("\nAccuracy on test rows, which no search saw", style="bold")
+    quality = "Accuracy" if data["classes"] else "Error"
+    out.print(f"\n{quality} on test rows, which no search saw", style="bold")
     scores = {"quantum kernel": result["test"]} | {
-        f"tuned {kind} SVM": each for kind, each in result["baselines"].items()
+        f"tuned {kind} {task.learner}": each for kind, each in result["baselines"].items()
     }
-    print_table([_accuracy_row(name, data["classes"], each) for name, each in scores.items()])
+    print_table([{"": name} | _test_row(data["classes"], each) for name, each in scores.items()])
     if len(front := result["search"]["trade_off"]) > 1:
         out.print(
             f"\nAccuracy against cost, on validation rows ({result['search']['scored']:,} candidates)",
             style="bold",
         )
-        print_table([_trade_off_row(point) for point in front[-_MOST_TRADE_OFFS:]])
+        print_table([_trade_off_row(point, task.headline) for point in front[-_MOST_TRADE_OFFS:]])
 
 
 def print_plan(plan: dict[str, Any]) -> None:
@@ -90,19 +94,21 @@ def _inputs(features: list[str]) -> str:
     return ", ".join(name if name == f"x{at}" else f"x{at} = {name}" for at, name in enumerate(features))
 
 
-def _accuracy_row(name: str, classes: list[str], report: dict[str, Any]) -> dict[str, str]:
+def _test_row(classes: list[str], report: dict[str, Any]) -> dict[str, str]:
+    if not classes:
+        metrics = (name for name in report if name not in ("rows", "settings"))
+        return {METRIC_NAMES.get(name, name): f"{report[name]:.4g}" for name in metrics}
     by_class = zip(classes, report["class_accuracy"], strict=True)
     return {
-        "": name,
         "balanced": f"{report['balanced_accuracy']:.3f}",
         "95% interval": "{:.3f}-{:.3f}".format(*report["interval"]),
         **{f"class {label}": "" if accuracy is None else f"{accuracy:.3f}" for label, accuracy in by_class},
     }
 
 
-def _trade_off_row(point: dict[str, Any]) -> dict[str, Any]:
+def _trade_off_row(point: dict[str, Any], headline: str) -> dict[str, Any]:
     return {
-        "balanced": f"{point['validation']['balanced_accuracy']:.3f}",
+        METRIC_NAMES.get(headline, headline): f"{point['validation'][headline]:.3f}",
         "gate cost": point["gate_cost"],
         "two-qubit gates": point["native_cost"]["two_qubit_gates"],
         "depth": point["native_cost"]["depth"],

@@ -10,14 +10,15 @@ import numpy as np
 
 from qkhw.devices import Device
 from qkhw.errors import InputError
-from qkhw.kernels.repair import denoised
+from qkhw.kernels import Gram
+from qkhw.runs.decisions import Decisions
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.member import Training
 from qkhw.runs.model import Model
 from qkhw.search import Exploration, ScoredCandidate
-from qkhw.simulate import can_simulate, exact_gram
 from qkhw.store import Store
 from qkhw.store.summary import summary
+
+_MEASURED = ("mitigated", "standard_errors", "raw")
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,35 @@ class FinishedRun:
     model: Model
     exploration: Exploration
     ranking: list[ScoredCandidate]  # the finalists by their measured scores
-    stored_matrices: bytes
+    stored_arrays: bytes
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return dict(np.load(io.BytesIO(self.stored_arrays)))
+
+    @property
+    def test_outputs(self) -> np.ndarray:
+        """The model's, for the test rows. Formats 1 and 2 had another name for them."""
+        return self._arrays["test_outputs" if "test_outputs" in self._arrays else "test_probabilities"]
+
+    @property
+    def expectations(self) -> np.ndarray | None:
+        """Those of the winner's `Gram`, over the known rows."""
+        return self._arrays.get("expectations")
 
     @cached_property
     def matrices(self) -> dict[str, np.ndarray]:
-        """labels, test_probabilities, exact; on a device also raw, mitigated, standard_errors, repaired."""
-        arrays, X = dict(np.load(io.BytesIO(self.stored_matrices))), self.inputs.problem.X
-        if "raw" in arrays and "repaired" not in arrays:  # format 1 stored all of them, and whole
-            for name in ("raw", "mitigated", "standard_errors"):
-                upper, arrays[name] = arrays[name], np.empty((len(X), len(X)))
-                arrays[name][np.triu_indices(len(X))] = arrays[name].T[np.triu_indices(len(X))] = upper
-            arrays["repaired"] = denoised(arrays["mitigated"], arrays["standard_errors"]).matrix
-        winner = self.model.members[0].candidate
-        if "exact" not in arrays and can_simulate(winner.feature_map):
-            arrays["exact"] = exact_gram(winner.feature_map, winner.inputs(X))
-        return arrays
+        """The winner's: exact if it can be; on a device also raw, mitigated, standard_errors, repaired."""
+        winner, X = self.model.members[0].candidate, self.inputs.known.X
+        names = ("exact", *_MEASURED, "repaired")  # format 1 stored all of them, and whole
+        matrices = {name: self._arrays[name] for name in names if name in self._arrays}
+        if "raw" in matrices and "repaired" not in matrices:
+            matrices = {name: _symmetric(matrices[name], len(X)) for name in _MEASURED}
+            gram = Gram(matrices["mitigated"], matrices["standard_errors"], matrices["raw"])
+            matrices["repaired"] = winner.kernel.repaired(gram).matrix
+        if "exact" not in matrices and winner.can_simulate:
+            matrices["exact"] = winner.kernel.exact(winner.request(X)).values
+        return matrices
 
     @staticmethod
     def load(store: Store, run_id: str) -> "FinishedRun":
@@ -53,21 +68,23 @@ class FinishedRun:
         def stored(name: str) -> Any:
             return json.loads(store.runs.load(run.id, name) or b"null")
 
-        inputs, calibration = Inputs.load(store, run), stored("calibration")
+        inputs, calibration, decisions = Inputs.load(store, run), stored("calibration"), Decisions(store, run)
         model = Model.from_json(stored("model"))
         if model.training is None:  # format 1, but the run has what its model lacks
-            model = replace(
-                model,
-                preprocessor=inputs.data.preprocessor,
-                training=Training.of(inputs.problem),
-                class_counts=inputs.data.class_counts,
-            )
+            training = inputs.known.training(inputs.spec.refit, inputs.spec.C)
+            model = replace(model, task=inputs.task, preprocessor=inputs.data.preprocessor, training=training)
         return FinishedRun(
             summary(store, run),
             inputs,
             Device.from_json(calibration) if calibration else inputs.snapshot,
             model,
-            Exploration.from_json(stored("exploration")),
-            list(map(ScoredCandidate.from_json, stored("ranking"))),
+            Exploration.from_json(decisions.load("exploration")),
+            list(map(ScoredCandidate.from_json, decisions.load("ranking"))),
             store.runs.load(run.id, "matrices") or b"",
         )
+
+
+def _symmetric(upper: np.ndarray, rows: int) -> np.ndarray:
+    matrix = np.empty((rows, rows))
+    matrix[np.triu_indices(rows)] = matrix.T[np.triu_indices(rows)] = upper
+    return matrix

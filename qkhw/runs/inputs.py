@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from qkhw import limits
+from qkhw.backends import BackendDescription, describe_backend, simulated_device
 from qkhw.data import Prepared, prepare
 from qkhw.devices import Device
 from qkhw.errors import InputError
+from qkhw.kernels import Kernel, kernel_of
 from qkhw.maps import FeatureMap, z_map, zz_map
 from qkhw.maps.files import read_circuit
-from qkhw.runs.instrument import simulated_device
+from qkhw.options import RunSpec
+from qkhw.runs.executor import check_matrix
 from qkhw.runs.sources import SourceFile, changes, source_files
-from qkhw.runs.spec import RunSpec
 from qkhw.search import Problem, covariant_map
 from qkhw.store import RunRecord, Store
+from qkhw.tasks import TASKS, KnownRows, Task
 
 STANDARD_MAPS = ("zz", "z", "covariant")
 MOST_TEST_ROWS_ON_DEVICE = 2000
@@ -33,12 +36,13 @@ class Inputs:
 
     @staticmethod
     def read(spec: RunSpec) -> "Inputs":
-        spec.check_limits()
-        spec.check_known_rows((spec.train or 0) + (spec.validation or 0))
-        snapshot, circuit = simulated_device(spec), map_from_file(spec)
+        """Raises InputError for options that do not go together, a file that cannot be used, or a limit."""
+        check_spec(spec, (spec.train or 0) + (spec.validation or 0))
+        snapshot, circuit = simulated_device(spec.backend), map_from_file(spec)
         data = prepare(
             spec,
-            max_test_rows=None if spec.backend == "exact" else MOST_TEST_ROWS_ON_DEVICE,
+            labelling=TASKS[spec.task].labelling,
+            max_test_rows=None if describe_backend(spec.backend).exact else MOST_TEST_ROWS_ON_DEVICE,
             feature_count=circuit.features if circuit else None,
         )
         files = source_files(spec)
@@ -48,21 +52,46 @@ class Inputs:
     @staticmethod
     def of(spec: RunSpec, data: Prepared, circuit: FeatureMap | None, snapshot: Device | None) -> "Inputs":
         """For a new run. Raises InputError past a limit."""
-        spec.check_known_rows(len(data.train) + len(data.validation))
+        check_spec(spec, len(data.train) + len(data.validation))
         return Inputs(spec, data, circuit or standard_map(spec, len(data.features)), snapshot)
 
     @property
     def paths(self) -> list[Path]:
         return [Path(file.path) for file in self.files.values()]
 
+    @property
+    def backend(self) -> BackendDescription:
+        return describe_backend(self.spec.backend)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return kernel_of(self.spec)
+
+    @cached_property
+    def task(self) -> Task:
+        return TASKS[self.spec.task].of(self.data)
+
+    @cached_property
+    def known(self) -> KnownRows:
+        parts = self.data.train, self.data.validation
+        X, y, groups = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("X", "y", "groups")
+        )
+        return KnownRows(X, y, len(self.data.train), self.spec.seed, groups)
+
     @cached_property
     def problem(self) -> Problem:
-        train, validation, on_device = self.data.train, self.data.validation, self.spec.backend != "exact"
-        X, y = np.vstack([train.X, validation.X]), np.concatenate([train.y, validation.y])
-        frugal = on_device and self.spec.measure == "all"
-        groups = np.concatenate([train.groups, validation.groups])
+        spec, known = self.spec, self.known
+        measures_all = spec.measure == "all" and not self.backend.exact
         return Problem(
-            X, y, len(train), self.data.qubits, self.spec, self.spec.seed, on_device, frugal, groups
+            known.X,
+            known.train,
+            self.data.qubits,
+            spec,
+            spec.seed,
+            self.kernel,
+            self.task.headline,
+            measures_all,
         )
 
     def to_artifacts(self) -> dict[str, bytes]:
@@ -81,12 +110,23 @@ class Inputs:
                 f"{run.id} is a {run.kind}, not a run with data of its own; repeat its command instead"
             )
         return Inputs(
-            RunSpec.model_validate(run.spec),
+            # A run from before there were groups ignored ids, and so must the job file that repeats it.
+            RunSpec.model_validate({"group": "none", **run.spec}),
             Prepared.from_bytes(data),
             FeatureMap.from_json(json.loads(feature_map)) if feature_map else None,
             Device.from_json(json.loads(snapshot)) if snapshot else None,
             {key: SourceFile(*file) for key, file in json.loads(files or b"{}").items()},
         )
+
+
+def check_spec(spec: RunSpec, known_rows: int) -> None:
+    """Raises InputError if the options do not go together, or pass a limit with so many known rows."""
+    spec.check_limits()
+    kernel_of(spec).mitigation(spec)
+    TASKS[spec.task].check(spec)
+    limit = limits.KNOWN_ROWS if describe_backend(spec.backend).exact else limits.KNOWN_ROWS_ON_DEVICE
+    limit.check(known_rows, f"A run on {known_rows:,} rows")
+    check_matrix(spec, known_rows * (known_rows - 1) // 2)
 
 
 def map_from_file(spec: RunSpec) -> FeatureMap | None:

@@ -1,170 +1,175 @@
-"""The steps of a run: explore, race, train, test. Given a rehearsal as their meter, they tell their price."""
+"""The one place that puts a run's steps in order: explore, size, race, train and test.
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import chain
-from typing import NamedTuple
+Every step takes a meter. Given a rehearsal in its place, the same steps tell their price.
+"""
 
-from threadpoolctl import threadpool_limits
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
-from qkhw.devices import Device, choose_tiles, compile_map
-from qkhw.errors import InputError
-from qkhw.kernels import Gram, Meter, Progress
-from qkhw.kernels.forecast import LEAST_SURVIVAL
-from qkhw.kernels.meters import typical_survival
-from qkhw.kernels.racing import race
-from qkhw.runs.effort import FIXED_MAP_SHOTS, MOST_AUTOMATIC_SHOTS, SEARCH_SHOTS, Effort, efforts
+from qkhw.budget import Budget
+from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal
+from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
+from qkhw.runs.decisions import Decisions
+from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.judging import Judge, MeasuredSearch
-from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.member import Training, fit_member
-from qkhw.runs.model import Model, Votes
-from qkhw.search import (
-    Candidate,
-    Exploration,
-    Score,
-    ScoredCandidate,
-    explore,
-    fixed_candidate,
-    model_weights,
-)
-from qkhw.simulate import can_simulate
+from qkhw.runs.result import Outcome
+from qkhw.runs.selection import MeasuredSearch, Selection
+from qkhw.runs.states import noting
+from qkhw.runs.training import train_and_test
+from qkhw.search import Candidate, Exploration, ScoredCandidate
+from qkhw.store import RunRecord
 
-_SHOTS_OVER_NEEDED = 8
-_PILOT_ROWS = 12
-_PILOT_STANDARD_ERRORS = 3
-
-
-class Trained(NamedTuple):
-    model: Model
-    score: Score  # the best member's
-    gram: Gram  # its matrix over the training and validation rows
-    test: Votes
+# With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
+_FINISH_SHARE = 0.5
+_CUTS_OF_NEW_ROW_SHOTS = (1, 0.75, 0.5, 0.25)
 
 
 class Pipeline:
-    def __init__(self, inputs: Inputs, device: Device | None, progress: Progress) -> None:
-        self.inputs, self.spec, self.device, self._progress = inputs, inputs.spec, device, progress
-        self.judge = Judge(inputs.problem, device, len(self.spec.corrections.folds))
+    """Without a run's record it can only quote, or execute on `exact`, which needs no pool either."""
 
-    def explore(self, evaluate: MeasuredSearch | None = None) -> Exploration:
-        """On the model of the backend, which is free, unless `evaluate` measures."""
-        # Thousands of small factorisations: threads only get in each other's way.
-        with threadpool_limits(1, "blas"):
-            if self.inputs.feature_map is None:
-                return explore(self.inputs.problem, evaluate or self.judge.on_model, self._progress)
-            candidates = fixed_candidate(self.inputs.problem, self.inputs.feature_map)
-            if self.device:
-                self._check_depth(candidates[0], self.device)
-                if not can_simulate(self.inputs.feature_map):
-                    return Exploration(tuple(candidates), (), (), 0)
-            scored = sorted(
-                map(ScoredCandidate, candidates, self.judge.on_model(candidates)), key=lambda s: s.score.loss
+    def __init__(
+        self,
+        inputs: Inputs,
+        executors: ExecutorPool | None = None,
+        run: RunRecord | None = None,
+        progress: Progress = silence,
+    ) -> None:
+        store = executors.store if executors else None
+        self._inputs, self._run, self._decisions = inputs, run, Decisions(store, run)
+        self._progress = (
+            noting(store, run, progress) if store and run and run.state == "running" else progress
+        )
+        executor = executors.open(inputs.spec, inputs.snapshot, run) if executors else None
+        self._funds = Funds(executor, run) if executor else None
+        self._device = executor.device if executor else None
+        self._selection = Selection(inputs, self._device, self._progress)
+        self._measures_search = inputs.problem.measures_all and inputs.feature_map is None
+
+    def execute(self, approval: Approval = refuse) -> Outcome:
+        """Raises Paused if the run has to wait for more budget or for the service."""
+        self.approve(approval)
+        meter, settle = self._meter(), self._decisions.settle
+        sized = settle("effort", self._size)
+        plan, exploration = ShotPlan(**sized["shot_plan"]), self._on_model
+        if self._measures_search:
+            limits = [Budget(**limit) for limit in sized["search_limits"]]
+            exploration = Exploration.from_json(
+                settle("exploration", lambda: self._measured_search(meter, plan, limits).to_json())
             )
-            best = self._resolvable([each.candidate for each in scored])[0]
-            return Exploration((best,), (), (), len(scored))
+        finalists = exploration.finalists
+        raced = settle(
+            "ranking", lambda: [each.to_json() for each in self._selection.race(meter, finalists, plan)]
+        )
+        ranking = list(map(ScoredCandidate.from_json, raced))
+        final_plan = ShotPlan(**settle("final effort", lambda: self._resize(ranking, plan)._asdict()))
+        trained = train_and_test(self._inputs, meter, ranking, final_plan)
+        if self._funds and self._run:
+            self._funds.executor.finish(self._run)
+        return Outcome(self._device, exploration, ranking, final_plan, trained)
 
-    def efforts(self, finalists: Sequence[Candidate]) -> list[Effort]:
-        """From the most that the run would use to the least."""
-        spec, tiles = self.spec, self.spec.tiles
-        if self.device is None:
-            return efforts(None, SEARCH_SHOTS, SEARCH_SHOTS, len(finalists), None)
-        finalists = self._resolvable(finalists)
-        if tiles is None:
-            # The same number for every finalist, so that the price does not depend on who wins.
-            shapes = {compile_map(each.feature_map, self.device).shape for each in finalists}
-            tiles = min(len(choose_tiles(self.device, shape)) for shape in shapes)
-        needed = self.judge.shots_needed(finalists[0]) or 0
-        usual = FIXED_MAP_SHOTS if self.inputs.feature_map else SEARCH_SHOTS
-        automatic = min(max(usual, int(needed * _SHOTS_OVER_NEEDED)), MOST_AUTOMATIC_SHOTS)
-        return efforts(spec.shots, automatic, needed, len(finalists), tiles)
+    def approve(self, approval: Approval) -> None:
+        """On a billed backend, get a cap for a run that has none."""
+        if self._inputs.backend.billed and self._funds and self._run:
+            executor = self._funds.executor
+            if executor.scheduler.store.ledger.balance(self._run.account) is None:
+                executor.seek_approval(self._run.account, self.quote().price, approval)
 
-    def race(self, meter: Meter, finalists: Sequence[Candidate], effort: Effort) -> list[ScoredCandidate]:
-        """The finalists by their measured scores, best first."""
-        entrants = self._visible(meter, self._resolvable(finalists), effort)[
-            : max(effort.entrants, self.spec.ensemble)
-        ]
-        judge = partial(self.judge.on_meter, meter, "race" if len(entrants) > 1 else "train", effort.tiles)
-        winners = len(entrants) if self.device is None else self.spec.ensemble
+    def quote(self) -> Quote:
+        """What the run would do and cost. Nothing is bought."""
+        if (funds := self._funds) is None:
+            return Quote(self._selection.shot_plans(())[0], Price(), None)
+        limits = funds.limits()
+        self._progress("plan", 0, 1)
+        if self._measures_search:
+            limits = [limit._replace(cap=limit.cap * _FINISH_SHARE) for limit in limits]
+        quote = funds.quote(self._selection.shot_plans(self._on_model.finalists), self._finish, limits)
+        if self._measures_search:
+            plan = quote.shot_plan
+            quote = quote._replace(price=funds.price(lambda meter: self._rehearse(meter, plan)))
+        self._progress("plan", 1, 1)
+        return quote
+
+    def prices(self, quote: Quote) -> tuple[Price, Price]:
+        """What is left to buy of a quote, and what it would cost on an empty store."""
+        if self._funds is None or not self._funds.executor.has_bought_before:
+            return quote.price, quote.price
+
+        def work(meter: Meter) -> None:
+            self._rehearse(meter, quote.shot_plan)
+
+        if self._inputs.backend.remote:
+            return quote.price, self._funds.executor.price(work, NO_RUN)
+        return self._funds.executor.price(work), quote.price
+
+    @cached_property
+    def _on_model(self) -> Exploration:
+        """The search on the backend's model. For one that is to be measured it stands in, for sizing."""
+        name = "forecast" if self._measures_search else "exploration"
+        return Exploration.from_json(
+            self._decisions.settle(name, lambda: self._selection.explore().to_json())
+        )
+
+    def _meter(self) -> Meter:
+        return (
+            self._funds.executor.meter(self._run, self._progress)
+            if self._funds and self._run
+            else ExactMeter()
+        )
+
+    def _size(self) -> dict[str, Any]:
+        """The shot plan, and what a measured search may spend."""
+        finalists, limits = self._on_model.finalists, []
+        if self._funds and self._funds.limits():
+            plan = self.quote().accepted("nothing was sent: the run")
+            limits = self._left_to_search(plan)
+        else:
+            plan = self._selection.shot_plans(finalists)[0]
+        return {"shot_plan": plan._asdict(), "search_limits": [limit._asdict() for limit in limits]}
+
+    def _resize(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> ShotPlan:
+        """Fewer shots for new rows if the race has cost more than planned."""
+        if self._funds is None or not (limits := self._funds.limits()):
+            return plan
+        cuts = (1,) if plan.uniform else _CUTS_OF_NEW_ROW_SHOTS
+        plans = [plan._replace(new_row_shots=plan.new_row_shots * cut) for cut in cuts]
+        quote = self._funds.quote(
+            plans, lambda meter, each: train_and_test(self._inputs, meter, ranking, each), limits
+        )
+        return quote.accepted("training and testing")
+
+    def _left_to_search(self, plan: ShotPlan) -> list[Budget]:
+        if not (self._measures_search and self._funds):
+            return []
+        finish = self._funds.price(lambda meter: self._finish(meter, plan))
+        kept = (finish.held_seconds, finish.executions)
         return [
-            ScoredCandidate(*pair)
-            for pair in race(entrants, effort.shots, judge, lambda told: told.loss, winners)
+            limit._replace(cap=limit.cap * PLANNED_SHARE - limit.cost(*kept))
+            for limit in self._funds.limits()
         ]
 
-    def train_and_test(self, meter: Meter, ranking: Sequence[ScoredCandidate], effort: Effort) -> Trained:
-        inputs, winners = self.inputs, ranking[: self.spec.ensemble]
-        grams = self.judge.grams(
-            meter, "train", effort.tiles, [each.candidate for each in winners], effort.shots
-        )
-        best_gram = next(grams)
-        weights = model_weights([each.score for each in winners])
-        training = Training.of(inputs.problem)
-        members = tuple(
-            fit_member(training, each.candidate, gram, float(weight), effort)
-            for each, gram, weight in zip(winners, chain([best_gram], grams), weights, strict=True)
-        )
-        options = self.spec.model_dump(include=set(MeasureOptions.model_fields)) | {
-            "tiles": effort.tiles,
-            "budget": None,
-        }
-        model = Model(
-            members,
-            inputs.data.classes,
-            inputs.data.preprocessor,
-            MeasureOptions.model_validate(options),
-            inputs.snapshot,
-            training=training,
-            class_counts=inputs.data.class_counts,
-        )
-        return Trained(model, winners[0].score, best_gram, model.votes(inputs.data.test.X, meter, "test"))
-
-    def finish(self, meter: Meter, finalists: Sequence[Candidate], effort: Effort) -> Trained:
-        return self.train_and_test(meter, self.race(meter, finalists, effort), effort)
-
-    def _check_depth(self, candidate: Candidate, device: Device) -> None:
-        survival, _ = typical_survival(candidate.feature_map, device)
-        if survival < LEAST_SURVIVAL and not self.spec.shots:
-            raise InputError(
-                f"{device.name} would leave about {survival:.0%} of this map's signal; use a shallower map, "
-                "fewer --qubits or a search, or give --shots to measure it anyway"
+    def _measured_search(self, meter: Meter, plan: ShotPlan, limits: Sequence[Budget]) -> Exploration:
+        def affords(work: Callable[[Meter], object]) -> bool:
+            assert self._funds
+            spent = (
+                (meter.price.held_seconds, meter.price.executions)
+                if isinstance(meter, Rehearsal)
+                else self._funds.spent()
             )
+            return self._funds.affords(work, spent, limits)
 
-    def _resolvable(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Those whose entries will not vanish under shot noise, as far as a simulation can tell."""
-        needed = [self.judge.shots_needed(candidate) or 0 for candidate in candidates]
-        if kept := [
-            each for each, shots in zip(candidates, needed, strict=True) if shots <= MOST_AUTOMATIC_SHOTS
-        ]:
-            return kept
-        if self.spec.shots:
-            return list(candidates)
-        raise InputError(
-            "the kernel is concentrated: its entries differ by less than the noise of "
-            f"{MOST_AUTOMATIC_SHOTS:,} shots, so all rows would look alike; "
-            "scale the inputs differently, use fewer qubits or a search"
-        )
+        return self._selection.explore(MeasuredSearch(self._selection, meter, plan, affords))
 
-    def _visible(self, meter: Meter, candidates: list[Candidate], effort: Effort) -> list[Candidate]:
-        """Of kernels too wide to simulate, those that show entries above zero among a few rows."""
-        if (
-            self.device is None
-            or effort.uniform
-            or all(can_simulate(each.feature_map) for each in candidates)
-        ):
-            return candidates
-        pilots = meter.grams(
-            "pilot", [self.judge.wanted(each, effort.shots, _PILOT_ROWS) for each in candidates], effort.tiles
-        )
-        kept = [
-            each
-            for each, pilot in zip(candidates, pilots, strict=True)
-            if (pilot.values > _PILOT_STANDARD_ERRORS * pilot.errors)[
-                (pilot.errors > 0) & (pilot.values < 1)
-            ].any()
-        ]
-        if not kept:
-            raise InputError(
-                f"the kernel is concentrated: among {_PILOT_ROWS} rows no entry rose above the noise of "
-                f"{effort.shots} shots, so the rest was not bought; scale the inputs down or use fewer qubits"
+    def _finish(self, meter: Meter, plan: ShotPlan, finalists: Sequence[Candidate] | None = None) -> None:
+        """For its price: the steps that follow the search."""
+        ranking = self._selection.race(meter, finalists or self._on_model.finalists, plan)
+        train_and_test(self._inputs, meter, ranking, plan)
+
+    def _rehearse(self, meter: Meter, plan: ShotPlan) -> None:
+        """For its price: every step."""
+        if self._measures_search:
+            self._finish(
+                meter, plan, self._measured_search(meter, plan, self._left_to_search(plan)).finalists
             )
-        return kept
+        else:
+            self._finish(meter, plan)

@@ -1,4 +1,4 @@
-"""Labelling new rows, a chunk at a time."""
+"""Predicting new rows, a chunk at a time."""
 
 import tempfile
 import warnings
@@ -10,8 +10,10 @@ import numpy as np
 
 from qkhw.data import Familiarity, FileOptions, read_new_rows, write_csv
 from qkhw.data.wording import counted
+from qkhw.errors import InputError
 from qkhw.kernels import Meter, Progress
-from qkhw.runs.instrument import Approval, measure
+from qkhw.runs.executor import Approval
+from qkhw.runs.measuring import measure
 from qkhw.runs.model import Model
 from qkhw.runs.refitting import Predictor
 from qkhw.store import Usage
@@ -25,7 +27,7 @@ class NewRows(NamedTuple):
     allow_unfamiliar: bool
 
 
-def judged(model: Model, familiarity: Familiarity, allow_unfamiliar: bool) -> list[str]:
+def familiarity_notes(model: Model, familiarity: Familiarity, allow_unfamiliar: bool) -> list[str]:
     """The notes on new rows. Raises InputError for rows that the model knows nothing about."""
     if not allow_unfamiliar:
         familiarity.check("The new rows")
@@ -42,26 +44,29 @@ def predict_file(
     predictor: Predictor,
     rows: NewRows,
     output: TextIO,
-    with_probabilities: bool,
+    with_details: bool,
     store: str | Path | None,
     approve: Approval,
     progress: Progress,
     tell: Callable[[str], None],
 ) -> Usage:
     """The whole file is read and checked, and on a real device priced, before the first job is sent."""
-    model, overruled = predictor.model, 0
+    model, task, remark, concerned = predictor.model, predictor.model.task, "", 0
+    header = ["prediction", *(task.details(np.empty((0, task.width))) if with_details else ())]
+    if with_details and len(header) == 1:
+        raise InputError(f"a {task.name} has no probabilities; leave out --probabilities")
 
-    def labelled(meter: Meter) -> Iterator[list[Any]]:
-        nonlocal overruled
-        fitted, overruled = predictor.on(meter.device, tell), 0
+    def labelled(meter: Meter) -> Iterator[tuple[Any, ...]]:
+        nonlocal remark, concerned
+        fitted, concerned = predictor.on(meter.device, tell), 0
         for chunk in _chunks(spool):
-            votes = fitted.votes(chunk, meter).probabilities
-            labels, probabilities = votes.argmax(axis=1), model.at_class_shares(votes)
-            overruled += int(np.count_nonzero(labels != probabilities.argmax(axis=1)))
-            for best, chances in zip(labels, probabilities.round(6).tolist(), strict=True):
-                yield [model.classes[best], *(chances if with_probabilities else ())]
+            outputs, details = fitted.predict(chunk, meter).outputs, []
+            if with_details:
+                details = [column.tolist() for column in task.details(outputs).values()]
+                remark, more = task.note_on_details(outputs)
+                concerned += more
+            yield from zip(task.shown(task.predictions(outputs)), *details, strict=True)
 
-    header = ["prediction", *(f"probability of {name}" for name in model.classes if with_probabilities)]
     with tempfile.TemporaryFile() as spool:
         familiarity = Familiarity(model.preprocessor.encoders)
         for chunk in read_new_rows(
@@ -73,7 +78,7 @@ def predict_file(
             tell=tell,
         ):
             np.save(spool, chunk)
-        for note in judged(model, familiarity, rows.allow_unfamiliar):
+        for note in familiarity_notes(model, familiarity, rows.allow_unfamiliar):
             tell(note)
         _, usage = measure(
             "prediction",
@@ -85,12 +90,8 @@ def predict_file(
             progress=progress,
             rehearse=lambda meter: sum(1 for _ in labelled(meter)),
         )
-    if with_probabilities and overruled:
-        tell(
-            "Probabilities are for classes as common as in the training table. Predictions favour "
-            "balanced accuracy, so they name a rarer class than the most probable one "
-            f"in {counted(overruled, 'row')}."
-        )
+    if concerned:
+        tell(remark.format(rows=counted(concerned, "row")))
     return usage
 
 

@@ -1,38 +1,34 @@
 """Fitting a model again for the noise that its new rows will meet.
 
-An SVM fitted without noise can lean on differences between entries that no affordable number of shots
+A head fitted without noise can lean on differences between entries that no affordable number of shots
 resolves. The exact kernel of the training rows is free, so the weights can be chosen again for the noise.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from qkhw.backends import describe_backend
 from qkhw.devices import Device
 from qkhw.errors import InputError
+from qkhw.kernels import Kernel
 from qkhw.kernels.allocation import thinned
-from qkhw.kernels.forecast import forecast_errors, forecast_raw
-from qkhw.kernels.meters import typical_survival
-from qkhw.runs.effort import NEW_ROW_SHARE, SEARCH_SHOTS
-from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.member import Member, Training
+from qkhw.options import MeasureOptions
+from qkhw.runs.member import Member
 from qkhw.runs.model import Model
-from qkhw.search import Classifier
-from qkhw.search.heldout import C_GRID
-from qkhw.search.platt import balanced_weights, class_scores
-from qkhw.search.svm import fit_heads, stratified_parts
-from qkhw.simulate import can_simulate, exact_gram
+from qkhw.tasks import Head
 
 # Multiples of the shots that a run on a device gives a new row.
-_EFFORTS = (1, 2, 4, 8)
-# In balanced accuracy: a forecast loss that is not worth more shots, and one that is not worth any.
+_MULTIPLES = (1, 2, 4, 8)
+# In the task's headline metric: a forecast loss that is not worth more shots, and one that is not worth any.
 _SMALL_LOSS, _TOO_MUCH_LOSS = 0.01, 0.05
 _NOISE_AS_BEFORE = 1.25
-_LEAST_ERROR = 0.003  # what mitigation leaves, however many the shots
-_DRAWS, _MOST_ROWS = 100, 600
+_LEAST_ERROR = 0.003  # what mitigation leaves of an entry's, however many the shots
+# Every column costs shots for each new row, and thousands would add little under noise.
+_MOST_ROWS = 600
 
 
 class Predictor:
@@ -41,6 +37,8 @@ class Predictor:
     def __init__(self, trained: Model, **changes: Any) -> None:
         self._before, self.model = trained.options, trained.measured_with(**changes)
         self.model.options.check_limits()
+        self._kernel = trained.members[0].candidate.kernel
+        self._mitigation = self._kernel.mitigation(self.model.options)
         self._fitted: dict[str, Model] = {}
 
     def on(self, device: Device | None, tell: Callable[[str], None]) -> Model:
@@ -52,21 +50,29 @@ class Predictor:
 
     def _suited(self, device: Device | None, tell: Callable[[str], None]) -> Model:
         model, before, now = self.model, self._before, self.model.options
-        if (before.backend, before.shots, before.methods) == (now.backend, now.shots, now.methods):
+        is_alike = (before.backend, self._kernel.mitigation(before)[1:]) == (
+            now.backend,
+            self._mitigation[1:],
+        )
+        if is_alike and before.shots == now.shots:
             return model
-        are_alike = _restores_signal(before) and _restores_signal(now)
-        if device is None and are_alike:
+        is_alike = is_alike or (
+            _restores_signal(self._kernel, before) and _restores_signal(self._kernel, now)
+        )
+        if device is None and is_alike:
             return model
         # Only a model from a device can be too wide to simulate, and that one was fitted to noise.
-        if not all(can_simulate(member.candidate.feature_map) for member in model.members):
+        if not all(member.candidate.can_simulate for member in model.members):
             return model
-        forecasts = [_Forecast(member, model.training, now, device) for member in model.members]
-        if are_alike and all(each.is_noise_as_before() for each in forecasts):
+        refits = [_Refit(model, member, device) for member in model.members]
+        if is_alike and all(each.is_noise_as_before() for each in refits):
             return model
 
-        fits = [each.best_fit() for each in forecasts]
+        fits = [each.best_fit() for each in refits]
         loss, best = sum(fit.loss * fit.member.weight for fit in fits), fits[0].member
-        verdict = f"is forecast to lose {100 * loss:.1f} points of balanced accuracy on {now.backend}"
+        verdict = (
+            f"is forecast to lose {100 * loss:.1f} points of {model.task.headline_name} on {now.backend}"
+        )
         if device and loss > _TOO_MUCH_LOSS and not now.shots:
             again = "" if model.training else "export or fit it again so that it can be refitted, "
             raise InputError(
@@ -74,115 +80,79 @@ class Predictor:
                 "or give --shots to measure it regardless"
             )
         if device:
-            tell(
-                f"{'Refitted for the noise, and with' if model.training else 'With'} {best.shots:,.0f} shots "
-                f"on each of {len(best.columns):,} entries a row, the model {verdict}."
+            start = "Refitted for the noise, and with" if model.training else "With"
+            each = (
+                f"each of {len(best.columns):,} entries" if self._kernel.measures_pairs else "each circuit of"
             )
+            tell(f"{start} {best.shots:,.0f} shots on {each} a row, the model {verdict}.")
         return replace(model, members=tuple(fit.member for fit in fits))
 
 
-def _restores_signal(options: MeasureOptions) -> bool:
-    return options.backend == "exact" or options.corrections.restores_signal
+def _restores_signal(kernel: Kernel, options: MeasureOptions) -> bool:
+    return describe_backend(options.backend).exact or kernel.mitigation(options).restores_signal
 
 
 class _Fit(NamedTuple):
     member: Member
     loss: float
+    variance: float  # of a decision
 
 
-class _Forecast:
-    """What noise would do to one member's predictions for its own training rows.
+class _Refit:
+    """What noise would do to one member's predictions for its own training rows, under other heads."""
 
-    The loss is judged by the member's own noise-free probabilities, which are steadier than the labels.
-    """
-
-    def __init__(
-        self, member: Member, training: Training | None, options: MeasureOptions, device: Device | None
-    ) -> None:
-        self._member, self._options = member, options
-        self._training = training and _few_rows_of(training)
+    def __init__(self, model: Model, member: Member, device: Device | None) -> None:
+        self._task, self._member, self._options, self._device = model.task, member, model.options, device
+        self._kernel, training = member.candidate.kernel, model.training
+        self._training = training and training.take(model.task.sample(training, _MOST_ROWS))
         self._rows = self._training.X if self._training else member.columns
-        self._noise = typical_survival(member.candidate.feature_map, device) if device else None
-        self._gram = self._values(self._rows)
-        self._chances = member.probabilities(self._exact(member.columns))
-        self._row_weights = balanced_weights(
-            self._training.y if self._training else self._chances.argmax(axis=1)
-        )
+        wanted = member.candidate.request(self._rows)
+        self._forecast = self._kernel.forecast(wanted, device) if device else None
+        mitigation = self._kernel.mitigation(model.options)
+        self._gram = self._forecast.mean(mitigation) if self._forecast else self._kernel.exact(wanted)
+        self._reference = member.head.outputs(self._kernel.exact(member.request(self._rows)).values)
 
     def is_noise_as_before(self) -> bool:
-        errors = self._errors(self._exact(self._member.columns), self._options.shots or self._member.shots)
-        return bool(np.sqrt(np.mean(errors**2)) <= _NOISE_AS_BEFORE * self._member.noise)
+        assert self._device
+        forecast = self._kernel.forecast(self._member.request(self._rows), self._device)
+        errors = forecast.gram(self._options.shots or self._member.shots).errors
+        return bool(np.sqrt(np.mean(errors**2) + _LEAST_ERROR**2) <= _NOISE_AS_BEFORE * self._member.noise)
 
     def best_fit(self) -> _Fit:
         """With the fewest shots that lose little, or little more than the most would."""
-        given, weights = self._options.shots, list(self._weights_to_try())
+        own, training, usual = self._member.head, self._training, self._kernel.usual_shots
+        # Without the rows' labels, there is only the member's own head.
+        heads = list(self._task.heads_to_try(self._gram.values, training, own)) if training else [own]
+        automatic = [usual.search * usual.new_row_share * multiple for multiple in _MULTIPLES]
         fits: list[_Fit] = []
-        for shots in [given] if given else [SEARCH_SHOTS * NEW_ROW_SHARE * each for each in _EFFORTS]:
-            fits.append(min((self._fit(each, shots) for each in weights), key=lambda fit: fit.loss))
+        for shots in [self._options.shots] if self._options.shots else automatic:
+            fits.append(min((self._fit(head, shots) for head in heads), key=lambda fit: fit.loss))
             if fits[-1].loss <= _SMALL_LOSS:
                 break
         least = fits[-1].loss
         bearable = least + _SMALL_LOSS if _SMALL_LOSS < least < _TOO_MUCH_LOSS - _SMALL_LOSS else least
-        return self._calibrated(next(fit for fit in fits if fit.loss <= bearable))
+        member, loss, variance = next(fit for fit in fits if fit.loss <= bearable)
+        head = self._task.calibrated(member.head, self._gram.values, training, variance)
+        return _Fit(member._replace(head=head), loss, variance)
 
-    def _weights_to_try(self) -> Iterator[Classifier]:
-        """Over all the rows. Without their labels, there are only the member's own."""
-        own, training = self._member.classifier, self._training
-        if training is None:
-            yield own
-            return
-        for C in [training.C] if training.C else [C for C in C_GRID if max(own.C, 10) >= C]:
-            yield Classifier(*fit_heads(self._gram, training.y, self._chances.shape[1], C), C, own.slope)
-
-    def _fit(self, classifier: Classifier, shots: float) -> _Fit:
-        columns, values = self._rows, self._gram
-        if self._training and self._noise:
-            variance = np.mean(self._errors(values, shots) ** 2)
-            kept, weights = thinned(values, classifier.weights, variance, keep_all=bool(self._options.shots))
-            classifier, shots = replace(classifier, weights=weights), shots * len(columns) / len(kept)
-            columns, values = columns[kept], values[:, kept]
-        decisions = classifier.decisions(values)
-        spread = np.sqrt(self._errors(values, shots) ** 2 @ classifier.weights**2)
-        draws = np.random.default_rng(0).normal(size=(_DRAWS, *decisions.shape))
-        labels = np.array([class_scores(decisions + spread * draw).argmax(axis=0) for draw in draws])
-        chosen = self._chances[np.arange(len(self._rows)), labels].mean(axis=0)
-        loss = np.average(self._chances.max(axis=1) - chosen, weights=self._row_weights)
-        return _Fit(
-            self._member._replace(classifier=classifier, columns=columns, shots=shots), max(float(loss), 0.0)
+    def _fit(self, head: Head, shots: float) -> _Fit:
+        values, kept, weights = self._gram.values, np.arange(len(self._rows)), head.weights
+        if self._training and self._forecast and self._kernel.measures_pairs:
+            variance = np.mean(self._forecast.gram(shots).errors ** 2) + _LEAST_ERROR**2
+            kept, weights = thinned(values, weights, variance, keep_all=bool(self._options.shots))
+            head, shots = replace(head, weights=weights), shots * len(values) / len(kept)
+        decisions = head.decisions(values[:, kept])
+        variances = np.zeros_like(decisions)
+        if self._forecast:
+            on_every_row = np.zeros((len(values), weights.shape[1]))
+            on_every_row[kept] = weights
+            variances = self._forecast.squared_error(on_every_row, shots) + _LEAST_ERROR**2 * (
+                weights**2
+            ).sum(axis=0)
+        labels = self._training.y if self._training else None
+        loss = self._task.loss_to_noise(self._reference, decisions, np.sqrt(variances), labels)
+        expectations = None if self._gram.expectations is None else self._gram.expectations[kept]
+        member = self._member._replace(
+            head=head, columns=self._rows[kept], shots=shots, expectations=expectations
         )
-
-    def _calibrated(self, fit: _Fit) -> _Fit:
-        """With the slope that cross-validation gives the chosen C, less what the noise takes from it."""
-        member, classifier = fit.member, fit.member.classifier
-        slope = (
-            self._training.classifier(self._gram, classifier.C).slope if self._training else classifier.slope
-        )
-        errors = self._errors(self._values(member.columns), member.shots)
-        variance = np.mean(errors**2 @ classifier.weights**2)
-        slope /= np.sqrt(1 + np.pi / 8 * slope**2 * variance)  # the probit approximation
-        return fit._replace(member=member._replace(classifier=replace(classifier, slope=float(slope))))
-
-    def _exact(self, columns: np.ndarray) -> np.ndarray:
-        candidate = self._member.candidate
-        return exact_gram(candidate.feature_map, candidate.inputs(self._rows), candidate.inputs(columns))
-
-    def _values(self, columns: np.ndarray) -> np.ndarray:
-        """The rows against these columns, as the mitigation will leave them on average."""
-        exact = self._exact(columns)
-        return (
-            forecast_raw(exact, *self._noise)
-            if self._noise and not _restores_signal(self._options)
-            else exact
-        )
-
-    def _errors(self, values: np.ndarray, shots: float) -> np.ndarray:
-        if self._noise is None:
-            return np.zeros_like(values)
-        return np.hypot(forecast_errors(values, *self._noise, shots), _LEAST_ERROR)
-
-
-def _few_rows_of(training: Training) -> Training:
-    """Every column costs shots for each new row, and thousands would add little under noise."""
-    rows = stratified_parts(training.y, -(-len(training.y) // _MOST_ROWS), training.seed) == 0
-    rows[np.unique(training.y, return_index=True)[1]] = True
-    return training._replace(X=training.X[rows], y=training.y[rows], groups=training.groups[rows])
+        return _Fit(member, max(loss, 0.0), float(variances.mean()))

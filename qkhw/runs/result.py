@@ -1,27 +1,85 @@
-"""A finished run as the JSON object that `--json` prints, and the arrays kept beside it."""
+"""A finished run and a plan as the JSON objects that `--json` prints, and the arrays kept beside them."""
 
 import io
+import json
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qkhw.devices import Device, choose_tiles, compile_map, line, load_device
+from qkhw.devices import Device, choose_tiles, line, load_device
 from qkhw.devices.snapshots import typical_line
-from qkhw.runs.conductor import Outcome
+from qkhw.kernels import Price
+from qkhw.options import MeasureOptions
+from qkhw.runs.budgeting import Quote, ShotPlan
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.judging import cost_on
-from qkhw.runs.measure_options import MeasureOptions
-from qkhw.search import Candidate, ScoredCandidate, accuracy_report, baseline
+from qkhw.runs.training import Trained
+from qkhw.search import Candidate, Exploration, ScoredCandidate
+from qkhw.store import RunRecord, Store
 
 _LIBRARIES = ("qkhw", "qiskit", "qiskit-aer", "qiskit-ibm-runtime", "mitiq", "scikit-learn", "numpy")
 
 
-def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[str, Any]:
+class Outcome(NamedTuple):
+    """All that the pipeline found."""
+
+    device: Device | None
+    exploration: Exploration
+    ranking: list[ScoredCandidate]
+    shot_plan: ShotPlan
+    trained: Trained
+
+
+def save_result(store: Store, run: RunRecord, inputs: Inputs, outcome: Outcome) -> None:
+    result, arrays = _described(inputs, outcome), _matrices(outcome)
+    with store.transaction():
+        store.runs.save(run.id, "result", json.dumps(result).encode())
+        store.runs.save(run.id, "model", json.dumps(outcome.trained.model.to_json()).encode())
+        store.runs.save(run.id, "matrices", arrays)
+
+
+def describe_plan(inputs: Inputs, quote: Quote, left: Price, full: Price) -> dict[str, Any]:
+    shot_plan = quote.shot_plan
+    sizes = {"shots": shot_plan.shots, "tiles": shot_plan.tiles, "finalists": shot_plan.entrants}
+    return {
+        "backend": inputs.spec.backend,
+        "budget": inputs.spec.budget,
+        "fits": quote.exceeded is None,
+        "entries": left.entries,
+        "cached_entries": left.cached_entries,
+        **_figures(left),
+        "full_price": _figures(full),
+        **({} if inputs.backend.exact else sizes),
+    }
+
+
+def metrics_on_test_rows(inputs: Inputs, outputs: np.ndarray) -> dict[str, Any]:
+    task, test = inputs.task, inputs.data.test
+    return task.metrics(test.y, task.predictions(outputs), test.groups)
+
+
+def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
+    data, task, known = inputs.data, inputs.task, inputs.known
+    X = np.vstack([data.train.full, data.validation.full])
+    predictions, settings = task.baseline(kind, X, known.y, data.test.full, known.seed, known.groups)
+    return task.metrics(data.test.y, predictions, data.test.groups) | {"settings": settings}
+
+
+def _figures(price: Price) -> dict[str, Any]:
+    return {
+        "jobs": price.jobs,
+        "executions": price.executions,
+        "qpu_seconds": round(price.qpu_seconds, 1),
+        "by_stage": dict(price.by_stage),
+    }
+
+
+def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
     """All but the run's id, state and usage."""
-    data, spec, trained = inputs.data, inputs.spec, outcome.trained
+    data, spec, trained, device = inputs.data, inputs.spec, outcome.trained, outcome.device
     best = trained.model.members[0]
     return {
+        "task": inputs.task.name,
         "data": {
             "name": data.name,
             "rows": data.rows,
@@ -35,12 +93,12 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
         },
         "model": _circuit(best.candidate, device)
         | {
-            "C": best.classifier.C,
+            "C": best.head.C,
             "columns": len(best.columns),
             "ensemble": [m.weight for m in trained.model.members],
         },
         "validation": trained.score.to_json(),
-        "test": _accuracy(inputs, trained.test.probabilities.argmax(axis=1)),
+        "test": metrics_on_test_rows(inputs, trained.test.outputs),
         "baselines": {
             kind: baseline_report(kind, inputs) for kind in dict.fromkeys(("rbf", *spec.baselines))
         },
@@ -49,19 +107,16 @@ def describe(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[st
             "finalists": [_scored(each, device) for each in outcome.ranking],
             "trade_off": [_scored(each, device) for each in outcome.exploration.front],
         },
-        "backend": _backend(inputs, device, outcome),
+        "backend": _backend(inputs, outcome),
         "seed": spec.seed,
         "versions": {library: version(library) for library in _LIBRARIES},
     }
 
 
-def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
-    """As .npz, what cannot be computed again: the test rows' votes, and the winner's measured matrices."""
+def _matrices(outcome: Outcome) -> bytes:
+    """As .npz, what cannot be computed again: the test rows' outputs, and the winner's measured matrices."""
     gram, stream = outcome.trained.gram, io.BytesIO()
-    arrays: dict[str, Any] = {
-        "labels": inputs.problem.y,
-        "test_probabilities": outcome.trained.test.probabilities,
-    }
+    arrays: dict[str, Any] = {"test_outputs": outcome.trained.test.outputs}
     if gram.errors.any():
         upper = np.triu_indices(len(gram.values))
         arrays |= {
@@ -69,6 +124,8 @@ def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
             "mitigated": gram.values[upper],
             "standard_errors": gram.errors[upper],
         }
+    if gram.expectations is not None:
+        arrays["expectations"] = gram.expectations
     np.savez_compressed(stream, **arrays)
     return stream.getvalue()
 
@@ -76,11 +133,12 @@ def matrices(inputs: Inputs, outcome: Outcome) -> bytes:
 def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
     device = device or _reference_device(candidate.feature_map.qubits)
     return {
+        **candidate.kernel.to_json(),
         "search": candidate.search,
         "qubits": candidate.feature_map.qubits,
         "scaling": candidate.scaling.name,
         "gate_cost": candidate.feature_map.gate_cost,
-        "native_cost": cost_on(device, candidate)._asdict(),
+        "native_cost": candidate.kernel.native_cost(candidate.feature_map, device)._asdict(),
         "native_device": device.name,
     }
 
@@ -95,32 +153,20 @@ def _scored(scored: ScoredCandidate, device: Device | None) -> dict[str, Any]:
     return _circuit(scored.candidate, device) | {"validation": scored.score.to_json()}
 
 
-def _accuracy(inputs: Inputs, predictions: np.ndarray) -> dict[str, Any]:
-    return accuracy_report(inputs.data.test.y, predictions, len(inputs.data.classes), inputs.data.test.groups)
-
-
-def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
-    data = inputs.data
-    known = np.vstack([data.train.full, data.validation.full])
-    predictions, settings = baseline(
-        kind, known, inputs.problem.y, data.test.full, inputs.spec.seed, inputs.problem.groups
-    )
-    return _accuracy(inputs, predictions) | {"settings": settings}
-
-
-def _backend(inputs: Inputs, device: Device | None, outcome: Outcome) -> dict[str, Any]:
-    spec, effort, trained = inputs.spec, outcome.effort, outcome.trained
-    facts: dict[str, Any] = {"name": spec.backend, "simulated": not spec.is_paid}
+def _backend(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
+    spec, device, shot_plan, trained = inputs.spec, outcome.device, outcome.shot_plan, outcome.trained
+    facts: dict[str, Any] = {"name": spec.backend, "simulated": not inputs.backend.remote}
     if device is None:
         return facts
-    shape = compile_map(trained.model.members[0].candidate.feature_map, device).shape
+    winner = trained.model.members[0].candidate
+    shape = winner.kernel.programs(winner.feature_map, device)[0].shape
     return facts | {
         "calibrated_at": device.calibrated_at,
-        "tiles": choose_tiles(device, shape, effort.tiles),
-        "shots": round(trained.gram.shots) or effort.shots,
-        "shots_asked_for": effort.shots,
+        "tiles": choose_tiles(device, shape, shot_plan.tiles),
+        "shots": round(trained.gram.shots) or shot_plan.shots,
+        "shots_asked_for": shot_plan.shots,
         "new_row_shots": round(float(trained.test.shots.mean()), 1),
-        "mitigation": spec.methods,
+        "mitigation": winner.kernel.mitigation(spec).name,
         "diagonal": float(trained.gram.raw.diagonal().mean()),
         "standard_error": float(np.sqrt(np.mean(trained.gram.errors**2))),
         "clipped_entries": trained.gram.clipped,

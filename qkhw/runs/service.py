@@ -1,24 +1,20 @@
-"""Starting, resuming, pricing and cancelling runs in a store."""
+"""A run's life in a store: created, queued, resumed or cancelled. Its work is the pipeline's."""
 
 import json
-import time
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from qkhw.devices import Device
-from qkhw.errors import Cancelled, InputError, Paused, QkhwError
-from qkhw.kernels import Price, Progress
-from qkhw.runs.conductor import Conductor, Outcome
+from qkhw.budget import Budget
+from qkhw.errors import InputError, Paused, QkhwError
+from qkhw.kernels import Progress
+from qkhw.options import MeasureOptions, RunSpec
+from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.instrument import Approval, Instrument, Instruments, held, refuse, silence
-from qkhw.runs.measure_options import MeasureOptions
-from qkhw.runs.result import describe, matrices
-from qkhw.runs.spec import RunSpec
-from qkhw.store import UNFINISHED, Budget, RunRecord, Store, StoreBusy, Usage
+from qkhw.runs.pipeline import Pipeline
+from qkhw.runs.result import Outcome, describe_plan, save_result
+from qkhw.runs.states import held
+from qkhw.store import UNFINISHED, RunRecord, Store, Usage
 from qkhw.store.summary import summary
 
-_SECONDS_BETWEEN_NOTES = 1.0
 _CLAIM_PATIENCE = 0.5  # `status` takes a run's claim for an instant, to see whether it is held
 
 
@@ -40,8 +36,8 @@ def create(
 def run(spec: RunSpec, approve: Approval = refuse, progress: Progress = silence) -> dict[str, Any]:
     """Search, train and test. Raises Paused if the run has to wait for more budget or for the service."""
     inputs = Inputs.read(spec)
-    with Store(spec.store) as store, Instruments(store) as instruments:
-        return advance(store, instruments, create(store, inputs, "paused").id, approve, progress)
+    with Store(spec.store) as store, ExecutorPool(store) as executors:
+        return advance(store, executors, create(store, inputs, "paused").id, approve, progress)
 
 
 def submit(
@@ -49,11 +45,10 @@ def submit(
 ) -> RunRecord:
     """Queue a run for a worker, with its spending approved now."""
     record = create(store, inputs, "paused")
-    if inputs.spec.is_paid:
+    if inputs.backend.billed:
         try:
-            with Instruments(store) as instruments:
-                instrument = _open(store, instruments, record, inputs)
-                Conductor(inputs, instrument, (store, record), progress).approve(approve)
+            with ExecutorPool(store) as executors:
+                Pipeline(inputs, executors, record, progress).approve(approve)
         except QkhwError as error:
             state = "paused" if isinstance(error, Paused) else "failed"
             store.runs.move(record.id, ("paused",), state, str(error))
@@ -64,7 +59,7 @@ def submit(
 
 def advance(
     store: Store,
-    instruments: Instruments,
+    executors: ExecutorPool,
     run_id: str,
     approve: Approval = refuse,
     progress: Progress = silence,
@@ -89,54 +84,30 @@ def advance(
                 store.ledger.set_budget(record.account, budget)
             with held(store, record):
                 inputs = Inputs.load(store, record)
-                instrument = _open(store, instruments, record, inputs)
-                outcome = _conduct(store, record, inputs, instrument, approve, progress)
+                outcome = Pipeline(inputs, executors, store.runs.get(run_id), progress).execute(approve)
                 progress("baselines", 0, 1)
-                _save(store, record, inputs, instrument.device if instrument else None, outcome)
+                save_result(store, record, inputs, outcome)
                 progress("baselines", 1, 1)
     return summary(store, store.runs.get(run_id))
 
 
 def fit(inputs: Inputs, account: str) -> tuple[Outcome, Usage]:
     """Search and train for an estimator. On `exact` nothing is stored."""
-    if inputs.spec.backend == "exact":
-        return Conductor(inputs, None).conduct(), Usage()
-    with Store(inputs.spec.store) as store, Instruments(store) as instruments:
+    if inputs.backend.exact:
+        return Pipeline(inputs).execute(), Usage()
+    with Store(inputs.spec.store) as store, ExecutorPool(store) as executors:
         record = create(store, inputs, "running", "fit", account)
         with store.claim(f"run-{record.id}", _CLAIM_PATIENCE), held(store, record):
-            outcome = _conduct(
-                store, record, inputs, _open(store, instruments, record, inputs), refuse, silence
-            )
+            outcome = Pipeline(inputs, executors, record).execute()
         return outcome, store.ledger.usage(record.id)
 
 
 def plan(store: Store, inputs: Inputs, progress: Progress = silence) -> dict[str, Any]:
     """What `run` would buy, by a rehearsal of it, and what it would on an empty store."""
-    with Instruments(store) as instruments:
-        instrument = instruments.open(inputs.spec, inputs.snapshot)
-        conductor = Conductor(inputs, instrument, progress=progress)
-        effort, _, exceeded = planned = conductor.plan()
-        left, full = conductor.prices(planned)
-    sizes = {"shots": effort.shots, "tiles": effort.tiles, "finalists": effort.entrants} if instrument else {}
-    return {
-        "backend": inputs.spec.backend,
-        "budget": inputs.spec.budget,
-        "fits": exceeded is None,
-        "entries": left.entries,
-        "cached_entries": left.cached_entries,
-        **_figures(left),
-        "full_price": _figures(full),
-        **sizes,
-    }
-
-
-def _figures(price: Price) -> dict[str, Any]:
-    return {
-        "jobs": price.jobs,
-        "executions": price.executions,
-        "qpu_seconds": round(price.qpu_seconds, 1),
-        "by_stage": dict(price.by_stage),
-    }
+    with ExecutorPool(store) as executors:
+        pipeline = Pipeline(inputs, executors, progress=progress)
+        quote = pipeline.quote()
+        return describe_plan(inputs, quote, *pipeline.prices(quote))
 
 
 def cancel(store: Store, run_id: str) -> int:
@@ -159,58 +130,12 @@ def cancel(store: Store, run_id: str) -> int:
 def _cancel_remote_jobs(store: Store, record: RunRecord, tags: list[str]) -> None:
     options = {key: value for key, value in record.spec.items() if key in MeasureOptions.model_fields}
     try:
-        with Instruments(store) as instruments:
-            instrument = instruments.open(MeasureOptions(**options))
-            assert instrument is not None
-            instrument.scheduler.finish(tags)
+        with ExecutorPool(store) as executors:
+            executor = executors.open(MeasureOptions(**options))
+            assert executor is not None
+            executor.scheduler.finish(tags)
     except QkhwError as error:
         raise QkhwError(
             f"run {record.id} is cancelled, but its jobs may still run and be billed: {error}\n"
             "Cancel it again to reach them."
         ) from None
-
-
-def _open(store: Store, instruments: Instruments, record: RunRecord, inputs: Inputs) -> Instrument | None:
-    """A run compiles for the calibration that it first met, so a resumed run asks for the same circuits."""
-    instrument = instruments.open(inputs.spec, inputs.snapshot, record.created)
-    if instrument is None or not inputs.spec.is_paid:
-        return instrument
-    if first := store.runs.load(record.id, "calibration"):
-        return replace(instrument, device=Device.from_json(json.loads(first)))
-    store.runs.save(record.id, "calibration", json.dumps(instrument.device.to_json()).encode())
-    return instrument
-
-
-def _conduct(
-    store: Store,
-    record: RunRecord,
-    inputs: Inputs,
-    instrument: Instrument | None,
-    approve: Approval,
-    progress: Progress,
-) -> Outcome:
-    last_note = 0.0
-
-    def noted(stage: str, done: int, total: int) -> None:
-        nonlocal last_note
-        progress(stage, done, total)
-        if time.monotonic() - last_note > _SECONDS_BETWEEN_NOTES:
-            last_note = time.monotonic()
-            with suppress(StoreBusy), store.transaction(patience=0):  # a note is not worth waiting for
-                if not store.runs.note(record.id, f"{stage} {done}/{total}"):
-                    raise Cancelled if store.runs.get(record.id).state == "cancelled" else Paused("stopped")
-
-    outcome = Conductor(inputs, instrument, (store, record), noted).conduct(approve)
-    if instrument:
-        instrument.scheduler.finish(
-            job.tag for job in store.jobs.of_run(record.id) if job.state in ("sending", "sent")
-        )
-    return outcome
-
-
-def _save(store: Store, record: RunRecord, inputs: Inputs, device: Device | None, outcome: Outcome) -> None:
-    result, arrays = describe(inputs, device, outcome), matrices(inputs, outcome)
-    with store.transaction():
-        store.runs.save(record.id, "result", json.dumps(result).encode())
-        store.runs.save(record.id, "model", json.dumps(outcome.trained.model.to_json()).encode())
-        store.runs.save(record.id, "matrices", arrays)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qkhw.data import BUILT_IN
-from qkhw.runs.spec import FILE_KEYS, RunSpec
+from qkhw.options import RunSpec
+from qkhw.runs.job_files import FILE_KEYS
 
 
 class SourceFile(NamedTuple):

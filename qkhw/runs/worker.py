@@ -9,8 +9,9 @@ from queue import SimpleQueue
 import qiskit  # noqa: F401  # first imported by a thread that later ends, it can crash the process
 
 from qkhw.errors import QkhwError
-from qkhw.runs.instrument import PATIENCE_WHEN_STOPPING, Instruments
+from qkhw.runs.executor import ExecutorPool
 from qkhw.runs.service import Busy, advance
+from qkhw.runs.states import PATIENCE_WHEN_STOPPING
 from qkhw.store import Store, StoreError
 
 # A run on record as running whose claim is free has lost its process.
@@ -27,7 +28,7 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
 
     def work(run_id: str) -> None:
         try:
-            news.put(f"{run_id} {advance(store, instruments, run_id, leaving=_SERVED)['state']}")
+            news.put(f"{run_id} {advance(store, executors, run_id, leaving=_SERVED)['state']}")
         except Busy:
             return
         except StoreError as error:
@@ -38,7 +39,7 @@ def serve(store: Store, until_idle: bool, at_once: int, tell: Callable[[str], No
                 news.put(f"{run_id} {store.runs.get(run_id).state}: {reason}")
         taken.append(run_id)
 
-    with Instruments(store, gather=True) as instruments:
+    with ExecutorPool(store, gather=True) as executors:
         try:
             while not broken:
                 for ended in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:

@@ -1,13 +1,13 @@
-"""Wanted entries, to their shortfall, to budgeted jobs, to counts."""
+"""Buying rows of a program: from requests to their shortfall, to budgeted jobs, to counts."""
 
-from qkhw.scheduler.planner import Draft, Payer, Planner, Shortfall
+from qkhw.scheduler.planner import JobPlan, Payer, Planner, Shortfall
 from qkhw.scheduler.purchasing import seconds_held
 from qkhw.scheduler.requests import Coverage, Request, Sample
 from qkhw.scheduler.scheduler import Scheduler
 
 __all__ = [
     "Coverage",
-    "Draft",
+    "JobPlan",
     "Payer",
     "Planner",
     "Request",

@@ -4,7 +4,7 @@ import copy
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,13 +13,14 @@ import numpy as np
 from qkhw.backends import Backend, Load, Pub, row_load
 from qkhw.devices import Device, Tile, choose_tiles, expected_survival, job_seconds, row_seconds
 from qkhw.errors import Paused
-from qkhw.scheduler.calibration_rows import diagonal_rows, readout_pub
+from qkhw.scheduler.calibration_rows import check_rows, readout_pub
 from qkhw.scheduler.requests import Coverage, Request, cover
-from qkhw.store.cache import Cache, Layout
+from qkhw.store.cache import BlockLayout, Cache
 
 _MOST_SHOTS_PER_ROW = 100_000
-_SPARE_SLOTS = 50_000
-_ROW, _COLUMN = 0, 1
+_SPARE_CELLS = 50_000
+_FIRST_SECTION, _LAST_SECTION = 0, -1
+_FEWEST_SHOTS_TO_REPEAT = 8
 
 
 class Payer(NamedTuple):
@@ -33,12 +34,12 @@ class Shortfall(NamedTuple):
 
 
 @dataclass
-class Draft:
+class JobPlan:
     """A job that could be sent."""
 
     shots: int
     twirled: bool
-    blocks: list[tuple[Payer, str, Layout]] = field(default_factory=list)
+    blocks: list[tuple[Payer, str, BlockLayout]] = field(default_factory=list)
     executions: Counter[Payer] = field(default_factory=Counter)
     running_seconds: float = 0.0
     load: Load = field(default_factory=Load)
@@ -54,10 +55,10 @@ class Draft:
         return int.from_bytes(self.contents.digest())
 
     def charge(self, payer: Payer, pub: Pub, device: Device) -> None:
-        rows, shots, twirled = len(pub.pairs), self.shots, self.twirled
+        rows, shots, twirled = len(pub.rows), self.shots, self.twirled
         self.executions[payer] += rows * shots
-        self.running_seconds += rows * row_seconds(pub.template, device, pub.tiles, pub.fold, shots, twirled)
-        self.load = self.load.plus(row_load(pub.template, len(pub.tiles), pub.fold, shots, twirled), rows)
+        self.running_seconds += rows * row_seconds(pub.program, device, pub.tiles, pub.fold, shots, twirled)
+        self.load = self.load.plus(row_load(pub.program, len(pub.tiles), pub.fold, shots, twirled), rows)
 
 
 class Planner:
@@ -79,7 +80,7 @@ class Planner:
         rest = copy.copy(coverage)
         rest.missing = coverage.missing.copy()
         for earlier in self._promised[coverage.series]:
-            rest.take(earlier.inputs, earlier.request.pairs, earlier.missing)
+            rest.take(earlier.inputs, earlier.request.rows, earlier.missing)
         self._promised[coverage.series].append(rest)
         return rest
 
@@ -88,25 +89,25 @@ class Planner:
         for promises in self._promised.values():
             del promises[: max(len(promises) - keep, 0)]
 
-    def cut(self, shortfalls: Sequence[Shortfall]) -> list[Draft]:
+    def cut(self, shortfalls: Sequence[Shortfall]) -> list[JobPlan]:
         """As few jobs as the backend's limits allow, each with a single shot count."""
-        drafts: list[Draft] = []
+        plans: list[JobPlan] = []
         for shots, needs in _shot_groups([coverage.missing for _, coverage in shortfalls]):
             served = [(each, np.isin(each.coverage.missing, needs)) for each in shortfalls]
             twirled = any(each.coverage.request.twirled and wanted.any() for each, wanted in served)
-            drafts.append(Draft(shots, twirled))
+            plans.append(JobPlan(shots, twirled))
             for (payer, coverage), wanted in served:
-                entries = _grouped(coverage, np.flatnonzero(wanted), by=_ROW)
-                slots = np.repeat(entries, -(-coverage.missing[entries] // shots))
-                while len(slots):
-                    placed = self._place(drafts[-1], payer, coverage, slots)
-                    slots = slots[placed:]
-                    drafts += [Draft(shots, twirled)] if len(slots) else []
-        return drafts
+                entries = _grouped(coverage, np.flatnonzero(wanted), by=_FIRST_SECTION)
+                cells = np.repeat(entries, -(-coverage.missing[entries] // shots))
+                while len(cells):
+                    placed = self._place(plans[-1], payer, coverage, cells)
+                    cells = cells[placed:]
+                    plans += [JobPlan(shots, twirled)] if len(cells) else []
+        return plans
 
     def _tiles(self, request: Request) -> tuple[Tile, ...]:
         bad = self._cache.bad_tiles(self._backend.identity, self._device, self._run)
-        tiles = choose_tiles(self._device, request.template.shape, request.tiles, bad)
+        tiles = choose_tiles(self._device, request.program.shape, request.tiles, bad)
         if not tiles:
             raise Paused(
                 f"no working patch of {self._device.name} holds this circuit; "
@@ -114,68 +115,70 @@ class Planner:
             )
         return tiles
 
-    def _place(self, draft: Draft, payer: Payer, coverage: Coverage, slots: np.ndarray) -> int:
-        """Put as many of the slots into the draft as fit, and return how many those are."""
-        request, limits, shots = coverage.request, self._backend.limits, draft.shots
-        tiles = self._tiles(request)[: len(slots)]
+    def _place(self, plan: JobPlan, payer: Payer, coverage: Coverage, cells: np.ndarray) -> int:
+        """Put as many of the cells into the plan as fit, and return how many those are."""
+        request, limits, shots = coverage.request, self._backend.limits, plan.shots
+        tiles = self._tiles(request)[: len(cells)]
         readout = readout_pub(tiles, shots)
-        taken = draft.load.shares(limits)
-        each = row_load(request.template, len(tiles), request.fold, shots, draft.twirled).shares(limits)
+        taken = plan.load.shares(limits)
+        each = row_load(request.program, len(tiles), request.fold, shots, plan.twirled).shares(limits)
         room = min((self._size - taken[name]) / share for name, share in each.items() if share) + 1e-6
-        rows = int(room) - len(readout.pairs) - diagonal_rows(int(room), shots)
-        if rows < 1 and draft.blocks:
+        rows = int(room) - len(readout.rows) - check_rows(request.program, int(room), shots)
+        if rows < 1 and plan.blocks:
             return 0
-        slots = _grouped(coverage, slots[: max(rows, 1) * len(tiles)], by=_COLUMN)
-        draft.contents.update(coverage.series.encode() + coverage.inputs[request.pairs[slots]].tobytes())
-        draft.contents.update(f"{shots} {(request.shots - coverage.missing[slots]).sum()}".encode())
-        layout = self._lay_out(coverage, slots, tiles, draft)
-        if all(other.pub.tiles != tiles for _, _, other in draft.blocks):
-            draft.charge(payer, readout, self._device)
-        draft.charge(payer, layout.pub, self._device)
-        draft.blocks.append((payer, coverage.series, layout))
-        return len(slots)
+        cells = _grouped(coverage, cells[: max(rows, 1) * len(tiles)], by=_LAST_SECTION)
+        plan.contents.update(coverage.series.encode() + coverage.inputs[request.rows[cells]].tobytes())
+        plan.contents.update(f"{shots} {(request.shots - coverage.missing[cells]).sum()}".encode())
+        layout = self._lay_out(coverage, cells, tiles, plan)
+        if all(other.pub.tiles != tiles for _, _, other in plan.blocks):
+            plan.charge(payer, readout, self._device)
+        plan.charge(payer, layout.pub, self._device)
+        plan.blocks.append((payer, coverage.series, layout))
+        return len(cells)
 
     def _lay_out(
-        self, coverage: Coverage, slots: np.ndarray, tiles: tuple[Tile, ...], draft: Draft
-    ) -> Layout:
-        request, shots, rng = coverage.request, draft.shots, np.random.default_rng(draft.seed)
-        used = np.bincount(request.pairs[slots].ravel(), minlength=len(request.angles)) > 0
-        entry_pairs = (np.cumsum(used) - 1)[request.pairs[slots]]
-        entry_rows = math.ceil(len(slots) / len(tiles))
-        rows = entry_rows + diagonal_rows(entry_rows, shots)
-        pairs, is_entry = np.empty((rows, len(tiles), 2), np.intp), np.zeros((rows, len(tiles)), bool)
-        for tile, own in zip(
-            rng.permutation(len(tiles)), np.array_split(entry_pairs, len(tiles)), strict=True
-        ):
-            # The diagonal is measured at the tile's own inputs, all through the job, to see any drift.
-            diagonals = rows - len(own)
-            is_entry[:, tile] = True
-            is_entry[np.arange(diagonals) * rows // diagonals, tile] = False
-            pairs[is_entry[:, tile], tile] = own
-            pairs[~is_entry[:, tile], tile] = rng.choice(own[:, 1], diagonals)[:, None]
+        self, coverage: Coverage, cells: np.ndarray, tiles: tuple[Tile, ...], plan: JobPlan
+    ) -> BlockLayout:
+        request, shots, rng = coverage.request, plan.shots, np.random.default_rng(plan.seed)
+        used = np.bincount(request.rows[cells].ravel(), minlength=len(request.angles)) > 0
+        entries = (np.cumsum(used) - 1)[request.rows[cells]]
+        entry_rows = math.ceil(len(cells) / len(tiles))
+        height = entry_rows + check_rows(request.program, entry_rows, shots)
+        rows = np.empty((height, len(tiles), entries.shape[1]), np.intp)
+        is_entry = np.ones((height, len(tiles)), bool)
+        for tile, own in zip(rng.permutation(len(tiles)), np.array_split(entries, len(tiles)), strict=True):
+            # Spare cells take one of the tile's inputs throughout, and lie all along the job to see drift.
+            spare = height - len(own)
+            is_entry[np.arange(spare) * height // max(spare, 1), tile] = False
+            rows[is_entry[:, tile], tile] = own
+            rows[~is_entry[:, tile], tile] = rng.choice(own[:, -1], spare)[:, None]
         survival = np.array(
-            [expected_survival(request.template, self._device, tile, request.fold) for tile in tiles]
+            [expected_survival(request.program, self._device, tile, request.fold) for tile in tiles]
         )
-        pub = Pub(request.template, tiles, request.fold, request.angles[used], pairs, draft.twirled)
-        return Layout(pub, coverage.inputs[used], is_entry, survival.clip(1e-12))
+        pub = Pub(request.program, tiles, request.fold, request.angles[used], rows, plan.twirled)
+        return BlockLayout(pub, coverage.inputs[used], is_entry, survival.clip(1e-12))
 
 
 def _grouped(coverage: Coverage, entries: np.ndarray, by: int) -> np.ndarray:
-    """Jobs share out rows, and tiles columns: a simulator's work grows with those that a tile meets."""
+    """Jobs share out first inputs and tiles last ones: a simulator's work grows with those it meets."""
     entries = np.sort(entries)
-    return entries[np.argsort(coverage.inputs[coverage.request.pairs[entries, by]], kind="stable")]
+    return entries[np.argsort(coverage.inputs[coverage.request.rows[entries, by]], kind="stable")]
 
 
-def _shot_groups(missing: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+def _shot_groups(missing: Sequence[np.ndarray]) -> list[tuple[int, np.ndarray]]:
     """Each shot count to use, and the needs that it serves; a greater need is met by repeating the row."""
     every = np.concatenate([[0], *missing])
     needs = np.unique(every)[1:]
     if not len(needs):
-        return
+        return []
     common = int(np.gcd.reduce(needs))
-    # Repeats save a job and its wait in the queue, but every one of them has to be uploaded.
-    together = every.sum() // common <= 2 * np.count_nonzero(every) + _SPARE_SLOTS and common >= min(
-        needs[0], 8
-    )
-    for shots, served in [(common, needs)] if together else [(int(need), need) for need in needs]:
-        yield math.ceil(shots / math.ceil(shots / _MOST_SHOTS_PER_ROW)), served
+    # One count for all saves jobs and their waits in the queue, but every repeat has to be uploaded.
+    uploads_little_more = every.sum() // common <= 2 * np.count_nonzero(every) + _SPARE_CELLS
+    if uploads_little_more and common >= min(needs[0], _FEWEST_SHOTS_TO_REPEAT):
+        return [(_shots_per_row(common), needs)]
+    return [(_shots_per_row(int(need)), need) for need in needs]
+
+
+def _shots_per_row(shots: int) -> int:
+    """More than a row can have are split evenly over repeats of it."""
+    return math.ceil(shots / math.ceil(shots / _MOST_SHOTS_PER_ROW))

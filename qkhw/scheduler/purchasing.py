@@ -9,7 +9,7 @@ import numpy as np
 
 from qkhw.backends import Backend
 from qkhw.errors import Cancelled, Paused, QkhwError
-from qkhw.scheduler.planner import Draft, Payer, Planner, Shortfall
+from qkhw.scheduler.planner import JobPlan, Payer, Planner, Shortfall
 from qkhw.scheduler.requests import Coverage, Request
 from qkhw.store import JobRecord, Share, Store
 from qkhw.store.cache import Cache
@@ -29,9 +29,9 @@ class Order:
     may_fit_later: bool = False  # once the jobs under way are billed
 
 
-def seconds_held(draft: Draft, pace: float) -> float:
+def seconds_held(plan: JobPlan, pace: float) -> float:
     """What a job takes from a cap until it is billed. IBM's time limits are whole seconds."""
-    return math.ceil(draft.seconds * pace)
+    return math.ceil(plan.seconds * pace)
 
 
 def purchase(
@@ -45,7 +45,7 @@ def purchase(
         order.bought, order.refusal, order.may_fit_later = False, None, False
         if store.runs.get(order.payer.run).state == "cancelled":
             order.refusal = Cancelled()
-    if backend.replayable:
+    if not backend.description.remote:
         for order in orders:
             if order.refusal is None:
                 _purchase_alone(store, backend, planner, order)
@@ -62,15 +62,13 @@ def _purchase_together(store: Store, backend: Backend, planner: Planner, orders:
         live = [order for order in orders if order.refusal is None]
         for order in live:
             order.coverages = _coverages(planner, order)
-        drafts = planner.cut(
-            [each for order in live for each in _shortfalls(planner, order, order.coverages)]
-        )
+        plans = planner.cut([each for order in live for each in _shortfalls(planner, order, order.coverages)])
         # Without an order that cannot pay, the others' jobs and shares change: plan them again.
-        if not any(_refused(store, backend, order, live, drafts, pace) for order in reversed(live)):
+        if not any(_refused(store, backend, order, live, plans, pace) for order in reversed(live)):
             break
-    round_id = uuid.uuid4().hex if len(drafts) > 1 else None
-    for draft in drafts:
-        _record(store, backend, draft, round_id, seconds_held(draft, pace))
+    round_id = uuid.uuid4().hex if len(plans) > 1 else None
+    for plan in plans:
+        _record(store, backend, plan, round_id, seconds_held(plan, pace))
 
 
 def _purchase_alone(
@@ -82,22 +80,21 @@ def _purchase_alone(
     """
     run, own, shared = order.payer.run, planner(order.payer.run), planner(None)
     order.coverages, cached = _coverages(own, order), _coverages(shared, order)
-    owed = drafts = own.cut(_shortfalls(own, order, order.coverages))
+    owed = plans = own.cut(_shortfalls(own, order, order.coverages))
     pairs = list(zip(order.coverages, cached, strict=True))
     if any((theirs.missing < mine.missing).any() for mine, theirs in pairs):
         owed = shared.cut(_shortfalls(shared, order, cached))
     if _refused(store, backend, order, [order], owed, 1.0):
         return
     tags = [
-        _joined(store, backend, draft) or _record(store, backend, draft, None, draft.seconds)
-        for draft in drafts
+        _joined(store, backend, plan) or _record(store, backend, plan, None, plan.seconds) for plan in plans
     ]
-    if owed is drafts:
+    if owed is plans:
         return
     for at, tag in enumerate(tags):
         instead = owed[at :: len(tags)]
-        executions = sum(draft.executions.total() for draft in instead)
-        store.ledger.record_discount(tag, run, executions, sum(draft.seconds for draft in instead))
+        executions = sum(plan.executions.total() for plan in instead)
+        store.ledger.record_discount(tag, run, executions, sum(plan.seconds for plan in instead))
     for mine, theirs in pairs:
         hits = int(np.count_nonzero((mine.missing > 0) & (theirs.missing == 0)))
         store.ledger.record_cache_hits(run, mine.name, hits)
@@ -112,17 +109,19 @@ def _shortfalls(planner: Planner, order: Order, coverages: Sequence[Coverage]) -
 
 
 def _refused(
-    store: Store, backend: Backend, order: Order, live: Sequence[Order], drafts: Sequence[Draft], pace: float
+    store: Store, backend: Backend, order: Order, live: Sequence[Order], plans: Sequence[JobPlan], pace: float
 ) -> bool:
     payers = {other.payer for other in live if other.account == order.account}
-    own = [sum(draft.executions[payer] for payer in payers) for draft in drafts]
+    own = [sum(plan.executions[payer] for payer in payers) for plan in plans]
     balance = store.ledger.balance(order.account)
-    if not any(draft.executions[order.payer] for draft in drafts) or (balance is None and not backend.paid):
+    if not any(plan.executions[order.payer] for plan in plans) or (
+        balance is None and not backend.description.billed
+    ):
         return False
     if balance is None:
         order.refusal = Paused("nothing is sent to a real device without a budget")
         return True
-    seconds = sum(seconds_held(d, pace) * n / d.executions.total() for d, n in zip(drafts, own, strict=True))
+    seconds = sum(seconds_held(d, pace) * n / d.executions.total() for d, n in zip(plans, own, strict=True))
     cost = balance.budget.cost(seconds, sum(own))
     if cost > balance.surely_left:
         show = balance.budget.show
@@ -135,26 +134,34 @@ def _refused(
     return order.refusal is not None
 
 
-def _record(store: Store, backend: Backend, draft: Draft, round_id: str | None, held: float) -> str:
+def _record(store: Store, backend: Backend, plan: JobPlan, round_id: str | None, held: float) -> str:
     tag = f"qkhw-{uuid.uuid4().hex}"
     job = JobRecord(
-        tag, backend.identity, backend.paid, "planned", draft.shots, draft.seed, round_id, draft.seconds, held
+        tag,
+        backend.identity,
+        backend.description.billed,
+        "planned",
+        plan.shots,
+        plan.seed,
+        round_id,
+        plan.seconds,
+        held,
     )
-    store.jobs.plan(job, _shares(draft))
-    for payer, series, layout in draft.blocks:
+    store.jobs.plan(job, _shares(plan))
+    for payer, series, layout in plan.blocks:
         Cache(store).reserve(tag, payer.run, series, layout)
     return tag
 
 
-def _joined(store: Store, backend: Backend, draft: Draft) -> str | None:
-    """The tag of a stored job with the draft's very contents, in which the draft's payer now has a share."""
-    for job in store.jobs.seeded(backend.identity, draft.seed):
-        if job.shots == draft.shots and Cache(store).is_made_of(job.tag, [each for *_, each in draft.blocks]):
-            store.jobs.join(job.tag, _shares(draft))
+def _joined(store: Store, backend: Backend, plan: JobPlan) -> str | None:
+    """The tag of a stored job with the plan's very contents, in which the plan's payer now has a share."""
+    for job in store.jobs.seeded(backend.identity, plan.seed):
+        if job.shots == plan.shots and Cache(store).is_made_of(job.tag, [each for *_, each in plan.blocks]):
+            store.jobs.join(job.tag, _shares(plan))
             return job.tag
     return None
 
 
-def _shares(draft: Draft) -> list[Share]:
-    total = draft.executions.total()
-    return [Share(*payer, executions, executions / total) for payer, executions in draft.executions.items()]
+def _shares(plan: JobPlan) -> list[Share]:
+    total = plan.executions.total()
+    return [Share(*payer, executions, executions / total) for payer, executions in plan.executions.items()]

@@ -1,60 +1,79 @@
-"""Wanted entries, and how much of them the cache and the jobs under way already give."""
+"""Requests for rows of a program, and how much of them the cache and the jobs under way already give."""
 
 import hashlib
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
 import numpy as np
 
 from qkhw.backends import Backend
-from qkhw.devices import Template
-from qkhw.store.cache import Block, Cache, Layout, Outcome
+from qkhw.devices import Program
+from qkhw.store.cache import Block, BlockCounts, BlockLayout, Cache
+from qkhw.store.keys import input_ids, series_key
 
 
 @dataclass(frozen=True)
 class Request:
-    """`shots` for each of some distinct entries. K(x, x′) and K(x′, x) are one entry."""
+    """`shots` for each of some distinct rows of a program, which are the request's entries."""
 
-    template: Template
-    angles: np.ndarray  # (inputs, slots), distinct rows
-    pairs: np.ndarray  # (entries, 2), into `angles`
+    program: Program
+    angles: np.ndarray  # (inputs, slots), all different
+    rows: np.ndarray  # (entries, sections), into `angles`
     shots: int
+    reversible: bool = False  # a row with its inputs in reverse will do as well
     fold: int = 1
     tiles: int | None = None
     experiment: str = ""  # keeps apart counts that must not be pooled
-    twirled: bool = False
+    twirling: bool | None = None  # None twirls a program that has two-qubit gates
+
+    @property
+    def twirled(self) -> bool:
+        return bool(self.program.coupled) if self.twirling is None else self.twirling
+
+    def entries_at(self, rows: np.ndarray) -> np.ndarray:
+        """The entry that each row is, or -1. An input of -1 is none of this request's."""
+        order, numbers = self._ascending
+        asked = self._numbered(rows)
+        places = np.searchsorted(numbers, asked).clip(max=len(numbers) - 1)
+        return np.where(numbers[places] == asked, order[places], -1)
 
     @cached_property
     def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
-        keys = self._keys(*self.pairs.T)
-        order = np.argsort(keys)
-        return order, keys[order]
+        numbers = self._numbered(self.rows)
+        order = np.argsort(numbers)
+        return order, numbers[order]
 
-    def _keys(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.minimum(a, b) * len(self.angles) + np.maximum(a, b)
+    def _numbered(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's inputs as the digits of one number. The base leaves room for a digit of -1."""
 
-    def entries_at(self, pairs: np.ndarray) -> np.ndarray:
-        """The entry that each pair of inputs is, or -1. An input of -1 is none of this request's."""
-        order, keys = self._ascending
-        asked = self._keys(*pairs.T)
-        places = np.searchsorted(keys, asked).clip(max=len(keys) - 1)
-        return np.where(keys[places] == asked, order[places], -1)
+        def number(digits: np.ndarray) -> np.ndarray:
+            return reduce(lambda high, low: high * (len(self.angles) + 1) + low, digits)
+
+        forwards = number(rows.T)
+        return np.minimum(forwards, number(rows.T[::-1])) if self.reversible else forwards
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True)
+class Sample:
     """The part of one block that serves a request."""
 
     entries: np.ndarray
-    slots: np.ndarray  # each entry's place among the block's rows × tiles, flattened
-    layout: Layout
-    outcome: Outcome
+    cells: np.ndarray  # each entry's place among the block's rows × tiles, flattened
+    layout: BlockLayout
+    result: BlockCounts
+    block: int
     run: str
 
-    @property
+    @cached_property
     def tiles(self) -> np.ndarray:
         """Which of the block's tiles measured each entry."""
-        return self.slots % len(self.layout.pub.tiles)
+        return self.cells % len(self.layout.pub.tiles)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """As (entries, outcomes)."""
+        return self.result.counts.reshape(-1, self.result.counts.shape[-1]).take(self.cells, axis=0)
 
 
 @dataclass
@@ -71,56 +90,66 @@ class Coverage:
     awaited_jobs: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.missing = np.full(len(self.request.pairs), self.request.shots)
-        salt = self.series.encode()
-        digests = (
-            hashlib.blake2b(salt + row.tobytes(), digest_size=8).digest() for row in self.request.angles
-        )
-        self.inputs = np.frombuffer(b"".join(digests), dtype="<i8")
+        self.missing = np.full(len(self.request.rows), self.request.shots)
+        self.inputs = input_ids(self.series, self.request.angles)
         self._input_order = np.argsort(self.inputs)
 
     @property
     def name(self) -> str:
         """The same for the same entries at any number of shots."""
-        return hashlib.blake2b(
-            self.inputs.tobytes() + self.request.pairs.tobytes(), digest_size=8
-        ).hexdigest()
+        return hashlib.blake2b(self.inputs.tobytes() + self.request.rows.tobytes(), digest_size=8).hexdigest()
+
+    @property
+    def mean_shots(self) -> float:
+        """For an entry, as they were run."""
+        return sum(len(sample.entries) * sample.result.shots for sample in self.samples) / len(self.missing)
 
     @property
     def complete(self) -> bool:
         return not self.awaited_jobs and not self.missing.any()
 
     def add_block(self, block: Block) -> None:
-        layout, outcome = block.layout, block.outcome
-        slots = np.flatnonzero(layout.is_entry if outcome is None else layout.is_entry & outcome.good_tiles)
-        used, entries = self.take(layout.inputs, layout.pub.pairs.reshape(-1, 2)[slots], block.shots)
-        if len(entries) and outcome is None:
+        layout, result = block.layout, block.result
+        cells = np.flatnonzero(layout.is_entry if result is None else layout.is_entry & result.good_tiles)
+        rows = layout.pub.rows.reshape(layout.is_entry.size, -1).take(cells, axis=0)
+        used, entries = self.take(layout.inputs, rows, block.shots)
+        if len(entries) and result is None:
             self.awaited_jobs.add(block.job)
-        elif len(entries) and outcome is not None:
-            self.samples.append(Sample(entries, slots[used], layout, outcome, block.run))
+        elif len(entries) and result is not None:
+            self.samples.append(Sample(entries, cells[used], layout, result, block.id, block.run))
 
     def take(
-        self, inputs: np.ndarray, pairs: np.ndarray, shots: int | np.ndarray
+        self, inputs: np.ndarray, rows: np.ndarray, shots: int | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Count shots on pairs of `inputs`. Returns the pairs that were of use, and their entries."""
+        """Count shots on rows of `inputs`. Returns the rows that were of use, and their entries."""
         places = np.searchsorted(self.inputs, inputs, sorter=self._input_order).clip(max=len(self.inputs) - 1)
         mine = self._input_order[places]
         mine[self.inputs[mine] != inputs] = -1
         if mine.max() < 0:
             return np.zeros(0, int), np.zeros(0, int)
-        entries = self.request.entries_at(mine[pairs])
+        entries = self.request.entries_at(mine[rows])
         used = np.flatnonzero((entries >= 0) & (self.missing[entries] > 0))
-        np.subtract.at(self.missing, entries[used], np.broadcast_to(shots, len(pairs))[used])
+        np.subtract.at(self.missing, entries[used], np.broadcast_to(shots, len(rows))[used])
         self.missing.clip(0, out=self.missing)
         return used, entries[used]
 
 
 def cover(cache: Cache, backend: Backend, request: Request, fresh_after: float, run: str | None) -> Coverage:
     """What the store holds or awaits of a request; given a run, in that run's own jobs."""
-    coverage = Coverage(
-        request, f"{backend.identity}|{request.template.key}|{request.fold}|{request.experiment}"
-    )
-    for block in cache.holding(coverage.series, coverage.inputs, fresh_after, run):
+    # A simulator only prices twirling, and a device that always twirls says so in its identity.
+    twirled_unasked = request.twirled and request.twirling is None and backend.description.billed
+    plain = series_key(backend.identity, request.program, request.fold, request.experiment)
+    coverage = Coverage(request, plain + "twirled" * twirled_unasked)
+
+    def blocks() -> Iterator[Block]:
+        if twirled_unasked:
+            ids = input_ids(plain, request.angles)
+            for block in cache.holding(plain, ids, fresh_after, run, only_before_twirling=True):
+                inputs = input_ids(coverage.series, block.layout.pub.angles)
+                yield block._replace(layout=replace(block.layout, inputs=inputs))
+        yield from cache.holding(coverage.series, coverage.inputs, fresh_after, run)
+
+    for block in blocks():
         coverage.add_block(block)
         if not coverage.missing.any():
             break

@@ -11,7 +11,7 @@ from qkhw.devices import Device
 from qkhw.errors import Cancelled, InputError, Paused
 from qkhw.scheduler.calibration_rows import job_pubs
 from qkhw.scheduler.calls import ATTEMPTS, back_off, retried
-from qkhw.scheduler.courier import Courier, JobFailed
+from qkhw.scheduler.dispatcher import Dispatcher, JobFailed
 from qkhw.scheduler.loop import LoopThread
 from qkhw.scheduler.planner import Payer, Planner
 from qkhw.scheduler.purchasing import Order, purchase
@@ -36,9 +36,9 @@ class Scheduler:
     def __init__(self, store: Store, backend: Backend, gather_seconds: float = 0.0) -> None:
         """Orders that come within `gather_seconds` of each other share jobs."""
         self.store, self.backend, self._gather_seconds = store, backend, gather_seconds
-        if backend.paid:
+        if backend.description.billed:
             store.outlive_power_loss()
-        self._courier = Courier(store, backend)
+        self._dispatcher = Dispatcher(store, backend)
         self._job_size = 1.0
         self._gathering: tuple[list[Order], asyncio.Task[None]] | None = None
         self._loop = LoopThread()
@@ -62,7 +62,7 @@ class Scheduler:
 
     def view_of(self, run: str) -> str | None:
         """What to tell `planner` for the cache that this run reads."""
-        return run if self.backend.replayable else None
+        return None if self.backend.description.remote else run
 
     def measure(
         self,
@@ -84,11 +84,11 @@ class Scheduler:
         try:
             return self._loop.wait(work)
         except BackendError as error:
-            raise (Paused if self.backend.paid else InputError)(str(error)) from None
+            raise (Paused if self.backend.description.billed else InputError)(str(error)) from None
 
     async def _finish(self, tags: Iterable[str]) -> None:
-        await asyncio.gather(*map(self._courier.carry, tags))
-        await self._courier.reconcile()
+        await asyncio.gather(*map(self._dispatcher.dispatch, tags))
+        await self._dispatcher.reconcile()
 
     async def _serve(self, order: Order, progress: JobProgress) -> list[Coverage]:
         purchases, waits, sizes = 0, 0, [math.inf]
@@ -99,7 +99,7 @@ class Scheduler:
                 if not order.may_fit_later or waits > ATTEMPTS:
                     raise order.refusal
                 if under_way := self.store.jobs.in_flight(self.backend.identity):
-                    await asyncio.wait([self._courier.carry(job.tag) for job in under_way])
+                    await asyncio.wait([self._dispatcher.dispatch(job.tag) for job in under_way])
                 await back_off(self.backend.limits, waits - 1)
                 continue
             if all(coverage.complete for coverage in order.coverages):
@@ -135,7 +135,7 @@ class Scheduler:
         """The errors by tag. A job that fails or hangs holds up none of the others."""
         awaited = set().union(*(coverage.awaited_jobs for coverage in self._coverages(order)))
         in_order = [job.tag for job in self.store.jobs.of_run(order.payer.run) if job.tag in awaited]
-        tasks = {tag: self._courier.carry(tag) for tag in [*in_order, *awaited]}
+        tasks = {tag: self._dispatcher.dispatch(tag) for tag in [*in_order, *awaited]}
         while waiting := [task for task in tasks.values() if not task.done()]:
             progress(len(tasks) - len(waiting), len(tasks))
             if self.store.runs.get(order.payer.run).state == "cancelled":
@@ -157,7 +157,7 @@ class Scheduler:
     async def _plan_gathered(self) -> None:
         try:
             await asyncio.sleep(self._gather_seconds)
-            await self._courier.reconcile()
+            await self._dispatcher.reconcile()
             device = await retried(self.backend.limits, self.backend.device)
         finally:
             assert self._gathering is not None

@@ -1,37 +1,25 @@
-"""The searches for a feature map, and the classifier that is fitted to its kernel.
+"""The searches for a feature map. They only propose.
 
-Nothing here knows where a Gram matrix comes from: `explore` asks for candidates to be scored and is told.
+Nothing here sees a label or a Gram matrix: `explore` asks for candidates to be scored and is told.
 """
 
-from qkhw.search.baselines import baseline
 from qkhw.search.candidate import Candidate
-from qkhw.search.classifier import Classifier, fit_classifier
+from qkhw.search.driver import StopSearch, explore
 from qkhw.search.exploration import Exploration, ScoredCandidate, Step
-from qkhw.search.lockstep import StopSearch, explore
-from qkhw.search.metrics import accuracy_report
-from qkhw.search.options import BicOptions, GaOptions, SearchOptions
 from qkhw.search.problem import Problem
-from qkhw.search.scoring import Score, model_weights, score
-from qkhw.search.starts import covariant_map, fixed_candidate
+from qkhw.search.score import Score, criterion
+from qkhw.search.starts import covariant_map, fixed_candidates
 
 __all__ = [
-    "BicOptions",
     "Candidate",
-    "Classifier",
     "Exploration",
-    "GaOptions",
     "Problem",
     "Score",
     "ScoredCandidate",
-    "SearchOptions",
     "Step",
     "StopSearch",
-    "accuracy_report",
-    "baseline",
     "covariant_map",
+    "criterion",
     "explore",
-    "fit_classifier",
-    "fixed_candidate",
-    "model_weights",
-    "score",
+    "fixed_candidates",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple, TypeVar
 
 from qkhw.search.candidate import Candidate
-from qkhw.search.scoring import Score
+from qkhw.search.score import Score
 
 Result = TypeVar("Result")
 

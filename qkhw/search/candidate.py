@@ -8,12 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from qkhw.data import Scaling
+from qkhw.kernels import GramRequest, Kernel, kernel_from_json
 from qkhw.maps import FeatureMap
 from qkhw.stored import require
 
 
 @dataclass(frozen=True)
 class Candidate:
+    kernel: Kernel
     # Already simplified: this is what is run and costed.
     feature_map: FeatureMap
     scaling: Scaling
@@ -28,13 +30,23 @@ class Candidate:
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)
 
+    def request(self, X: np.ndarray, columns: np.ndarray | None = None, shots: int = 0) -> GramRequest:
+        """For its Gram matrix over unscaled rows."""
+        scaled = None if columns is None else self.inputs(columns)
+        return GramRequest(self.kernel, self.feature_map, self.inputs(X), scaled, shots)
+
+    @property
+    def can_simulate(self) -> bool:
+        return self.kernel.can_simulate(self.feature_map)
+
     @cached_property
-    def kernel(self) -> Hashable:
+    def key(self) -> Hashable:
         """Equal for candidates with the same Gram matrix."""
-        return self.feature_map.key, self.scaling.offset, self.scaling.factor
+        return self.kernel, self.kernel.canonical(self.feature_map), self.scaling.offset, self.scaling.factor
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "kernel": self.kernel.to_json(),
             "feature_map": self.feature_map.to_json(),
             "scaling": self.scaling.to_json(),
             "search": self.search,
@@ -51,6 +63,7 @@ class Candidate:
         )
         require(len(scaling.factor) == feature_map.features, "its scaling does not fit its circuit")
         return cls(
+            kernel_from_json(stored.get("kernel")),
             feature_map,
             scaling,
             stored["search"],

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
-from qkhw.search.draft import Draft
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
 from qkhw.search.problem import Problem
-from qkhw.search.scoring import criterion
+from qkhw.search.score import criterion
 from qkhw.search.starts import standard_starts, starts_of
 from qkhw.search.tuning import Scored, tune
 
@@ -23,22 +23,22 @@ def compositional_search(problem: Problem) -> Asking[None]:
     settings, rng = problem.options.bic, problem.rng("bic")
     published = settings.steps == "layers"
 
-    def batch(step: int, drafts: list[Draft]) -> Batch:
-        return Batch(step, settings.L, [draft.candidate for draft in drafts])
+    def batch(step: int, circuits: list[Ansatz]) -> Batch:
+        return Batch(step, settings.L, [ansatz.candidate for ansatz in circuits])
 
     def loss(scored: Scored) -> float:
         return criterion(problem.options, "bic", scored[1])
 
     if published:
-        drafts = starts_of(problem, encoding_map(problem.qubits, problem.features))
+        circuits = starts_of(problem, encoding_map(problem.qubits, problem.features))
     else:
-        drafts = standard_starts(problem)
+        circuits = standard_starts(problem)
     beam: list[Scored] = []
     lowest, stalled = np.inf, 0
     for step in range(settings.L + 1):
         if step:
-            drafts = _children(problem, beam, rng)
-        scored = list(zip(drafts, (yield batch(step, drafts)), strict=True))
+            circuits = _children(problem, beam, rng)
+        scored = list(zip(circuits, (yield batch(step, circuits)), strict=True))
         # The published beam must grow by a layer; the default one may keep a parent.
         ranked = sorted(scored if published else beam + scored, key=loss)
         beam = (_distinct(ranked) if settings.distinct else ranked)[: settings.K]
@@ -52,9 +52,9 @@ def compositional_search(problem: Problem) -> Asking[None]:
             return
 
 
-def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> list[Draft]:
+def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> list[Ansatz]:
     # A child is scored at its parent's C, which is several times quicker than trying them all.
-    parents = [draft if problem.frugal else replace(draft, C=score.C) for draft, score in beam]
+    parents = [ansatz if problem.measures_all else replace(ansatz, C=score.C) for ansatz, score in beam]
     if problem.options.bic.steps == "layers":
         children = [child for parent in parents for child in layer_children(parent, rng)]
         # Many differ only by gates that matter once a rotation follows: let chance break those ties.
@@ -69,6 +69,6 @@ def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) ->
 
 def _distinct(ranked: Iterable[Scored]) -> list[Scored]:
     firsts: dict[object, Scored] = {}
-    for draft, score in ranked:
-        firsts.setdefault(draft.candidate.kernel, (draft, score))
+    for ansatz, score in ranked:
+        firsts.setdefault(ansatz.candidate.key, (ansatz, score))
     return list(firsts.values())

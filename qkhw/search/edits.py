@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from qkhw.maps import Angle, Gate
-from qkhw.search.draft import Draft, Slot, two_digits
+from qkhw.search.ansatz import Ansatz, Slot, two_digits
 
 _BANDWIDTH_STEPS = (0.75, 1.5)
 # Factors are drawn evenly on a log scale, up to one that turns a qubit by this many radians for each
@@ -17,8 +17,8 @@ _SHARE_OF_STRETCHES = 0.5
 
 
 def edit_children(
-    parent: Draft, X: np.ndarray, count: int, rng: np.random.Generator, *, rescale: bool
-) -> list[Draft]:
+    parent: Ansatz, X: np.ndarray, count: int, rng: np.random.Generator, *, rescale: bool
+) -> list[Ansatz]:
     """Up to `count` other kernels one edit away. `rescale` allows changing the scale of all inputs."""
     turning = [at for at, slot in enumerate(parent.slots) if slot.gate.depends_on_data]
     coarse = [_dropped(parent, at) for at in turning]
@@ -35,24 +35,24 @@ def edit_children(
         else:
             added = Slot(rotations[rng.integers(len(rotations))], two_digits(factor * rng.choice((-1, 1))))
             children.append(replace(parent, slots=(*parent.slots, added)))
-    return [child for child in children if child.candidate.kernel != parent.candidate.kernel]
+    return [child for child in children if child.candidate.key != parent.candidate.key]
 
 
-def _dropped(parent: Draft, at: int) -> Draft:
+def _dropped(parent: Ansatz, at: int) -> Ansatz:
     """Silencing a rotation of the starting map is fitting its angle to zero, and is charged as such."""
     if at < parent.given:
         return _with_slots(parent, at, Slot(parent.slots[at].gate, 0.0))
     return _with_slots(parent, at)
 
 
-def _stretched(parent: Draft, at: int, factor: float, rng: np.random.Generator) -> Draft:
+def _stretched(parent: Ansatz, at: int, factor: float, rng: np.random.Generator) -> Ansatz:
     gate, theta = parent.slots[at]
     if theta and rng.random() < 0.5:
         factor = theta * 2 ** rng.normal(0, 0.25)
     return _with_slots(parent, at, Slot(gate, two_digits(factor)))
 
 
-def _with_slots(parent: Draft, at: int, *slots: Slot) -> Draft:
+def _with_slots(parent: Ansatz, at: int, *slots: Slot) -> Ansatz:
     return replace(parent, slots=(*parent.slots[:at], *slots, *parent.slots[at + 1 :]))
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from qkhw.search.candidate import Candidate
 from qkhw.search.pareto import front
-from qkhw.search.scoring import Score
+from qkhw.search.score import Score
 
 _FINALISTS = 8
 
@@ -48,7 +48,7 @@ class Exploration:
     # Distinct kernels, best first. Their C is left open, to be tuned on whatever matrix they get next.
     finalists: tuple[Candidate, ...]
     history: tuple[Step, ...]
-    # By rising cost, each with a higher balanced validation accuracy than any cheaper candidate.
+    # By rising cost, each with a better headline metric than any cheaper candidate.
     front: tuple[ScoredCandidate, ...]
     scored: int
 
@@ -72,7 +72,7 @@ class Exploration:
 
 def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Candidate, ...]:
     """The best, the best of each search and a cheap one, then the runners-up. `ranked` is by rising loss."""
-    distinct = _first_of_each(ranked, lambda scored: scored.candidate.kernel)
+    distinct = _first_of_each(ranked, lambda scored: scored.candidate.key)
     cheap = max(ranked[0].score.cost / 2, min(scored.score.cost for scored in distinct))
     wanted = [
         *distinct[:ensemble],
@@ -84,8 +84,8 @@ def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Cand
     return tuple(replace(c, C=None) for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
 
 
-def trade_off(ranked: list[ScoredCandidate]) -> tuple[ScoredCandidate, ...]:
-    return tuple(ranked[at] for at in front([(score.cost, -score.balanced_accuracy) for _, score in ranked]))
+def trade_off(ranked: list[ScoredCandidate], headline: str) -> tuple[ScoredCandidate, ...]:
+    return tuple(ranked[at] for at in front([(score.cost, -score.metric(headline)) for _, score in ranked]))
 
 
 def _first_of_each(

@@ -12,11 +12,11 @@ from qkhw.search.genes import angle_chromosome, breed, decode
 from qkhw.search.pareto import pareto_order
 from qkhw.search.problem import Problem
 from qkhw.search.pruning import prune
-from qkhw.search.scoring import Score, criterion
+from qkhw.search.score import Score, criterion
 from qkhw.search.starts import angle_starts
 
 _USUAL_GENERATIONS = 50
-_FRUGAL_GENERATIONS = 8
+_MEASURED_GENERATIONS = 8
 _TRIES_FOR_A_NEW_KERNEL = 5
 
 
@@ -28,8 +28,8 @@ class _Individual(NamedTuple):
 def genetic_search(problem: Problem) -> Asking[None]:
     settings, rng = problem.options.ga, problem.rng("ga")
     generations = settings.generations or problem.allowance(_USUAL_GENERATIONS, least=2)
-    if problem.frugal and not settings.generations:
-        generations = min(generations, _FRUGAL_GENERATIONS)
+    if problem.measures_all and not settings.generations:
+        generations = min(generations, _MEASURED_GENERATIONS)
     last_step = generations + 1  # Pruning is the last.
     template = yield from _choose_scaling(problem, last_step)
     breeder = _Breeder(problem, template, rng)
@@ -42,13 +42,13 @@ def genetic_search(problem: Problem) -> Asking[None]:
     for generation in range(1, generations + 1):
         # On shots, survivors are measured again so that luck does not persist.
         candidates = [individual.candidate for individual in population]
-        scores = yield Batch(generation, last_step, candidates, afresh=problem.frugal)
+        scores = yield Batch(generation, last_step, candidates, afresh=problem.measures_all)
         winner, score = min(zip(candidates, scores, strict=True), key=lambda scored: fitness(scored[1]))
         lowest, stalled = (fitness(score), 0) if fitness(score) < lowest else (lowest, stalled + 1)
         if stalled == settings.patience:
             break
         if settings.fitness == "pareto":
-            order = pareto_order([(np.inf if s.ruined else s.cost, -s.accuracy) for s in scores])
+            order = pareto_order([(np.inf if s.ruined else s.cost, -s.metric("accuracy")) for s in scores])
         else:
             order = np.argsort([fitness(s) for s in scores], kind="stable").tolist()
         population = breeder.next_generation([population[at] for at in order[: settings.parents]])
@@ -58,12 +58,12 @@ def genetic_search(problem: Problem) -> Asking[None]:
 
 def _choose_scaling(problem: Problem, last_step: int) -> Asking[Candidate]:
     """A candidate with the scaling and C that all chromosomes are scored with."""
-    starts = [replace(draft.candidate, search="ga") for draft in angle_starts(problem)]
+    starts = [replace(ansatz.candidate, search="ga") for ansatz in angle_starts(problem)]
     if problem.options.ga.start == "random" and problem.options.scaling != "auto":
         return starts[0]
     scores = yield Batch(0, last_step, starts)
     best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
-    return best if problem.frugal else replace(best, C=score.C)
+    return best if problem.measures_all else replace(best, C=score.C)
 
 
 class _Breeder:
@@ -76,12 +76,12 @@ class _Breeder:
         self._given_gates: set[Gate] = set()
         if self._settings.start == "standard":
             self._given_gates.update(
-                decode(self._standard, problem.qubits, problem.features).simplified.gates
+                problem.kernel.simplified(decode(self._standard, problem.qubits, problem.features)).gates
             )
 
     def propose(self, feature_map: FeatureMap) -> Candidate:
         """Every rotation that differs from the founder's counts as a fitted angle."""
-        simplified = feature_map.simplified
+        simplified = self._problem.kernel.simplified(feature_map)
         rotations = {gate for gate in simplified.gates if gate.depends_on_data}
         changed = max(len(rotations - self._given_gates), len(self._given_gates - rotations))
         return replace(self._template, feature_map=simplified, angles=self._template.angles + changed)
@@ -107,5 +107,5 @@ class _Breeder:
 
     def _individual(self, bits: np.ndarray) -> _Individual:
         candidate = self.propose(decode(bits, self._problem.qubits, self._problem.features))
-        self._seen.add(candidate.kernel)
+        self._seen.add(candidate.key)
         return _Individual(bits, candidate)

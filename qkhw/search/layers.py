@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from qkhw.maps import Angle, FeatureMap, Gate
-from qkhw.search.draft import Draft, Slot
+from qkhw.search.ansatz import Ansatz, Slot
 
 Layer = tuple[int, ...]
 
@@ -30,7 +30,7 @@ def encoding_map(qubits: int, features: int) -> FeatureMap:
     return FeatureMap(qubits, features, tuple(gates))
 
 
-def layer_children(parent: Draft, rng: np.random.Generator) -> list[Draft]:
+def layer_children(parent: Ansatz, rng: np.random.Generator) -> list[Ansatz]:
     """The parent followed by every layer, or by a sample of them where they are too many."""
     if parent.qubits <= _WIDEST_ENUMERATED:
         layers = all_layers(parent.qubits)
@@ -39,7 +39,7 @@ def layer_children(parent: Draft, rng: np.random.Generator) -> list[Draft]:
     return [with_layer(parent, layer) for layer in layers if any(layer)]
 
 
-def with_layer(parent: Draft, layer: Layer) -> Draft:
+def with_layer(parent: Ansatz, layer: Layer) -> Ansatz:
     slots = parent.slots + tuple(_slots(layer, parent.features))
     return replace(parent, slots=slots, layers=(*parent.layers, layer))
 

@@ -8,7 +8,7 @@ from qkhw.maps import FeatureMap
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.candidate import Candidate
 from qkhw.search.problem import Problem
-from qkhw.search.scoring import Score, criterion
+from qkhw.search.score import Score, criterion
 
 _MOST_PAIRS = 300
 
@@ -23,7 +23,7 @@ def prune(
 
     together = 1
     while smaller := list(map(propose, _without(best[0].feature_map, together))):
-        if together > 1 and (problem.frugal or len(smaller) > _MOST_PAIRS):
+        if together > 1 and (problem.measures_all or len(smaller) > _MOST_PAIRS):
             return
         # The unpruned circuit goes along, so that the step's record is not a rejected one.
         _, *scores = yield Batch(step, step, [best[0], *smaller])

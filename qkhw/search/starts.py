@@ -8,8 +8,8 @@ import numpy as np
 
 from qkhw.data import Scaling
 from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
+from qkhw.search.ansatz import Ansatz, two_digits
 from qkhw.search.candidate import Candidate
-from qkhw.search.draft import Draft, two_digits
 from qkhw.search.problem import Problem
 
 # The root-mean-square length of the scaled, centred rows. The likeliest comes first.
@@ -47,47 +47,54 @@ def covariant_map(qubits: int, edges: list[tuple[int, int]] | None = None) -> Fe
     return FeatureMap(qubits, 2 * qubits, tuple(gates))
 
 
-def fixed_candidate(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
-    """The user's own map under each scaling worth trying."""
-    return [replace(draft.candidate, search="none") for draft in starts_of(problem, feature_map)]
+def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
+    """The user's own map under each scaling, and each setting of the kernel, that is worth trying."""
+    starts = [ansatz.candidate for ansatz in starts_of(problem, feature_map)]
+    return [
+        replace(start, search="none", kernel=kernel)
+        for start in starts
+        for kernel in problem.kernel.variants()
+    ]
 
 
-def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Draft]:
+def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Ansatz]:
     choices = _USUAL_SCALINGS if problem.options.scaling == "auto" else [(problem.options.scaling, 1.0)]
-    return [Draft.of(feature_map, _fit(problem, name), bandwidth) for name, bandwidth in choices]
+    return [
+        Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth) for name, bandwidth in choices
+    ]
 
 
-def angle_starts(problem: Problem) -> list[Draft]:
+def angle_starts(problem: Problem) -> list[Ansatz]:
     """The angle map over a range of bandwidths, with the features weighed in three ways."""
     feature_map = angle_map(problem.qubits, problem.features)
     if problem.options.scaling != "auto":
         return starts_of(problem, feature_map)
-    drafts = []
+    circuits = []
     for name in ("standard", "unit", "none"):
         scaling = _fit(problem, name)
         spread = float(np.sqrt(scaling.apply(problem.X).var(axis=0).sum())) or 1.0
         for wanted in _SPREADS[: problem.allowance(50, least=2)]:
-            draft = Draft.of(feature_map, scaling, two_digits(wanted / spread))
-            drafts.append(replace(draft, scale_is_fitted=wanted > _WIDEST_SMOOTH_SPREAD))
-    return drafts
+            ansatz = Ansatz.of(problem.kernel, feature_map, scaling, two_digits(wanted / spread))
+            circuits.append(replace(ansatz, scale_is_fitted=wanted > _WIDEST_SMOOTH_SPREAD))
+    return circuits
 
 
-def standard_starts(problem: Problem) -> list[Draft]:
+def standard_starts(problem: Problem) -> list[Ansatz]:
     """The angle map, and the Z and ZZ maps, which have to beat it by the price of a fitted angle."""
-    drafts, width = angle_starts(problem), problem.features
+    circuits, width = angle_starts(problem), problem.features
     if width > problem.qubits:
-        return drafts
+        return circuits
     maps = [z_map(width, 2)]
     if width > 1:
         maps += [
             zz_map(width, 2, "full" if width <= _WIDEST_FULL_ZZ else "linear"),
             zz_map(width, 1, "linear"),
         ]
-    scalings = 3 if problem.frugal else problem.allowance(50, least=1)
+    scalings = 3 if problem.measures_all else problem.allowance(50, least=1)
     for feature_map in maps:
         starts = starts_of(problem, replace(feature_map, qubits=problem.qubits))[:scalings]
-        drafts += [replace(draft, scale_is_fitted=True) for draft in starts]
-    return drafts
+        circuits += [replace(ansatz, scale_is_fitted=True) for ansatz in starts]
+    return circuits
 
 
 def _fit(problem: Problem, name: str) -> Scaling:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn import config_context
 
+from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
-from qkhw.search.draft import Draft
 from qkhw.search.problem import Problem
-from qkhw.search.scoring import Score, criterion
+from qkhw.search.score import Score, criterion
 
 if TYPE_CHECKING:
     from skopt import Optimizer
 
-Scored = tuple[Draft, Score]
+Scored = tuple[Ansatz, Score]
 
 _RANDOM_STARTS = 50
 _STEPS_PER_ANGLE = 10
@@ -25,21 +25,21 @@ _KAPPA = 1.0
 def tune(
     problem: Problem,
     circuits: Sequence[Scored],
-    batch: Callable[[list[Draft]], Batch],
+    batch: Callable[[list[Ansatz]], Batch],
     rng: np.random.Generator,
 ) -> Asking[list[Scored]]:
     """Tune the circuits side by side, a batch a round. Each keeps its angles unless others beat them."""
     # Circuits that differ only by gates without effect share one optimisation.
-    families = [_family(draft) for draft, _ in circuits]
+    families = [_family(ansatz) for ansatz, _ in circuits]
     tuners: dict[Hashable, _Tuner] = {}
-    for family, (draft, score) in zip(families, circuits, strict=True):
-        if draft.thetas and family not in tuners:
-            tuners[family] = _Tuner(problem, draft, score, rng)
+    for family, (ansatz, score) in zip(families, circuits, strict=True):
+        if ansatz.thetas and family not in tuners:
+            tuners[family] = _Tuner(problem, ansatz, score, rng)
 
     while asked := [(tuner, tuner.ask()) for tuner in tuners.values() if tuner.rounds_left]:
-        scores = iter((yield batch([draft for _, drafts in asked for draft in drafts])))
-        for tuner, drafts in asked:
-            tuner.tell([(draft, next(scores)) for draft in drafts])
+        scores = iter((yield batch([ansatz for _, trials in asked for ansatz in trials])))
+        for tuner, trials in asked:
+            tuner.tell([(ansatz, next(scores)) for ansatz in trials])
 
     tuned = list(circuits)
     for at, family in enumerate(families):
@@ -49,29 +49,29 @@ def tune(
     return tuned
 
 
-def _family(draft: Draft) -> Hashable:
+def _family(ansatz: Ansatz) -> Hashable:
     """Equal for circuits whose kernels agree at all angles, as they do if they agree at unrelated ones."""
-    count = len(draft.thetas)
-    return count, draft.with_thetas(np.log(np.arange(count) + np.pi)).candidate.kernel
+    count = len(ansatz.thetas)
+    return count, ansatz.with_thetas(np.log(np.arange(count) + np.pi)).candidate.key
 
 
 class _Tuner:
-    def __init__(self, problem: Problem, draft: Draft, score: Score, rng: np.random.Generator) -> None:
-        angles = len(draft.thetas)
-        self.best = draft, score
+    def __init__(self, problem: Problem, ansatz: Ansatz, score: Score, rng: np.random.Generator) -> None:
+        angles = len(ansatz.thetas)
+        self.best = ansatz, score
         self.rounds_left = 1 + round(_STEPS_PER_ANGLE * angles * problem.options.effort)
         self._options = problem.options
         self._starts = rng.uniform(0, tau, (_RANDOM_STARTS, angles)).tolist()
         self._optimizer = _optimizer(angles, int(rng.integers(2**31)))
 
-    def ask(self) -> list[Draft]:
+    def ask(self) -> list[Ansatz]:
         points = [self._optimizer.ask()] if self._optimizer.Xi else self._starts
         return [self.best[0].with_thetas(point) for point in points]
 
     def tell(self, tried: list[Scored]) -> None:
         self.rounds_left -= 1
         self.best = min([self.best, *tried], key=self._loss)
-        points, losses = [draft.thetas for draft, _ in tried], [self._loss(one) for one in tried]
+        points, losses = [ansatz.thetas for ansatz, _ in tried], [self._loss(one) for one in tried]
         with config_context(assume_finite=True, skip_parameter_validation=True):
             self._optimizer.tell(points, losses, fit=self.rounds_left > 0)
 

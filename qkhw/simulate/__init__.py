@@ -1,5 +1,10 @@
-"""Exact states and noisy outcome probabilities, batched over rows."""
+"""Simulation, batched over rows: state vectors without noise, and `Simulator`s of noisy programs."""
 
-from qkhw.simulate.exact import can_simulate, exact_gram
+from qkhw.simulate.aer import AerSampler
+from qkhw.simulate.interface import Simulator
+from qkhw.simulate.noisy import PauliTransfer
 
-__all__ = ["can_simulate", "exact_gram"]
+# For each value of the option `engine`, the simulators to try in turn.
+ENGINES: dict[str, tuple[Simulator, ...]] = {"fast": (PauliTransfer(), AerSampler()), "aer": (AerSampler(),)}
+
+__all__ = ["ENGINES", "Simulator"]

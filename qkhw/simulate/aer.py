@@ -1,23 +1,64 @@
 """Aer's sampler on one tile: the reference engine, and the one for maps too wide for density matrices."""
 
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
-from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error, thermal_relaxation_error
-from qiskit_aer.primitives import SamplerV2
 
-from qkhw.devices import Device, Overlap, Tile
-from qkhw.devices.circuits import REGISTER, overlap_circuit, parameter_rows
+from qkhw.devices import NativeProgram
 from qkhw.simulate.noise import gate_noise
 from qkhw.simulate.noisy import MAX_GROUP_QUBITS
 
+if TYPE_CHECKING:
+    from qiskit_aer.noise import NoiseModel
+
+MAX_AER_QUBITS = 24
 _SHOTS_AT_ONCE = 1 << 20
 
 
-def noise_model(overlap: Overlap, device: Device, tile: Tile) -> NoiseModel:
+class AerSampler:
+    """A `Simulator` that runs every row as a circuit of its own. Aer is imported only when it is used."""
+
+    def can_run(self, program: NativeProgram) -> bool:
+        return len(program.tile) <= MAX_AER_QUBITS
+
+    def sample(
+        self,
+        program: NativeProgram,
+        angles: np.ndarray,
+        rows: np.ndarray,
+        shots: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        from qiskit_aer.primitives import SamplerV2
+
+        from qkhw.devices.circuits import REGISTER, parameter_rows, qiskit_circuit
+
+        width = len(program.tile)
+        dense = width <= MAX_GROUP_QUBITS
+        circuit = qiskit_circuit([program._replace(tile=tuple(range(width)))], width)
+        values = parameter_rows([program], angles, rows[:, None])
+        options = {
+            "noise_model": _noise_model(program),
+            "method": "density_matrix" if dense else "statevector",
+        }
+        # Aer seeds the rows of a call, and the trajectories of a row, with nearby numbers that share samples.
+        step = max(_SHOTS_AT_ONCE // shots, 1) if dense else 1
+        counts = []
+        for first in range(0, len(values), step):
+            sampler = SamplerV2(seed=int(rng.integers(2**62)), options={"backend_options": options})
+            result = sampler.run([(circuit, values[first : first + step])], shots=shots).result()
+            counts.append(program.summary.tally(result[0].data[REGISTER].to_bool_array(order="little")))
+        return np.concatenate(counts)
+
+
+def _noise_model(program: NativeProgram) -> "NoiseModel":
     """The noise of the tile, with its positions as qubits."""
+    from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error, thermal_relaxation_error
+
+    sections, device, tile, _ = program
     model = NoiseModel(basis_gates=["rz", "sx", "x", *device.two_qubit_gates])
-    for op in {op[:2]: op for op in overlap.forward if op.name != "rz"}.values():
+    for op in {op[:2]: op for section in sections for op in section if op.name != "rz"}.values():
         noise = gate_noise(op, device, tile)
         relaxations = [thermal_relaxation_error(t1, t2, noise.duration) for t1, t2 in noise.lifetimes]
         error = depolarizing_error(noise.depolarizing, len(op.qubits))
@@ -28,30 +69,3 @@ def noise_model(overlap: Overlap, device: Device, tile: Tile) -> NoiseModel:
         up, down = device.qubits[index].flip_to_one, device.qubits[index].flip_to_zero
         model.add_readout_error(ReadoutError([[1 - up, up], [down, 1 - down]]), [position])
     return model
-
-
-def sample_bits(
-    overlap: Overlap,
-    device: Device,
-    tile: Tile,
-    angles: np.ndarray,
-    pairs: np.ndarray,
-    shots: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Booleans of shape (pairs, shots, positions)."""
-    dense = len(tile) <= MAX_GROUP_QUBITS
-    circuit = overlap_circuit([overlap], [tuple(range(len(tile)))], len(tile))
-    rows = parameter_rows([overlap], angles, pairs[:, None])
-    options = {
-        "noise_model": noise_model(overlap, device, tile),
-        "method": "density_matrix" if dense else "statevector",
-    }
-    # Aer seeds the rows of a call, and the trajectories of a row, with nearby numbers that share samples.
-    step = max(_SHOTS_AT_ONCE // shots, 1) if dense else 1
-    bits = []
-    for first in range(0, len(rows), step):
-        sampler = SamplerV2(seed=int(rng.integers(2**62)), options={"backend_options": options})
-        result = sampler.run([(circuit, rows[first : first + step])], shots=shots).result()
-        bits.append(result[0].data[REGISTER].to_bool_array(order="little"))
-    return np.concatenate(bits)

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
 import numpy as np
 
 from qkhw.simulate.compiling import compiled
-from qkhw.simulate.exact import turn_plane
-from qkhw.simulate.transfer import Step, fused_by_row
+from qkhw.simulate.statevector import turn_plane
+from qkhw.simulate.transfer import Channel, fused_by_row
 
 # A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
 _NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
@@ -17,7 +18,7 @@ _ROWS_FUSED_AT_ONCE = 64
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
-def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray) -> np.ndarray:
+def evolved(start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray) -> np.ndarray:
     """Product operators, (4, variants) at each position, through the steps: (rows, variants, 4^positions).
 
     The first position of `start` is the slowest index.
@@ -33,7 +34,7 @@ def evolved(start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndar
 
 
 def _fill_together(
-    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray
+    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray
 ) -> None:
     rows, variants, size = result.shape
     tiled = {position: np.tile(operators, rows) for position, operators in start.items()}
@@ -42,7 +43,7 @@ def _fill_together(
 
 
 def _fill_one_by_one(
-    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Step], angles: np.ndarray
+    result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray
 ) -> None:
     """For operators that each fill the processor's cache."""
     rows, variants, _ = result.shape
@@ -57,38 +58,64 @@ def _fill_one_by_one(
         list(threads.map(fill, range(rows)))
 
 
-def _through(start: dict[int, np.ndarray], steps: Sequence[Step], turns: np.ndarray) -> np.ndarray:
-    # Positions stay in small tensors of their own until a gate joins them. The last axis is the columns.
-    columns = turns.shape[1]
-    axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
-    tensors = {axes_of[at]: first for at, first in start.items()}
-    spares: dict[int, np.ndarray] = {}  # by size: fresh memory can cost as much as the product that fills it
+def _through(start: dict[int, np.ndarray], steps: Sequence[Channel], turns: np.ndarray) -> np.ndarray:
+    """`turns` holds each slot's angle for each column."""
+    operators = _Factors(start, turns.shape[1])
     for positions, matrix, slot, sign in steps:
-        axes = axes_of[positions[0]]
-        tensor = tensors.pop(axes)
+        if matrix is None:
+            operators.turn(positions[0], np.cos(turns[slot]), sign * np.sin(turns[slot]))
+        else:
+            operators.apply(positions, matrix)
+    return operators.whole(tuple(start))
+
+
+class _Factors:
+    """Operators, one to a column, as a product of small tensors that stay apart until a gate joins them.
+
+    A tensor has an axis of four Paulis for each of its positions, and then the columns.
+    """
+
+    def __init__(self, start: dict[int, np.ndarray], columns: int) -> None:
+        self._columns = columns
+        self._axes_of: dict[int, tuple[int, ...]] = {position: (position,) for position in start}
+        self._tensors = {self._axes_of[position]: first for position, first in start.items()}
+        self._spares: dict[int, np.ndarray] = {}  # by size: fresh memory can cost as much as filling it
+
+    def turn(self, position: int, cos: np.ndarray, sin: np.ndarray) -> None:
+        axes = self._axes_of[position]
+        _turn(self._tensors[axes].reshape(4 ** axes.index(position), 4, -1, self._columns), cos, sin)
+
+    def apply(self, positions: tuple[int, ...], matrix: np.ndarray) -> None:
+        axes, tensor = self._take(positions[0])
         if positions[-1] not in axes:
-            others = axes_of[positions[-1]]
-            if tensor.size == 4 and others[0] == positions[1] and matrix is not None:
+            other_axes, other = self._take(positions[-1])
+            if tensor.size == 4 and other_axes[0] == positions[-1]:
                 # A lone qubit of a lone operator goes into the gate, which then has a quarter of the inputs.
-                matrix, tensor = tensor.ravel() @ matrix.reshape(16, 4, 4), tensors.pop(others)
+                matrix, tensor = tensor.ravel() @ matrix.reshape(16, 4, 4), other
             else:
-                tensor = tensor.reshape(-1, 1, columns) * tensors.pop(others).reshape(1, -1, columns)
-            axes += others
+                tensor = self._joined(tensor, other)
+            axes += other_axes
         at = axes.index(positions[0])
-        if axes[at : at + len(positions)] != positions:
+        if axes[at : at + len(positions)] != positions:  # a product needs them side by side
             order = (*positions, *(position for position in axes if position not in positions))
             tensor, axes, at = _reordered(tensor, axes, order), order, 0
-        if matrix is not None:
-            spent = tensor.reshape(4**at, matrix.shape[1], -1)
-            tensor = _applied(matrix, spent, spares.pop(spent.size * len(matrix) // matrix.shape[1], None))
-            if len(axes) > 2:  # smaller ones may be the caller's
-                spares[spent.size] = spent
-        else:
-            _turn(tensor.reshape(4**at, 4, -1, columns), np.cos(turns[slot]), sign * np.sin(turns[slot]))
-        tensors[axes] = tensor
-        axes_of |= dict.fromkeys(axes, axes)
-    ((axes, tensor),) = tensors.items()
-    return _reordered(tensor, axes, tuple(start))
+        before = tensor.reshape(4**at, matrix.shape[1], -1)
+        spare = self._spares.pop(before.size * len(matrix) // matrix.shape[1], None)
+        self._tensors[axes] = _applied(matrix, before, spare)
+        self._axes_of |= dict.fromkeys(axes, axes)
+        if len(axes) > 2:  # smaller ones may be the caller's
+            self._spares[before.size] = before
+
+    def whole(self, order: tuple[int, ...]) -> np.ndarray:
+        axes = tuple(position for own in self._tensors for position in own)
+        return _reordered(reduce(self._joined, self._tensors.values()), axes, order)
+
+    def _take(self, position: int) -> tuple[tuple[int, ...], np.ndarray]:
+        axes = self._axes_of[position]
+        return axes, self._tensors.pop(axes)
+
+    def _joined(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return first.reshape(-1, 1, self._columns) * second.reshape(1, -1, self._columns)
 
 
 def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -> np.ndarray:

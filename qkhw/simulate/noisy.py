@@ -1,12 +1,12 @@
-"""The fast noisy simulator: P(outcome | x, x′) = Tr[E(x′) ρ(x)].
+"""The fast noisy simulator: P(outcome | first input, second input) = Tr[E(second) ρ(first)].
 
-ρ is pushed forward through the first half of the template and each outcome's effect E is pulled back
-through the second, both as real vectors over Pauli strings. N² circuits become 2N and a matrix product.
+ρ is pushed forward through a program's first section and each outcome's effect E is pulled back through
+its second, if it has one, both as real vectors over Pauli strings. N² rows become 2N and a matrix product.
 """
 
 import numpy as np
 
-from qkhw.devices import Device, Overlap, Qubit, Tile
+from qkhw.devices import NativeProgram, Qubit
 from qkhw.simulate.evolution import evolved
 from qkhw.simulate.transfer import noisy_steps
 
@@ -15,40 +15,68 @@ _NUMBERS_HELD = 1 << 24
 _MOST_ROWS_AT_ONCE = 1024
 
 
-def entangled_groups(overlap: Overlap, width: int) -> list[list[int]]:
-    groups = [{position} for position in range(width)]
-    for pair in {op.qubits for op in overlap.forward if len(op.qubits) == 2}:
+class PauliTransfer:
+    """A `Simulator` that draws counts from exactly computed probabilities."""
+
+    def can_run(self, program: NativeProgram) -> bool:
+        return len(program.sections) <= 2 and max(map(len, _entangled_groups(program))) <= MAX_GROUP_QUBITS
+
+    def sample(
+        self,
+        program: NativeProgram,
+        angles: np.ndarray,
+        rows: np.ndarray,
+        shots: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Outcomes that can share a shot are drawn one by one, which leaves out their correlation."""
+        kept = outcome_probabilities(program, angles, rows)
+        if not program.summary.is_exclusive:
+            return rng.binomial(shots, kept)
+        chances = np.column_stack([kept, (1 - kept.sum(axis=1)).clip(0)])
+        return rng.multinomial(shots, chances / chances.sum(axis=1, keepdims=True))[:, :-1]
+
+
+def outcome_probabilities(program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The chance of each outcome of the program's summary, as (rows, outcomes)."""
+    patterns = program.summary.patterns(len(program.tile))
+    probabilities = np.ones((len(rows), len(patterns)))
+    for group in _entangled_groups(program):
+        # Outcomes that differ only outside the group look alike to it.
+        seen = [tuple(pattern) for pattern in patterns[:, group].tolist()]
+        distinct = list(dict.fromkeys(seen))
+        own = _group_probabilities(program, group, np.array(distinct), angles, rows)
+        probabilities *= own[:, [distinct.index(pattern) for pattern in seen]]
+    return probabilities.clip(0, 1)
+
+
+def _entangled_groups(program: NativeProgram) -> list[list[int]]:
+    groups = [{position} for position in range(len(program.tile))]
+    for pair in {op.qubits for section in program.sections for op in section if len(op.qubits) == 2}:
         joined = set().union(*(group for group in groups if group.intersection(pair)))
         groups = [group for group in groups if not group & joined] + [joined]
     return sorted(map(sorted, groups))
 
 
-def outcome_probabilities(
-    overlap: Overlap, device: Device, tile: Tile, angles: np.ndarray, pairs: np.ndarray
-) -> np.ndarray:
-    """For each pair of `angles` rows, the chance of all zeros and of a lone 1 at each position."""
-    probabilities = np.ones((len(pairs), len(tile) + 1))
-    for group in entangled_groups(overlap, len(tile)):
-        # To this group, a lone 1 anywhere else looks like all zeros.
-        own_outcome = [0] + [group.index(p) + 1 if p in group else 0 for p in range(len(tile))]
-        probabilities *= _group_probabilities(overlap, device, tile, group, angles, pairs)[:, own_outcome]
-    return probabilities.clip(0, 1)
-
-
 def _group_probabilities(
-    overlap: Overlap, device: Device, tile: Tile, group: list[int], angles: np.ndarray, pairs: np.ndarray
+    program: NativeProgram, group: list[int], patterns: np.ndarray, angles: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    forward, mirror = (tuple(op for op in half if op.qubits[0] in group) for half in overlap)
-    push, pull = noisy_steps(forward, device, tile), noisy_steps(mirror, device, tile, backwards=True)
+    sections, device, tile, _ = program
+    if len(sections) == 1:  # nothing follows the state, so one set of effects serves every row
+        sections, rows = (*sections, ()), np.column_stack([rows, np.zeros_like(rows)])
+    before, after = (tuple(op for op in section if op.qubits[0] in group) for section in sections)
+    push, pull = noisy_steps(before, device, tile), noisy_steps(after, device, tile, backwards=True)
     # Products are quickest along a slow index, and the last gates meet the largest operators.
     order = sorted(group, reverse=bool(push) and push[-1].positions[0] >= group[len(group) // 2])
     zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in order}
-    readings = {position: _readings(device.qubits[tile[position]], position, group) for position in order}
-    outcomes = len(group) + 1
-    (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in pairs.T)
+    readings = {
+        at: _readings(device.qubits[tile[at]]).take(patterns[:, group.index(at)], axis=1) for at in order
+    }
+    outcomes = len(patterns)
+    (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in rows.T)
     left_step = min(max(_NUMBERS_HELD // 4 ** len(group), 1), _MOST_ROWS_AT_ONCE * outcomes)
     right_step = min(max(left_step // outcomes // 2, 1), _MOST_ROWS_AT_ONCE)
-    found = np.empty((len(pairs), outcomes))
+    found = np.empty((len(rows), outcomes))
     for first_left in range(0, len(lefts), left_step):
         states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]])[:, 0]
         entries = np.flatnonzero(left_of // left_step == first_left // left_step)
@@ -61,9 +89,9 @@ def _group_probabilities(
     return found
 
 
-def _readings(qubit: Qubit, position: int, group: list[int]) -> np.ndarray:
-    """One position's factor in the effect of all zeros, and of a lone 1 at each position of the group."""
+def _readings(qubit: Qubit) -> np.ndarray:
+    """The effects of reading 0, 1 and either, as columns over the Paulis I, X, Y and Z."""
     bias, sharpness = qubit.flip_to_zero - qubit.flip_to_one, 1 - 2 * qubit.readout_error
-    factors = np.tile([[(1 + bias) / 2], [0], [0], [sharpness / 2]], len(group) + 1)
-    factors[:, group.index(position) + 1] = [(1 - bias) / 2, 0, 0, -sharpness / 2]
-    return factors
+    return np.array(
+        [[(1 + bias) / 2, (1 - bias) / 2, 1], [0, 0, 0], [0, 0, 0], [sharpness / 2, -sharpness / 2, 0]]
+    )

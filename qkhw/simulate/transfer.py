@@ -23,7 +23,7 @@ _UNITARIES = {
 }
 
 
-class Step(NamedTuple):
+class Channel(NamedTuple):
     """A matrix that is the same for every row, or else an rz by one of the row's angles."""
 
     positions: tuple[int, ...]
@@ -31,44 +31,44 @@ class Step(NamedTuple):
     slot: int = 0
     sign: int = 1
 
-    def in_order(self, order: list[int]) -> "Step":
+    def in_order(self, order: list[int]) -> "Channel":
         """With the position that comes first in `order` as the slower index."""
         if self.matrix is None or order.index(self.positions[0]) <= order.index(self.positions[-1]):
             return self
-        return Step(self.positions[::-1], _swapped(self.matrix))
+        return Channel(self.positions[::-1], _swapped(self.matrix))
 
 
 @lru_cache(maxsize=1024)  # every job of a run meets the same circuits on the same tiles
-def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool = False) -> list[Step]:
+def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool = False) -> list[Channel]:
     """The ops with their noise, or their adjoints in reverse."""
     steps = []
     for op in ops:
         steps.append(
-            Step(
+            Channel(
                 tuple(sorted(op.qubits)),
                 _fixed_rz(op.offset) if op.name == "rz" else _noisy(op, device, tile),
             )
         )
         if op.slot is not None:
-            steps.append(Step(op.qubits, None, op.slot, op.sign))
+            steps.append(Channel(op.qubits, None, op.slot, op.sign))
     if backwards:
         steps = [
-            Step(at, None if matrix is None else matrix.T, slot, -sign)
+            Channel(at, None if matrix is None else matrix.T, slot, -sign)
             for at, matrix, slot, sign in steps[::-1]
         ]
     return _joining_late(_fused(steps))
 
 
-def fused_by_row(steps: Sequence[Step], angles: np.ndarray) -> list[list[Step]]:
+def fused_by_row(steps: Sequence[Channel], angles: np.ndarray) -> list[list[Channel]]:
     """Each row's own steps. With its angles known, every rz fuses away too."""
-    turned = [Step(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
+    turned = [Channel(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
     fused = [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
-    return [[Step(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
+    return [[Channel(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
 
 
-def _joining_late(steps: Sequence[Step]) -> list[Step]:
+def _joining_late(steps: Sequence[Channel]) -> list[Channel]:
     """In an equivalent order that does all it can on small tensors before a gate joins two of them."""
-    ordered: list[Step] = []
+    ordered: list[Channel] = []
     tensor_of = {position: position for step in steps for position in step.positions}
     while steps:
         first, second = tensor_of[steps[0].positions[0]], tensor_of[steps[0].positions[-1]]
@@ -85,9 +85,9 @@ def _joining_late(steps: Sequence[Step]) -> list[Step]:
     return ordered
 
 
-def _fused(steps: Sequence[Step]) -> list[Step]:
+def _fused(steps: Sequence[Channel]) -> list[Channel]:
     """With all that lies between data angles multiplied out."""
-    kept: dict[int, Step] = {}
+    kept: dict[int, Channel] = {}
     latest: dict[int, int] = {}
     for index, step in enumerate(steps):
         positions, matrix = step.positions, step.matrix
@@ -96,12 +96,12 @@ def _fused(steps: Sequence[Step]) -> list[Step]:
         if matrix is not None and last and last.matrix is not None and before[0] == before[-1]:
             if len(positions) < len(last.positions):
                 matrix = _widened(matrix, last.positions.index(positions[0]))
-            kept[before[0]] = Step(last.positions, matrix @ last.matrix)
+            kept[before[0]] = Channel(last.positions, matrix @ last.matrix)
             continue
         for side, earlier in enumerate(before if len(positions) == 2 else ()):
             if (lone := kept.get(earlier)) and lone.matrix is not None and len(lone.positions) == 1:
                 matrix = matrix @ _widened(lone.matrix, side)
-                step = Step(positions, matrix)
+                step = Channel(positions, matrix)
                 del kept[earlier]
         kept[index] = step
         latest[positions[0]] = latest[positions[-1]] = index

@@ -8,7 +8,7 @@ from typing import Self
 from qkhw.store.database import PATIENCE, SECONDS_BETWEEN_TRIES, Database, store_folder
 from qkhw.store.errors import StoreBusy, StoreError
 from qkhw.store.jobs import JobRecord, Jobs, Share
-from qkhw.store.ledger import Balance, Budget, Ledger, Usage, parse_seconds
+from qkhw.store.ledger import Balance, Ledger, Usage
 from qkhw.store.runs import UNFINISHED, RunRecord, Runs
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "SECONDS_BETWEEN_TRIES",
     "UNFINISHED",
     "Balance",
-    "Budget",
     "JobRecord",
     "RunRecord",
     "Share",
@@ -24,7 +23,6 @@ __all__ = [
     "StoreBusy",
     "StoreError",
     "Usage",
-    "parse_seconds",
     "store_folder",
 ]
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.backends import Pub
-from qkhw.devices import Device, Template, Tile
+from qkhw.devices import Device, Program, Tile
 from qkhw.store.database import Database
 
 
 @dataclass(frozen=True)
-class Layout:
-    """A pub, and what its slots mean. A slot is a row on a tile; one that is no entry measures a diagonal."""
+class BlockLayout:
+    """A pub, and what its cells mean. A cell is a row on a tile; one that is no entry checks or pads it."""
 
     pub: Pub
     inputs: np.ndarray  # the id of each row of pub.angles
@@ -23,10 +23,10 @@ class Layout:
     expected_survival: np.ndarray  # (tiles,), by the calibration at planning
 
 
-class Outcome(NamedTuple):
+class BlockCounts(NamedTuple):
     """A block's counts with the calibration measured beside them."""
 
-    counts: np.ndarray  # (rows, tiles, 1 + width)
+    counts: np.ndarray  # (rows, tiles, outcomes of the program's summary)
     shots: int
     readout: np.ndarray  # (tiles, prepared, read): all zeros, then a lone 1 at each position
     readout_shots: int
@@ -38,8 +38,8 @@ class Block(NamedTuple):
     job: str
     run: str
     shots: int  # as ordered
-    layout: Layout
-    outcome: Outcome | None  # None until the job is done
+    layout: BlockLayout
+    result: BlockCounts | None  # None until the job is done
 
 
 _BLOCKS = """
@@ -54,9 +54,9 @@ class Cache:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def reserve(self, job: str, run: str, series: str, layout: Layout) -> int:
+    def reserve(self, job: str, run: str, series: str, layout: BlockLayout) -> int:
         pub, (circuit, arrays) = layout.pub, _written(layout)
-        lefts = layout.inputs[np.bincount(pub.pairs[..., 0][layout.is_entry]).nonzero()]
+        lefts = layout.inputs[np.bincount(pub.rows[..., 0][layout.is_entry]).nonzero()]
         with self._db.transaction():
             ((block,),) = self._db.query(
                 """INSERT INTO blocks (job, run, series, entries, circuit, layout)
@@ -69,21 +69,26 @@ class Cache:
             )
         return block
 
-    def fill(self, block: int, outcome: Outcome) -> None:
-        arrays = _packed(_narrow(outcome.counts), *map(np.asarray, outcome[1:]))
+    def fill(self, block: int, result: BlockCounts) -> None:
+        arrays = _packed(_narrow(result.counts), *map(np.asarray, result[1:]))
         self._db.change("INSERT INTO counts VALUES (?, ?)", [block, arrays])
 
     def of_job(self, tag: str) -> list[Block]:
         return [_block(*row) for row in self._db.query(_BLOCKS + "job = ? ORDER BY id", [tag])]
 
-    def is_made_of(self, tag: str, layouts: Sequence[Layout]) -> bool:
+    def is_made_of(self, tag: str, layouts: Sequence[BlockLayout]) -> bool:
         stored = self._db.query("SELECT circuit, layout FROM blocks WHERE job = ? ORDER BY id", [tag])
         return list(map(tuple, stored)) == list(map(_written, layouts))
 
     def holding(
-        self, series: str, inputs: np.ndarray, fresh_after: float, run: str | None
+        self,
+        series: str,
+        inputs: np.ndarray,
+        fresh_after: float,
+        run: str | None,
+        only_before_twirling: bool = False,
     ) -> Iterator[Block]:
-        """Done and pending blocks that may hold an entry between these inputs, in planning order.
+        """Done and pending blocks that may hold an entry of these inputs, in planning order.
 
         Given a run, only the blocks of its own jobs, in the order in which it came to need them.
         """
@@ -91,12 +96,18 @@ class Cache:
             """SELECT id FROM (
                    SELECT id, (SELECT min(rowid) FROM shares WHERE shares.job = tag AND run = :run) AS turn
                    FROM blocks JOIN jobs ON tag = job
-                   WHERE series = :series AND state != 'failed'
+                   WHERE series = :series AND state != 'failed' AND predates_twirling >= :old
                    AND (ended IS NULL OR NOT paid OR ended >= :after)
                    AND id IN (SELECT block FROM block_inputs
                               WHERE input IN (SELECT value FROM json_each(:inputs))))
                WHERE :run IS NULL OR turn NOT NULL ORDER BY turn, id""",
-            {"inputs": json.dumps(inputs.tolist()), "series": series, "after": fresh_after, "run": run},
+            {
+                "inputs": json.dumps(inputs.tolist()),
+                "series": series,
+                "after": fresh_after,
+                "run": run,
+                "old": only_before_twirling,
+            },
         )
         for (block,) in ids:
             yield from (_block(*row) for row in self._db.query(_BLOCKS + "id = ?", [block]))
@@ -122,16 +133,16 @@ class Cache:
         )
 
 
-def _written(layout: Layout) -> tuple[str, bytes]:
+def _written(layout: BlockLayout) -> tuple[str, bytes]:
     pub = layout.pub
     circuit = {
-        "template": pub.template.to_json(),
+        "program": pub.program.to_json(),
         "tiles": pub.tiles,
         "fold": pub.fold,
         "twirled": pub.twirled,
     }
-    arrays = pub.angles, _narrow(pub.pairs), layout.inputs, layout.is_entry, layout.expected_survival
-    return json.dumps(circuit), _packed(*arrays)
+    arrays = pub.angles, _narrow(pub.rows), layout.inputs, layout.is_entry, layout.expected_survival
+    return json.dumps(circuit, separators=(",", ":")), _packed(*arrays)
 
 
 def _narrow(numbers: np.ndarray) -> np.ndarray:
@@ -155,12 +166,11 @@ def _block(
     block: int, job: str, run: str, shots: int, circuit: str, layout: bytes, counts: bytes | None
 ) -> Block:
     stored = json.loads(circuit)
-    angles, pairs, *meaning = _unpacked(layout)
-    tiles = tuple(map(tuple, stored["tiles"]))
-    template, twirled = Template.from_json(stored["template"]), stored.get("twirled", False)
-    pub = Pub(template, tiles, stored["fold"], angles, pairs.astype(np.intp), twirled)
-    outcome = None
+    angles, rows, *meaning = _unpacked(layout)
+    program, tiles = Program.from_json(stored["program"]), tuple(map(tuple, stored["tiles"]))
+    pub = Pub(program, tiles, stored["fold"], angles, rows.astype(np.intp), stored["twirled"])
+    result = None
     if counts is not None:
         tallies, shots_run, readout, readout_shots, good_tiles = _unpacked(counts)
-        outcome = Outcome(tallies, int(shots_run), readout, int(readout_shots), good_tiles)
-    return Block(block, job, run, shots, Layout(pub, *meaning), outcome)
+        result = BlockCounts(tallies, int(shots_run), readout, int(readout_shots), good_tiles)
+    return Block(block, job, run, shots, BlockLayout(pub, *meaning), result)

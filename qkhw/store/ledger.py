@@ -2,44 +2,12 @@
 
 from __future__ import annotations
 
-import math
-import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from qkhw.errors import InputError
+from qkhw.budget import Budget
 from qkhw.store.database import Database
 
-_SECONDS_PER_UNIT = {"s": 1, "sec": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60, "h": 3600, "d": 86400}
 _JOBS_FOR_PACE = 10
-
-
-def parse_seconds(text: str) -> float | None:
-    """The length of `300s`, `5min`, `2h` or `30d`, or None if the text is no such thing."""
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([a-z]+)", text.strip())
-    return float(match[1]) * _SECONDS_PER_UNIT[match[2]] if match and match[2] in _SECONDS_PER_UNIT else None
-
-
-class Budget(NamedTuple):
-    cap: float
-    unit: Literal["seconds", "executions"]
-
-    @staticmethod
-    def parse(budget: str | float) -> Budget:
-        if (seconds := parse_seconds(str(budget))) is not None:
-            return Budget(seconds, "seconds")
-        try:
-            executions = float(budget)
-        except ValueError:
-            executions = math.nan
-        if not 0 <= executions < math.inf:
-            raise InputError(f"budget {budget!r} is neither device time (300s, 5min) nor executions (2e6)")
-        return Budget(executions, "executions")
-
-    def cost(self, seconds: float, executions: float) -> float:
-        return seconds if self.unit == "seconds" else executions
-
-    def show(self, amount: float) -> str:
-        return f"{amount:,.1f} s of device time" if self.unit == "seconds" else f"{amount:,.0f} executions"
 
 
 class Usage(NamedTuple):

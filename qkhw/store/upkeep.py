@@ -37,6 +37,7 @@ def prune(database: Database, before: float, paid: bool) -> None:
                 WHERE id IN (SELECT id FROM blocks JOIN jobs ON tag = job WHERE {_PRUNABLE})""",
             {"before": before, "paid": paid},
         )
+        database.change("DELETE FROM bits WHERE job NOT IN (SELECT job FROM blocks)")
         database.change("DELETE FROM block_inputs WHERE block NOT IN (SELECT id FROM blocks)")
     database.query("VACUUM")
 
@@ -44,8 +45,12 @@ def prune(database: Database, before: float, paid: bool) -> None:
 def _summary(database: Database, condition: str, values: dict[str, object]) -> list[Holdings]:
     rows = database.query(
         f"""SELECT substr(backend, 1, instr(backend || '|', '|') - 1), paid,
-                   sum(entries), sum(entries * shots), sum(length(layout) + length(arrays)), min(ended)
-            FROM blocks JOIN jobs ON tag = job JOIN counts ON block = id WHERE {condition} GROUP BY 1, 2""",
+                   sum(entries), sum(entries * shots), sum(bytes), min(ended)
+            FROM (SELECT backend, paid, shots, ended, sum(entries) AS entries,
+                         sum(length(layout) + length(arrays))
+                         + (SELECT coalesce(sum(length(packed)), 0) FROM bits WHERE bits.job = tag) AS bytes
+                  FROM blocks JOIN jobs ON tag = job JOIN counts ON block = id WHERE {condition} GROUP BY tag)
+            GROUP BY 1, 2""",
         values,
     )
     return [Holdings(backend, bool(paid), *figures) for backend, paid, *figures in rows]

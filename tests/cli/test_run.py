@@ -6,7 +6,7 @@ import pytest
 from qiskit import qasm3
 from qiskit.circuit.library import zz_feature_map
 
-from qkhw.runs.pipeline import Pipeline
+from qkhw.runs import pipeline
 
 SMALL = ("--train", 30, "--validation", 30)
 
@@ -102,7 +102,7 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one(qkhw, monkeypatch):
 
     whole = qkhw("run", *SMALL, "--store", "other", "--json")
     with monkeypatch.context() as patch:
-        patch.setattr(Pipeline, "train_and_test", interrupt)
+        patch.setattr(pipeline, "train_and_test", interrupt)
         assert "qkhw resume" in qkhw("run", *SMALL, status=3).stderr
     resumed = qkhw("resume", "--json")
     assert (without_spending(resumed), resumed["usage"]) == (without_spending(whole), whole["usage"])

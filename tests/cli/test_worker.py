@@ -11,7 +11,7 @@ def test_a_run_that_outlasts_its_stopped_worker_ends_in_silence(monkeypatch):
     """The store is closed by then, so whatever the run's thread still asks of it fails."""
     started, closed, threads, said = threading.Event(), threading.Event(), [], []
 
-    def advance(store, instruments, run_id, leaving):
+    def advance(store, executors, run_id, leaving):
         store.runs.move(run_id, leaving, "running")
         threads.append(threading.current_thread())
         started.set()

@@ -7,7 +7,7 @@ import pytest
 from qkhw import QuantumKernelSVC
 from qkhw.data import DataOptions, prepare_arrays
 from qkhw.errors import InputError
-from qkhw.search import accuracy_report
+from qkhw.tasks.classification.metrics import accuracy_report
 
 
 def patients(count=30, rows=20, seed=0):

@@ -11,25 +11,22 @@ from qkhw.devices import (
     Device,
     bundled_snapshots,
     choose_tiles,
-    compile_map,
     line,
     load_device,
     native_cost,
-    readout_template,
+    readout_program,
     row_seconds,
     save_device,
 )
-from qkhw.devices.circuits import overlap_circuit, parameter_rows
+from qkhw.devices.circuits import parameter_rows, qiskit_circuit
 from qkhw.errors import InputError
+from qkhw.kernels.fidelity import exact_gram, overlap_program
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table, zz_map
-from qkhw.simulate import exact_gram
 from tests.circuits import random_map
 
 
-def on_tiles(template, device, tiles, fold=1):
-    return overlap_circuit(
-        [template.overlap(device, tile, fold) for tile in tiles], tiles, len(device.qubits)
-    )
+def on_tiles(program, device, tiles, fold=1):
+    return qiskit_circuit([program.on(device, tile, fold) for tile in tiles], len(device.qubits))
 
 
 @pytest.mark.parametrize("name", ["fake_fez", "fake_sherbrooke", "fake_cairo"])
@@ -37,10 +34,10 @@ def test_the_native_overlap_is_the_kernel(name):
     device, rng = load_device(name), np.random.default_rng(0)
     for _ in range(40):
         feature_map, rows = random_map(rng, rng.integers(2, 6), rng.integers(6, 16)), rng.normal(size=(2, 3))
-        template = compile_map(feature_map, device)
-        overlap = template.overlap(device, choose_tiles(device, template.shape)[-1], fold=3)
-        circuit = overlap_circuit([overlap], [tuple(range(template.width))], template.width)
-        (values,) = parameter_rows([overlap], angle_table(template.angles, rows), np.array([[[0, 1]]]))
+        program = overlap_program(feature_map, device)
+        overlap = program.on(device, choose_tiles(device, program.shape)[-1], fold=3)
+        circuit = qiskit_circuit([overlap._replace(tile=tuple(range(program.width)))], program.width)
+        (values,) = parameter_rows([overlap], angle_table(program.angles, rows), np.array([[[0, 1]]]))
         state = Statevector(circuit.remove_final_measurements(inplace=False).assign_parameters(values))
         assert state.probabilities()[0] == pytest.approx(exact_gram(feature_map, rows)[0, 1], abs=1e-10)
 
@@ -51,15 +48,15 @@ def test_the_native_overlap_is_the_kernel(name):
 )
 def test_folded_and_calibration_circuits_fit_the_target_and_keep_their_layout(name, fake):
     device, target = load_device(name), fake().target
-    template = compile_map(zz_map(4), device)
-    tiles = choose_tiles(device, template.shape)
-    plain, *scaled = (on_tiles(template, device, tiles, fold) for fold in (1, 3, 5))
+    program = overlap_program(zz_map(4), device)
+    tiles = choose_tiles(device, program.shape)
+    plain, *scaled = (on_tiles(program, device, tiles, fold) for fold in (1, 3, 5))
 
     def steps(circuit, width=None):
         every = [(step.name, tuple(circuit.find_bit(q).index for q in step.qubits)) for step in circuit.data]
         return [step for step in every if width is None or (len(step[1]) == 2) == (width == 2)]
 
-    for circuit in (plain, *scaled, on_tiles(readout_template(4), device, tiles)):
+    for circuit in (plain, *scaled, on_tiles(readout_program(4), device, tiles)):
         assert circuit.num_qubits == target.num_qubits
         assert all(
             target.instruction_supported(*step) for step in set(steps(circuit)) if step[0] != "barrier"
@@ -72,9 +69,11 @@ def test_folded_and_calibration_circuits_fit_the_target_and_keep_their_layout(na
 
 def test_folding_matches_mitiq():
     device = load_device("fake_fez")
-    template = compile_map(zz_map(2), device)
-    (tile,) = choose_tiles(device, template.shape, 1)
-    plain, ours = (overlap_circuit([template.overlap(device, tile, fold)], [(0, 1)], 2) for fold in (1, 3))
+    program = overlap_program(zz_map(2), device)
+    (tile,) = choose_tiles(device, program.shape, 1)
+    plain, ours = (
+        qiskit_circuit([program.on(device, tile, fold)._replace(tile=(0, 1))], 2) for fold in (1, 3)
+    )
     theirs = fold_all(plain.assign_parameters(np.ones(plain.num_parameters)), 3, exclude={"single"})
     assert ours.count_ops()["cz"] == theirs.count_ops()["cz"]
 
@@ -96,15 +95,15 @@ def test_a_tree_that_the_chip_holds_needs_no_swaps():
     layer = [Gate("ry", (qubit,), Angle.feature(qubit)) for qubit in range(4)]
     star = FeatureMap(4, 4, (*layer, *(Gate("cz", (0, leaf)) for leaf in (1, 2, 3)), *layer))
     device = load_device("fake_fez")
-    template = compile_map(star, device)
-    assert native_cost(template, device, choose_tiles(device, template.shape, 1)[0]).two_qubit_gates == 3
+    program = overlap_program(star, device)
+    assert native_cost(program, device, choose_tiles(device, program.shape, 1)[0]).two_qubit_gates == 3
 
 
 def test_native_cost_agrees_with_qiskits_count():
     device = load_device("fake_sherbrooke")
-    template = compile_map(zz_map(3), device)
-    tiles = choose_tiles(device, template.shape, 1)
-    cost, circuit = native_cost(template, device, tiles[0]), on_tiles(template, device, tiles)
+    program = overlap_program(zz_map(3), device)
+    tiles = choose_tiles(device, program.shape, 1)
+    cost, circuit = native_cost(program, device, tiles[0]), on_tiles(program, device, tiles)
     counts = circuit.count_ops()
     assert (2 * cost.two_qubit_gates, 2 * cost.one_qubit_gates) == (
         counts["ecr"],
@@ -117,8 +116,8 @@ def test_device_time_uses_the_devices_own_repetition_delay():
     seconds = {}
     for name in ("fake_fez", "fake_miami"):
         device = load_device(name)
-        template = compile_map(zz_map(2), device)
-        seconds[name] = row_seconds(template, device, choose_tiles(device, template.shape), 1, 1, False)
+        program = overlap_program(zz_map(2), device)
+        seconds[name] = row_seconds(program, device, choose_tiles(device, program.shape), 1, 1, False)
     assert 259e-6 < seconds["fake_fez"] < 269e-6
     assert 4e-3 < seconds["fake_miami"] < 4.1e-3
 
@@ -126,7 +125,7 @@ def test_device_time_uses_the_devices_own_repetition_delay():
 def test_every_snapshot_loads_and_compiles():
     for name in bundled_snapshots():
         device = load_device(name)
-        assert compile_map(zz_map(2 if any(device.links) else 1), device).width >= 1
+        assert overlap_program(zz_map(2 if any(device.links) else 1), device).width >= 1
 
 
 def test_snapshots_round_trip_and_newer_ones_are_refused(tmp_path):
@@ -141,4 +140,4 @@ def test_snapshots_round_trip_and_newer_ones_are_refused(tmp_path):
 
 def test_a_map_wider_than_the_device_is_refused():
     with pytest.raises(InputError, match="no line of 6 working qubits"):
-        compile_map(zz_map(6, 1, "linear"), load_device("fake_manila"))
+        overlap_program(zz_map(6, 1, "linear"), load_device("fake_manila"))

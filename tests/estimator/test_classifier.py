@@ -62,7 +62,7 @@ def test_a_map_can_be_a_name_a_circuit_a_file_or_one_found_before(tmp_path):
         ({"shots": 0}, "shots = 0"),
         ({"backend": "fake_fezz"}, "did you mean fake_fez"),
         ({"options": {"ga": {"populace": 5}}}, "did you mean 'population'"),
-        ({"options": {"budget": "5s"}}, "parameter of its own"),
+        ({"budget": "9s", "options": {"budget": "5s"}}, "parameter of its own"),
     ],
 )
 def test_bad_parameters_are_explained(parameters, message):
@@ -165,7 +165,7 @@ def test_a_real_device_needs_a_budget_and_a_model_file_holds_none(tmp_path, monk
     from qkhw.devices import load_device
 
     monkeypatch.setattr(
-        "qkhw.runs.instrument.open_backend", lambda *_: SimulatedBackend(load_device("fake_fez"))
+        "qkhw.runs.executor.open_backend", lambda *_: SimulatedBackend(load_device("fake_fez"))
     )
     unapproved, file = noisy(backend="ibm_fez"), tmp_path / "model.json"
     with pytest.raises(Paused, match="approve it with a budget"):

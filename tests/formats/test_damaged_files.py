@@ -54,12 +54,12 @@ def test_no_damage_to_a_model_gives_a_traceback_or_a_probability_that_is_no_numb
             Path("spoilt.json").write_text(json.dumps(changed(stored, path, value)))
             try:
                 model = Model.load("spoilt.json")
-                votes = model.votes(model.preprocessor.transform(table[:3]), ExactMeter())
+                votes = model.predict(model.preprocessor.transform(table[:3]), ExactMeter())
             except InputError as error:
                 assert "\n" not in str(error)
                 refused.add((path, at))
             else:
-                assert np.allclose(model.at_class_shares(votes.probabilities).sum(axis=1), 1), (path, value)
+                assert np.allclose(model.task.probabilities(votes.outputs).sum(axis=1), 1), (path, value)
     assert all((path, SPOILT.index(float("inf"))) in refused for path in places(stored))
     needed = [
         ("classes", 0),
@@ -73,7 +73,7 @@ def test_no_damage_to_a_model_gives_a_traceback_or_a_probability_that_is_no_numb
 
 def test_the_command_line_says_so_with_status_2(qkhw, table):
     stored = json.loads(Path("model.json").read_text())
-    spoilt = changed(stored, ("members", 0, "classifier", "weights", 0, 0), float("nan"))
+    spoilt = changed(stored, ("members", 0, "head", "weights", 0, 0), float("nan"))
     Path("spoilt.json").write_text(json.dumps(spoilt))
     (line,) = qkhw("predict", "spoilt.json", "table.csv", status=2).stderr.splitlines()
     assert "spoilt.json" in line and "nan" in line

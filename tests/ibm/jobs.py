@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from qkhw.backends import BackendError, Job, Phase, Pub
-from qkhw.devices import choose_tiles, compile_map
+from qkhw.devices import choose_tiles
+from qkhw.kernels.fidelity import overlap_program
 from qkhw.maps import angle_table, zz_map
 
 MAP = zz_map(3, reps=1, entanglement="linear")
@@ -15,10 +16,10 @@ INPUTS = np.random.default_rng(0).uniform(2.2, 3.6, (6, 3))
 
 def make_job(backend, *, tiles=1, rows=4, shots=64, fold=1, feature_map=MAP, inputs=INPUTS, **fields):
     device = backend.device()
-    template = compile_map(feature_map, device)
-    chosen = choose_tiles(device, template.shape, tiles)
+    program = overlap_program(feature_map, device)
+    chosen = choose_tiles(device, program.shape, tiles)
     pairs = np.random.default_rng(1).integers(len(inputs), size=(rows, len(chosen), 2))
-    pub = Pub(template, chosen, fold, angle_table(template.angles, inputs), pairs)
+    pub = Pub(program, chosen, fold, angle_table(program.angles, inputs), pairs)
     return Job(**{"tag": "tag", "pubs": (pub,), "shots": shots, "seed": 0, "time_limit": 600, **fields})
 
 

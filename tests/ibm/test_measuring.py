@@ -7,8 +7,8 @@ import pytest
 
 from qkhw.backends import Fault, SimulatedBackend
 from qkhw.backends.ibm import IbmBackend, calibration, payload
+from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import Angle, FeatureMap, Gate
-from qkhw.simulate.exact import exact_gram
 from tests.ibm.jobs import INPUTS, MAP, error_of, make_job, measure, wait_until
 
 
@@ -35,7 +35,7 @@ def test_a_bad_tile_spoils_its_own_entries_and_no_others(standin, backend):
     pub = job.pubs[0]
     standin.chips["ibm_smallcz"].bad_qubits = {pub.tiles[2][1]}
     counts = measure(backend, job)
-    exact = exact_gram(MAP, INPUTS)[pub.pairs[..., 0], pub.pairs[..., 1]]
+    exact = exact_gram(MAP, INPUTS)[pub.rows[..., 0], pub.rows[..., 1]]
     errors = np.abs(counts.outcomes[..., 0] / counts.shots - exact).max(axis=0)
     assert (errors > 0.25).tolist() == [False, False, True, False]
     assert counts.outcomes[:, 2, 1:].sum(axis=0).argmax() == 1
@@ -45,7 +45,7 @@ def test_a_bad_tile_spoils_its_own_entries_and_no_others(standin, backend):
 def test_twirled_and_decoupled_jobs_run_exactly_the_shots_asked_for(standin, name):
     backend = IbmBackend(name, twirling=True, decoupling=True)
     job = make_job(backend, tiles=2, shots=1000)
-    counts, pairs = measure(backend, job), job.pubs[0].pairs
+    counts, pairs = measure(backend, job), job.pubs[0].rows
     sent = standin.ledger.jobs[0].program
     assert sent.items[0].twirled and "delay" in sent.items[0].source.circuit.count_ops()
     assert (counts.shots, sent.executions) == (1000, 4000)
@@ -85,9 +85,7 @@ def test_a_result_read_in_blocks_gives_the_same_counts(backend, monkeypatch):
 def test_the_estimate_is_the_bill(standin, backend):
     job = make_job(backend, tiles=3, shots=2000)
     measure(backend, job)
-    assert backend.billed("job00000") == pytest.approx(
-        payload.device_seconds(job, backend.device()), rel=1e-3
-    )
+    assert backend.bill("job00000") == pytest.approx(payload.device_seconds(job, backend.device()), rel=1e-3)
 
 
 @pytest.mark.parametrize("limit", [{"executions": 255}, {"bits": 767}, {"parameters": 10}])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.chaos import FAILURES, run_chaos
-from qkhw.runs import instrument
+from qkhw.runs import executor
 from qkhw.scheduler import Scheduler
 from qkhw.store import Store
 from tests.ibm.commands import (
@@ -138,7 +138,7 @@ def test_the_runs_of_one_worker_share_jobs(standin, monkeypatch):
     for seed in range(2):
         write_table(seed=seed)
         qkhw("submit", *FIXED_MAP, *BUDGET)
-    monkeypatch.setattr(instrument, "Scheduler", InStep)
+    monkeypatch.setattr(executor, "Scheduler", InStep)
     qkhw("worker", "--until-idle")
     usages = [each["usage"] for each in qkhw_json("status")["runs"]]
     assert len(standin.ledger.jobs) < sum(usage["jobs"] for usage in usages)

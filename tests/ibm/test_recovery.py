@@ -2,7 +2,7 @@
 
 import pytest
 
-from qkhw.scheduler import calls, courier
+from qkhw.scheduler import calls, dispatcher
 from qkhw.scheduler.calls import ATTEMPTS
 from tests.ibm.commands import RUN, assert_books_agree, limit_jobs, qkhw, qkhw_json
 from tests.ibm.jobs import wait_until
@@ -29,7 +29,7 @@ def impatient_with_the_first_submission(monkeypatch):
             limits = limits._replace(deadline=deadlines.pop())
         return calls.call(limits, function, *arguments)
 
-    monkeypatch.setattr(courier, "call", call)
+    monkeypatch.setattr(dispatcher, "call", call)
 
 
 @pytest.mark.usefixtures("impatient_with_the_first_submission")

@@ -56,7 +56,7 @@ def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
     kernel = QuantumKernel(
         to_qiskit(winner.feature_map), backend=snapshot, shots=100_000, mitigation="rescale"
     )
-    expected = kernel.evaluate(winner.inputs(measured.inputs.problem.X))
+    expected = kernel.evaluate(winner.inputs(measured.inputs.known.X))
     # An entry that happens to read 0 or 1 in every shot understates its own error.
     binomial = np.sqrt((expected * (1 - expected)).clip(0) / result["backend"]["shots"])
     between = np.triu_indices(len(expected), 1)

@@ -72,7 +72,7 @@ def test_a_failed_read_passes(standin, backend, trouble):
         "poll": lambda: backend.poll("job00000"),
         "results": lambda: backend.fetch("job00000", job),
         "list": lambda: backend.find("tag"),
-        "metrics": lambda: backend.billed("job00000"),
+        "metrics": lambda: backend.bill("job00000"),
         "usage": backend.allowance,
     }
     for route, call in calls.items():
@@ -93,7 +93,7 @@ def test_an_unknown_job_is_named_so(backend):
     for call in (
         backend.poll,
         backend.cancel,
-        backend.billed,
+        backend.bill,
         lambda id: backend.fetch(id, make_job(backend)),
     ):
         assert error_of(call, "missing").fault is Fault.UNKNOWN_JOB
@@ -128,7 +128,7 @@ def test_a_failed_job_shows_the_reason_of_the_server(standin, backend, code, fau
 def test_a_job_is_stopped_and_billed_at_its_time_limit(backend):
     job_id = backend.submit(make_job(backend, shots=4000, time_limit=3))
     assert final_status(backend, job_id).fault is Fault.TIME_LIMIT
-    assert backend.billed(job_id) == 3
+    assert backend.bill(job_id) == 3
 
 
 def test_an_unknown_state_is_not_final_and_has_no_result(standin, backend):
@@ -161,9 +161,9 @@ def test_bills_and_allowance_are_seconds_and_a_pending_bill_is_not_zero(
     assert backend.allowance() is None
     standin.ledger.allowance = 600
     measure(backend, make_job(backend))
-    assert backend.billed("job00000") is None
+    assert backend.bill("job00000") is None
     standin.bills_pending = False
-    assert backend.billed("job00000") == pytest.approx(standin.ledger.billed)
+    assert backend.bill("job00000") == pytest.approx(standin.ledger.billed)
     assert backend.allowance() == pytest.approx(600 - standin.ledger.billed)
 
 

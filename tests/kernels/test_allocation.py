@@ -3,11 +3,12 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from qkhw.kernels.allocation import thinned, two_looks, unsure_rows
-from qkhw.kernels.forecast import shots_to_resolve
-from qkhw.kernels.racing import race
+from qkhw.kernels.fidelity import exact_gram
+from qkhw.kernels.fidelity.forecast import OverlapForecast
 from qkhw.kernels.repair import denoised, noise_floor, repaired
 from qkhw.maps import z_map
-from qkhw.simulate import exact_gram
+from qkhw.runs.racing import race
+from qkhw.tasks.classification import Classification
 
 rng = np.random.default_rng(0)
 SMOOTH = exact_gram(z_map(2, 1), rng.uniform(0, 1, size=(120, 2)))
@@ -42,7 +43,10 @@ def test_thinned_columns_decide_as_well_for_the_same_shots():
 
 def test_a_second_look_at_the_unsure_rows_keeps_the_mean_shots():
     chances = np.linspace(0.01, 0.99, 100)
-    unsure, (first, second) = unsure_rows(np.column_stack([chances, 1 - chances])), two_looks(64)
+    unsure, (first, second) = (
+        unsure_rows(Classification(("a", "b")).doubt(np.column_stack([chances, 1 - chances]))),
+        two_looks(64),
+    )
     assert abs(chances[unsure] - 0.5).max() < 0.13
     assert (100 * first + len(unsure) * (second - first)) / 100 == 64
 
@@ -60,8 +64,8 @@ def test_a_race_gives_the_full_shots_only_to_the_best():
 
 def test_a_concentrated_kernel_needs_far_more_shots():
     rows = np.random.default_rng(0).uniform(0, np.pi, size=(40, 30))
-    assert shots_to_resolve(exact_gram(z_map(30, 1), 0.1 * rows), 0.8, 30) <= 128
-    assert shots_to_resolve(exact_gram(z_map(30, 1), rows), 0.8, 30) > 4096
+    assert OverlapForecast(exact_gram(z_map(30, 1), 0.1 * rows), 0.8, 30).shots_needed() <= 128
+    assert OverlapForecast(exact_gram(z_map(30, 1), rows), 0.8, 30).shots_needed() > 4096
 
 
 @pytest.mark.parametrize(("spread", "error"), [(0.3, 0.03), (1.0, 0.03), (1.0, 0.0001)])

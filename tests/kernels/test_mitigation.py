@@ -7,9 +7,10 @@ from mitiq.zne.inference import LinearFactory, RichardsonFactory
 
 from qkhw.devices import load_device
 from qkhw.errors import InputError
-from qkhw.kernels.mitigation import Estimate, extrapolated, readout_weights, steadied
+from qkhw.kernels.fidelity import exact_gram
+from qkhw.kernels.fidelity.corrections import readout_weights, steadied
+from qkhw.kernels.mitigation import Estimate, extrapolated
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
-from qkhw.simulate import exact_gram
 from tests.recording import Recording, measured, with_qubit
 
 ROWS = np.random.default_rng(0).uniform(2.4, 3.9, size=(30, 4))
@@ -54,7 +55,7 @@ def test_close_scales_warn_of_their_variance_and_one_scale_is_refused():
     with pytest.warns(UserWarning, match="amplifies the variance"):
         assert extrapolated(flat, (1, 1.5, 2, 2.5), "richardson").variances > 500
     with pytest.raises(InputError, match="two different"):
-        extrapolated(flat[:1], (1,), "linear")
+        extrapolated(flat[:2], (3, 3), "linear")
 
 
 def test_every_method_helps_and_none_buys_the_unfolded_counts_again(store):

@@ -8,10 +8,10 @@ from qiskit.circuit.library import get_standard_gate_name_mapping, n_local
 from qiskit.quantum_info import Operator, Statevector
 
 from qkhw.errors import InputError
+from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps.files import read_circuit
 from qkhw.maps.qasm import write_qasm
 from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
-from qkhw.simulate import exact_gram
 from tests.circuits import qiskit_gram
 
 HEAD = 'OPENQASM 3;\ninclude "stdgates.inc";\n'

@@ -6,10 +6,10 @@ from qiskit.circuit.library import pauli_feature_map, z_feature_map, zz_feature_
 from qiskit.circuit.random import random_circuit
 
 from qkhw.errors import InputError
+from qkhw.kernels.fidelity import Fidelity, exact_gram
 from qkhw.maps import z_map, zz_map
 from qkhw.maps.files import read_circuit
 from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
-from qkhw.simulate import exact_gram
 from tests.circuits import qiskit_gram, random_map
 
 ROWS = np.random.default_rng(0).uniform(0.1, 0.9, size=(5, 3))
@@ -54,8 +54,8 @@ def test_any_real_expression_is_an_angle():
 
 
 def test_standard_maps_equal_qiskits():
-    assert from_qiskit(zz_feature_map(3)).key == zz_map(3).key
-    assert from_qiskit(z_feature_map(3)).key == z_map(3).key
+    assert Fidelity().canonical(from_qiskit(zz_feature_map(3))) == Fidelity().canonical(zz_map(3))
+    assert Fidelity().canonical(from_qiskit(z_feature_map(3))) == Fidelity().canonical(z_map(3))
     assert_imports(pauli_feature_map(3, paulis=["Y", "XZ", "ZZZ"]))
 
 

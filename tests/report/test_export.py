@@ -8,6 +8,7 @@ from qiskit import qasm3, qpy
 from qiskit.quantum_info import Statevector
 
 from qkhw.data import Scaling
+from qkhw.kernels.fidelity import Fidelity, exact_gram
 from qkhw.maps import Angle, FeatureMap, Gate
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.report.export import export_run
@@ -15,15 +16,16 @@ from qkhw.report.export.circuits import standalone_circuit
 from qkhw.runs import load_spec
 from qkhw.runs.model import Model
 from qkhw.search import Candidate
-from qkhw.simulate import exact_gram
+from qkhw.store import Store
 
 SMALL_EXACT_RUN = ("run", "moons", "--backend", "exact", "--train", 10, "--validation", 10)
 
 
 @pytest.fixture(scope="module")
-def exported(hostile_run, tmp_path_factory):
+def exported(hostile_run, hostile_store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
-    export_run(hostile_run, folder)
+    with Store(hostile_store) as store:
+        export_run(hostile_run, store, folder)
     return folder
 
 
@@ -62,7 +64,7 @@ def test_scaling_is_built_in_only_where_it_stays_accurate(centre, spread, built_
     a, c = Angle.feature(0), Angle.feature(2)  # feature 1 is unused
     gates = (Gate("ry", (0,), a), Gate("rxy", (1, 0), a * c + 1), Gate("cz", (0, 1)), Gate("rx", (1,), c))
     rows = np.random.default_rng(0).normal(centre, spread, (5, 3))
-    candidate = Candidate(FeatureMap(2, 3, gates), Scaling.fit("pi", rows), "bic")
+    candidate = Candidate(Fidelity(), FeatureMap(2, 3, gates), Scaling.fit("pi", rows), "bic")
     circuit, scaling = standalone_circuit(candidate, rows)
     wanted = pytest.approx(exact_gram(candidate.feature_map, candidate.inputs(rows)), abs=1e-7)
     assert (scaling.name == "none") == built_in

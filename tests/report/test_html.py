@@ -13,11 +13,12 @@ from scipy.spatial.distance import pdist
 
 from qkhw.devices import load_device
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate
+from qkhw.options import RunSpec
 from qkhw.report.html import grams, write_report
 from qkhw.report.html.circuit import diagram
 from qkhw.report.html.lattice import positions
 from qkhw.report.html.page import render
-from qkhw.runs.spec import RunSpec
+from qkhw.tasks import KnownRows
 
 EVERY_SECTION = ["accuracy", "boundary", "circuit", "search", "gram", "chip", "budget", "data", "repeat"]
 
@@ -95,7 +96,7 @@ def test_an_exact_run_of_a_fixed_map_has_no_device_or_search(qkhw):
 
 def test_hardware_without_an_exact_matrix(hostile_run, monkeypatch):
     result = hostile_run.result | {"backend": hostile_run.result["backend"] | {"simulated": False}}
-    monkeypatch.setattr("qkhw.runs.finished.can_simulate", lambda feature_map: False)
+    monkeypatch.setattr("qkhw.search.Candidate.can_simulate", False)
     page = BeautifulSoup(render(replace(hostile_run, result=result)), "html.parser")
     assert page.select_one(".badge").text == "measured on hardware"
     assert "too wide to simulate" in page.select_one("#gram").text
@@ -107,7 +108,9 @@ def test_thousands_of_rows_make_a_small_picture():
     matrices = {
         name: rng.random((2000, 2000), np.float32) for name in ("exact", "raw", "mitigated", "repaired")
     }
-    picture = grams.pictured(matrices | {"labels": np.arange(2000) % 2}, ["a", "b"], rng.random((2000, 1)))
+    picture = grams.pictured(
+        matrices, ["a", "b"], KnownRows(rng.random((2000, 1)), np.arange(2000) % 2, 1000)
+    )
     assert len(picture.svg) < 2_000_000
 
 

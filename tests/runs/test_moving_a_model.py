@@ -2,7 +2,6 @@
 
 import io
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,7 +53,7 @@ def test_a_kernel_that_noise_would_bury_is_refused_before_spending():
 def test_a_file_without_training_rows_is_refused_if_it_would_need_them(tmp_path):
     model, rows = faint()
     model.save(path := tmp_path / "model.json")
-    Path(path).write_text(json.dumps(json.loads(path.read_text()) | {"qkhw_model_format": 1}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"training": None}))
     with (
         pytest.raises(InputError, match="export or fit it again"),
         pytest.warns(UserWarning, match="format 1"),

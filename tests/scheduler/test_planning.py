@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qpy
 
-from qkhw.devices import choose_tiles, compile_map, load_device, template
-from qkhw.devices.circuits import overlap_circuit, parameter_rows
+from qkhw.budget import Budget
+from qkhw.devices import choose_tiles, load_device
+from qkhw.devices.circuits import parameter_rows, qiskit_circuit
 from qkhw.errors import Paused
-from qkhw.kernels import Wanted
+from qkhw.kernels import GramRequest
+from qkhw.kernels.fidelity import Fidelity, exact_gram, overlap, overlap_program
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
-from qkhw.runs.instrument import Instrument
-from qkhw.runs.measure_options import MeasureOptions
+from qkhw.options import MeasureOptions
+from qkhw.runs.executor import Executor
 from qkhw.scheduler import Request, Scheduler
-from qkhw.simulate import exact_gram
-from qkhw.store import Budget
 from tests.circuits import followed_by
 from tests.recording import Recording, executions, measured, with_qubit
 
@@ -37,8 +37,8 @@ def test_symmetry_repeated_rows_and_the_cache_are_not_bought(store):
 
 
 def test_a_map_is_compiled_once_however_many_entries(store, monkeypatch):
-    routed, route = [], template.route
-    monkeypatch.setattr(template, "route", lambda *a: routed.append(a) or route(*a))
+    routed, route = [], overlap.route
+    monkeypatch.setattr(overlap, "route", lambda *a: routed.append(a) or route(*a))
     fresh = followed_by(ZZ, Gate("rx", (0,), 0.123 * Angle.feature(1)))
     measured(store, Recording(), fresh, ROWS[:100], 8)
     measured(store, Recording(), fresh, ROWS[100:120], 8, columns=ROWS[:100])
@@ -49,8 +49,10 @@ def test_planning_400_rows_builds_no_circuit(store, monkeypatch):
     monkeypatch.setattr(QuantumCircuit, "__init__", lambda *a, **k: pytest.fail("a circuit was built"))
     backend = Recording()
     with Scheduler(store, backend) as scheduler:
-        instrument = Instrument(scheduler, MeasureOptions(), backend.device(), 0)
-        price = instrument.price(lambda meter: meter.grams("kernel", [Wanted(ZZ, ROWS, None, 100)]))
+        executor = Executor(scheduler, MeasureOptions(), backend.device(), 0)
+        price = executor.price(
+            lambda meter: meter.grams("kernel", [GramRequest(Fidelity(), ZZ, ROWS, None, 100)])
+        )
     assert (price.entries, backend.jobs) == (79_800, [])
 
 
@@ -68,7 +70,7 @@ def test_jobs_share_out_the_rows_and_tiles_the_columns(store):
     assert len(backend.jobs) == 2
     for entries, _readout in (job.pubs for job in backend.jobs):
         assert len(entries.angles) < 120
-        assert len(np.unique(entries.pairs[:, 0, 1])) <= 11
+        assert len(np.unique(entries.rows[:, 0, 1])) <= 11
     assert np.corrcoef(gram.values.ravel(), exact_gram(ZZ, ROWS[20:200], ROWS[:20]).ravel())[0, 1] > 0.9
 
 
@@ -76,8 +78,8 @@ def test_entries_go_as_one_circuit_and_an_array_that_survive_qpy(store):
     backend = Recording()
     measured(store, backend, zz_map(4), ROWS[:20], 100, tiles=1)
     ((pub, _readout),) = (job.pubs for job in backend.jobs)
-    overlaps = pub.overlaps(backend.device())
-    circuit, rows = overlap_circuit(overlaps, pub.tiles, 156), parameter_rows(overlaps, pub.angles, pub.pairs)
+    overlaps = pub.copies(backend.device())
+    circuit, rows = qiskit_circuit(overlaps, 156), parameter_rows(overlaps, pub.angles, pub.rows)
     assert circuit.num_clbits == 4
     assert 190 < len(rows) < 200
     stream = io.BytesIO()
@@ -90,14 +92,12 @@ def test_entries_go_as_one_circuit_and_an_array_that_survive_qpy(store):
 @pytest.mark.parametrize("wants", [(100, 100, 400), (101, 101, 400)])
 def test_every_entry_gets_its_shots_though_a_job_has_one_shot_count(store, wants):
     backend = Recording()
-    compiled = compile_map(ZZ, backend.device())
+    compiled = overlap_program(ZZ, backend.device())
     angles = np.random.default_rng(0).normal(size=(4, len(compiled.angles)))
     requests = [Request(compiled, angles, np.array([[at, 3]]), shots) for at, shots in enumerate(wants)]
     with Scheduler(store, backend) as scheduler:
         coverages = scheduler.measure(store.runs.create("kernel", {}, "running"), "kernel", requests)
-    assert (
-        tuple(sum(len(each.entries) * each.outcome.shots for each in c.samples) for c in coverages) == wants
-    )
+    assert tuple(sum(len(each.entries) * each.result.shots for each in c.samples) for c in coverages) == wants
     assert sorted(job.shots for job in backend.jobs) == ([100] if wants[0] == 100 else [101, 400])
 
 
@@ -127,7 +127,7 @@ def test_later_counts_do_not_change_what_a_request_reads(store):
 @pytest.mark.parametrize("tiles", [None, 1])
 def test_entries_of_a_tile_that_turns_out_bad_are_measured_again_elsewhere(store, fault, tiles):
     device = load_device("fake_fez")
-    bad = choose_tiles(device, compile_map(ZZ, device).shape, tiles)[0]
+    bad = choose_tiles(device, overlap_program(ZZ, device).shape, tiles)[0]
     broken = with_qubit(with_qubit(device, bad[1], **fault), bad[2], **fault)
     backend = Recording(device, broken)
     gram = measured(store, backend, ZZ, ROWS[:20], 2000, tiles=tiles)
@@ -142,16 +142,16 @@ def test_runs_that_ask_together_share_a_job_and_a_poor_one_stops_only_itself(sto
     runs = [store.runs.create("kernel", {}, "running") for _ in range(3)]
     store.ledger.set_budget(runs[2].account, Budget(10, "executions"))
 
-    def ask(instrument, index):
+    def ask(executor, index):
         try:
-            wanted = Wanted(ZZ, ROWS[5 * index : 5 * index + 10], None, 50)
-            outcomes[index] = instrument.meter(runs[index]).grams("kernel", [wanted])[0].values.shape
+            wanted = GramRequest(Fidelity(), ZZ, ROWS[5 * index : 5 * index + 10], None, 50)
+            outcomes[index] = executor.meter(runs[index]).grams("kernel", [wanted])[0].values.shape
         except Paused:
             outcomes[index] = "paused"
 
     with Scheduler(store, backend, gather_seconds=2) as scheduler:
-        instrument = Instrument(scheduler, MeasureOptions(), backend.device(), 0)
-        threads = [threading.Thread(target=ask, args=(instrument, index)) for index in range(3)]
+        executor = Executor(scheduler, MeasureOptions(), backend.device(), 0)
+        threads = [threading.Thread(target=ask, args=(executor, index)) for index in range(3)]
         for thread in threads:
             thread.start()
         for thread in threads:

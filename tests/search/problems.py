@@ -1,14 +1,34 @@
 """Small problems, and an evaluator that answers from exact kernels."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from sklearn.datasets import make_moons
 
-from qkhw.search import Problem, SearchOptions, score
-from qkhw.simulate import exact_gram
+from qkhw.kernels import Gram
+from qkhw.kernels.fidelity import Fidelity, exact_gram
+from qkhw.options import SearchOptions
+from qkhw.runs.scoring import Scorer
+from qkhw.search import Problem
+from qkhw.tasks import KnownRows
+from qkhw.tasks.classification import Classification
 
 
-def problem_of(X, y, *, seed=0, frugal=False, on_device=False, **options):
-    return Problem(X, y, len(y) // 2, X.shape[1], SearchOptions(**options), seed, on_device, frugal)
+@dataclass(frozen=True, eq=False)
+class Labelled(Problem):
+    """A problem with the labels that a search never sees."""
+
+    y: np.ndarray = None
+
+    @cached_property
+    def known(self):
+        return KnownRows(self.X, self.y, self.train, self.seed)
+
+
+def problem_of(X, y, *, seed=0, measures_all=False, train=None, qubits=None, options=None, **settings):
+    sizes, options = (train or len(y) // 2, qubits or X.shape[1]), options or SearchOptions(**settings)
+    return Labelled(X, *sizes, options, seed, Fidelity(), "balanced_accuracy", measures_all, y)
 
 
 def moons_problem(rows=80, **settings):
@@ -17,6 +37,13 @@ def moons_problem(rows=80, **settings):
 
 def gram_of(problem, candidate):
     return exact_gram(candidate.feature_map, candidate.inputs(problem.X))
+
+
+def score(problem, candidate, gram, device=None):
+    task = Classification(tuple(map(str, range(problem.y.max() + 1))))
+    return Scorer(problem, task, problem.known, device).on_gram(
+        candidate, None if gram is None else Gram.noiseless(gram)
+    )
 
 
 class ExactEvaluator:

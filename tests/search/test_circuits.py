@@ -3,21 +3,21 @@ import pytest
 from qiskit import QuantumCircuit
 
 from qkhw.data import Scaling
+from qkhw.kernels.fidelity import Fidelity, exact_gram
 from qkhw.search import covariant_map
-from qkhw.search.draft import Draft
+from qkhw.search.ansatz import Ansatz
 from qkhw.search.edits import edit_children
 from qkhw.search.genes import breed, decode
 from qkhw.search.layers import all_layers, encoding_map, layer_children, with_layer
 from qkhw.search.pareto import front, pareto_order
 from qkhw.search.starts import angle_map
-from qkhw.simulate import exact_gram
 from tests.search.problems import qiskit_gram
 
 X = np.random.default_rng(0).normal(size=(6, 6))
 
 
-def draft_of(feature_map):
-    return Draft.of(feature_map, Scaling.fit("none", X[:, : feature_map.features]))
+def ansatz_of(feature_map):
+    return Ansatz.of(Fidelity(), feature_map, Scaling.fit("none", X[:, : feature_map.features]))
 
 
 def test_genes_decode_to_the_papers_gates():
@@ -57,8 +57,8 @@ def test_layers_build_the_papers_circuit_and_descriptor():
         circuit.rz(2 * 1.9 * x[2], 2)
         return circuit
 
-    draft = with_layer(with_layer(draft_of(encoding_map(3, 3)), (0, 1, 4)), (0, 2, 2))
-    candidate = draft.with_thetas([0.7, 1.9]).candidate
+    ansatz = with_layer(with_layer(ansatz_of(encoding_map(3, 3)), (0, 1, 4)), (0, 2, 2))
+    candidate = ansatz.with_thetas([0.7, 1.9]).candidate
     gram = exact_gram(candidate.feature_map, X[:, :3])
     np.testing.assert_allclose(gram, qiskit_gram(by_hand, X), atol=1e-10)
     assert (candidate.descriptor, candidate.angles) == (((0, 0), (1, 2), (4, 2)), 2)
@@ -70,14 +70,14 @@ def test_the_number_of_layers(qubits, layers):
 
 
 def test_sampled_layers_are_legal():
-    children = layer_children(draft_of(encoding_map(6, 6)), np.random.default_rng(0))
+    children = layer_children(ansatz_of(encoding_map(6, 6)), np.random.default_rng(0))
     sampled = {child.layers[0] for child in children}
     assert len(sampled) > 100
     assert sampled <= set(all_layers(6))
 
 
 def test_every_edit_changes_the_kernel_and_couples_only_neighbours():
-    parent, rows = draft_of(angle_map(4, 4)), X[:, :4]
+    parent, rows = ansatz_of(angle_map(4, 4)), X[:, :4]
     before = exact_gram(parent.candidate.feature_map, rows)
     for child in edit_children(parent, rows, 100, np.random.default_rng(0), rescale=True):
         candidate = child.candidate

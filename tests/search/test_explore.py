@@ -9,21 +9,14 @@ from pydantic import ValidationError
 from sklearn.datasets import make_blobs
 
 from qkhw.data import DataOptions, prepare
+from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import Angle, FeatureMap, Gate
-from qkhw.search import (
-    Exploration,
-    Problem,
-    SearchOptions,
-    StopSearch,
-    accuracy_report,
-    explore,
-    fit_classifier,
-    fixed_candidate,
-    score,
-)
+from qkhw.options import SearchOptions
+from qkhw.search import Exploration, StopSearch, explore, fixed_candidates
 from qkhw.search.pruning import prune
-from qkhw.simulate import exact_gram
-from tests.search.problems import ExactEvaluator, gram_of, moons_problem, problem_of
+from qkhw.tasks.classification.classifier import fit_classifier
+from qkhw.tasks.classification.metrics import accuracy_report
+from tests.search.problems import ExactEvaluator, gram_of, moons_problem, problem_of, score
 
 PRESETS = Path(__file__).parents[2] / "jobs"
 PUBLISHED = {"scoring": "holdout", "C": 1.0, "scaling": "none"}
@@ -38,8 +31,8 @@ def held_out_report(problem, X_test, y_test):
     winner = explored(problem)[0].finalists[0]
     classifier = fit_classifier(gram_of(problem, winner), problem.y)
     kernel_rows = exact_gram(winner.feature_map, winner.inputs(X_test), winner.inputs(problem.X))
-    predicted = classifier.probabilities(classifier.decisions(kernel_rows)).argmax(axis=1)
-    return accuracy_report(y_test, predicted, problem.classes)
+    predicted = classifier.outputs(kernel_rows).argmax(axis=1)
+    return accuracy_report(y_test, predicted, problem.y.max() + 1)
 
 
 def test_the_result_follows_from_the_seed_and_survives_json():
@@ -52,12 +45,12 @@ def test_both_searches_share_batches_and_finalists():
     found, evaluate = explored(moons_problem())
     assert {candidate.search for candidate in evaluate.batches[1]} == {"bic", "ga"}
     assert {candidate.search for candidate in found.finalists} == {"bic", "ga"}
-    assert len({candidate.kernel for candidate in found.finalists}) == 8
+    assert len({candidate.key for candidate in found.finalists}) == 8
     asked = [candidate for batch in evaluate.batches for candidate in batch]
     assert found.scored == len(asked) == len(set(asked))
     for (_, cheaper), (_, dearer) in pairwise(found.front):
         assert cheaper.cost < dearer.cost
-        assert cheaper.balanced_accuracy < dearer.balanced_accuracy
+        assert cheaper.metric("balanced_accuracy") < dearer.metric("balanced_accuracy")
 
 
 def test_a_large_ensemble_gets_as_many_finalists():
@@ -71,8 +64,8 @@ def test_progress_reaches_its_total():
     assert all(done == total for done, total in reports.values())
 
 
-def test_a_frugal_search_is_short_and_measures_survivors_again():
-    found, evaluate = explored(moons_problem(200, frugal=True))
+def test_a_measured_search_is_short_and_measures_survivors_again():
+    found, evaluate = explored(moons_problem(200, measures_all=True))
     assert len(evaluate.batches) <= 15
     assert max(map(len, evaluate.batches)) <= 40
     assert found.scored <= 350
@@ -96,7 +89,7 @@ def test_a_stopped_search_still_has_finalists(affordable):
 
 def test_a_device_that_ruins_everything_still_leaves_a_finalist():
     problem = moons_problem(30)
-    assert explore(problem, lambda batch: [score(problem, one, None, 9) for one in batch]).finalists
+    assert explore(problem, lambda batch: [score(problem, one, None) for one in batch]).finalists
 
 
 def test_a_given_scaling_is_kept():
@@ -110,7 +103,7 @@ def test_a_given_scaling_is_kept():
 @pytest.mark.parametrize("options", [{}, {"bic": {"steps": "layers", "L": 1}, **PUBLISHED}])
 def test_odd_shapes(rows, features, qubits, classes, options):
     X, y = make_blobs(rows, n_features=features, centers=classes, random_state=0)
-    problem = Problem(X, y, max(classes, rows // 2), qubits, SearchOptions(**options), 0, on_device=False)
+    problem = problem_of(X, y, train=max(classes, rows // 2), qubits=qubits, **options)
     winner = explored(problem)[0].finalists[0]
     assert (winner.feature_map.qubits, winner.feature_map.features) == (qubits, features)
 
@@ -155,7 +148,7 @@ def test_pruning_leaves_the_one_gate_that_matters():
     needed, noise = Gate("ry", (0,), Angle.feature(0)), Gate("rx", (1,), Angle.feature(1))
 
     def propose(feature_map):
-        return fixed_candidate(problem, feature_map)[0]
+        return fixed_candidates(problem, feature_map)[0]
 
     evaluate = ExactEvaluator(problem)
     start = propose(FeatureMap(2, 2, (needed, Gate("cx", (0, 1)), noise)))
@@ -189,9 +182,9 @@ def test_the_genetic_presets_reach_the_papers_moons_result(name):
     data_options, options = preset(PRESETS / f"{name}.toml")
     data = prepare(data_options)
     X, y = np.vstack([data.train.X, data.validation.X]), np.concatenate([data.train.y, data.validation.y])
-    found, evaluate = explored(Problem(X, y, 40, 2, options, seed=0, on_device=False))
+    found, evaluate = explored(problem_of(X, y, train=40, options=options))
     [winner] = evaluate(found.finalists[:1])
-    assert winner.accuracy == 1
+    assert winner.metric("accuracy") == 1
     assert winner.cost <= 4
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from qkhw.errors import InputError
+from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
-from qkhw.simulate import exact, exact_gram
+from qkhw.simulate import statevector
 from tests.circuits import qiskit_gram, random_map
 
 
@@ -20,15 +21,15 @@ def test_exact_kernels_match_statevector(qubits):
 
 def test_blocks_of_rows_join_up(monkeypatch):
     rows = np.random.default_rng(0).normal(size=(37, 3))
-    monkeypatch.setattr(exact, "_AMPLITUDES_AT_ONCE", 8 * 20)
+    monkeypatch.setattr(statevector, "_AMPLITUDES_AT_ONCE", 8 * 20)
     np.testing.assert_allclose(
         exact_gram(zz_map(3), rows), qiskit_gram(zz_map(3).to_qiskit(), rows), atol=1e-10
     )
 
 
 def test_a_hundred_points_take_a_hundred_state_preparations(monkeypatch):
-    prepared, prepare = [], exact.prepare_states
-    monkeypatch.setattr(exact, "prepare_states", lambda *a: prepared.append(len(a[2])) or prepare(*a))
+    prepared, prepare = [], statevector.prepare_states
+    monkeypatch.setattr(statevector, "prepare_states", lambda *a: prepared.append(len(a[2])) or prepare(*a))
     exact_gram(zz_map(4), np.random.default_rng(0).normal(size=(100, 4)))
     assert prepared == [100]
 

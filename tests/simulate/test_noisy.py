@@ -9,10 +9,11 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2, FakeSherbrooke
 
 from qkhw.backends import Job, Pub, SimulatedBackend
-from qkhw.devices import choose_tiles, compile_map, load_device
-from qkhw.devices.circuits import overlap_circuit, parameter_rows
+from qkhw.devices import choose_tiles, load_device
+from qkhw.devices.circuits import parameter_rows, qiskit_circuit
+from qkhw.kernels.fidelity import exact_gram, overlap_program
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate, angle_table, z_map, zz_map
-from qkhw.simulate import evolution, exact_gram, noisy
+from qkhw.simulate import evolution, noisy
 from qkhw.simulate.noisy import outcome_probabilities
 from tests.circuits import random_map
 
@@ -39,7 +40,7 @@ def aers_own_noise(fake, tile):
 
 
 def aer_probabilities(fake, tile, overlap, angles):
-    circuit = overlap_circuit([overlap], [tuple(range(len(tile)))], len(tile))
+    circuit = qiskit_circuit([overlap._replace(tile=tuple(range(len(tile))))], len(tile))
     circuit.remove_final_measurements()
     circuit.save_probabilities()
     simulator = AerSimulator(method="density_matrix", noise_model=aers_own_noise(fake, tile))
@@ -65,38 +66,36 @@ def aer_probabilities(fake, tile, overlap, angles):
 )
 def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold, monkeypatch):
     device = load_device(name)
-    template = compile_map(feature_map, device)
-    tile, angles = choose_tiles(device, template.shape)[-1], angle_table(template.angles, ROWS)
-    overlap = template.overlap(device, tile, fold)
+    program = overlap_program(feature_map, device)
+    tile, angles = choose_tiles(device, program.shape)[-1], angle_table(program.angles, ROWS)
+    overlap = program.on(device, tile, fold)
     expected = aer_probabilities(FAKES[name](), tile, overlap, angles)
     for numbers_per_pass in (1 << 16, 1):  # many operators at once, and one by one as on wide tiles
         monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", numbers_per_pass)
-        found = outcome_probabilities(overlap, device, tile, angles, PAIRS)
+        found = outcome_probabilities(overlap, angles, PAIRS)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-8)
 
 
 def test_chunks_join_up(monkeypatch):
     device, rng = load_device("fake_fez"), np.random.default_rng(0)
-    template = compile_map(zz_map(3), device)
-    (tile,) = choose_tiles(device, template.shape, 1)
-    angles, pairs = angle_table(template.angles, rng.normal(size=(30, 3))), rng.integers(30, size=(200, 2))
-    whole = outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs)
+    program = overlap_program(zz_map(3), device)
+    (tile,) = choose_tiles(device, program.shape, 1)
+    angles, pairs = angle_table(program.angles, rng.normal(size=(30, 3))), rng.integers(30, size=(200, 2))
+    whole = outcome_probabilities(program.on(device, tile), angles, pairs)
     monkeypatch.setattr(noisy, "_NUMBERS_HELD", 1100)
     monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", 200)
     monkeypatch.setattr(evolution, "_ROWS_FUSED_AT_ONCE", 3)
-    np.testing.assert_allclose(
-        outcome_probabilities(template.overlap(device, tile), device, tile, angles, pairs), whole
-    )
+    np.testing.assert_allclose(outcome_probabilities(program.on(device, tile), angles, pairs), whole)
 
 
 def zero_frequencies(backend_name, engine, feature_map, shots):
     device = load_device(backend_name)
-    template = compile_map(feature_map, device)
+    program = overlap_program(feature_map, device)
     pub = Pub(
-        template,
-        choose_tiles(device, template.shape, 1),
+        program,
+        choose_tiles(device, program.shape, 1),
         1,
-        angle_table(template.angles, ROWS),
+        angle_table(program.angles, ROWS),
         PAIRS[:, None],
     )
     (counts,) = SimulatedBackend(device, engine).fetch("", Job("tag", (pub,), shots, 0, 1))

@@ -7,29 +7,25 @@ import socket
 import sqlite3
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from qkhw.errors import Paused
-from qkhw.runs import worker
-from qkhw.runs.pipeline import Pipeline
+from qkhw.runs import pipeline, worker
 from qkhw.scheduler.loop import LoopThread
-from qkhw.store import Store, StoreError, database, store_folder
+from qkhw.store import Store, StoreError, store_folder
 
 FIXED = ("--feature-map", "z", "--train", 10, "--validation", 10)
-RELEASED = Path(__file__).parents[1] / "formats" / "1" / "store.sqlite"
 
 
 @pytest.mark.parametrize("backend", ["exact", "fake_fez"])
 def test_a_run_whose_store_is_deleted_says_so(qkhw, monkeypatch, backend):
-    original = Pipeline.train_and_test
+    original = pipeline.train_and_test
 
     def delete_first(*arguments):
         shutil.rmtree(store_folder(None))
         return original(*arguments)
 
-    monkeypatch.setattr(Pipeline, "train_and_test", delete_first)
+    monkeypatch.setattr(pipeline, "train_and_test", delete_first)
     assert "was deleted or replaced" in qkhw("run", *FIXED, "--backend", backend, status=1).stderr
 
 
@@ -92,24 +88,3 @@ def test_whatever_ends_the_schedulers_thread_reaches_its_callers(ending):
     call(wait_for_ever())
     loop.stop()
     assert seen == [ending] * 3
-
-
-def test_a_migration_that_is_cut_off_leaves_the_old_format_whole(tmp_path, monkeypatch):
-    def dump():
-        with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
-            return connection.execute("PRAGMA user_version").fetchone(), list(connection.iterdump())
-
-    def cut_off(self, sql, parameters=()):
-        if "user_version =" in sql:
-            raise Paused("cut off")
-        return change(self, sql, parameters)
-
-    shutil.copy(RELEASED, tmp_path)
-    before, change = dump(), database.Database.change
-    with monkeypatch.context() as patch, pytest.raises(Paused):
-        patch.setattr(database.Database, "change", cut_off)
-        Store(tmp_path)
-    assert dump() == before
-    with Store(tmp_path) as store:
-        assert len(store.runs.all()) == 3
-    assert dump()[0] == (database.STORE_FORMAT,) and set(before[1]) < set(dump()[1])

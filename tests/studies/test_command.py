@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from qkhw.runs import load_spec
-from qkhw.runs.studies import workers
-from qkhw.runs.studies.sweeps import SWEEPS, load_study_options
+from qkhw.studies import workers
+from qkhw.studies.sweeps import SWEEPS, load_study_options
 
 ROWS = ["moons", "--train", 16, "--validation", 16]
 FIXED_MAP = [*ROWS, "--feature-map", "zz"]

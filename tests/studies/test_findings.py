@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from qkhw.runs.studies.findings import answer, summarised
-from qkhw.runs.studies.sweeps import SWEEPS
+from qkhw.studies.findings import answer, summarised
+from qkhw.studies.sweeps import SWEEPS
 
 
 def table_of(accuracies_by_value):

@@ -13,7 +13,7 @@ from qkhw.backends.ibm.faults import job_read_fault, job_status, submission_faul
 from qkhw.backends.ibm.limits import ibm_limits, time_scale
 from qkhw.backends.ibm.payload import device_seconds, read_counts, sampler_options, sampler_pubs
 from qkhw.backends.ibm.secrecy import redacted
-from qkhw.backends.interface import BackendError, Counts, Fault, Job, Phase, Status
+from qkhw.backends.interface import BackendDescription, BackendError, Counts, Fault, Job, Phase, Status
 from qkhw.devices import Device
 
 _log = logging.getLogger(__name__)
@@ -27,10 +27,9 @@ _PRICING_WITH_BATCHES = ("paygo", "paid", "subscription")
 class IbmBackend:
     """Raises InputError for a wrong account or device name, and BackendError for all else."""
 
-    paid, replayable = True, False
-
     def __init__(self, name: str, *, twirling: bool = False, decoupling: bool = False) -> None:
         """`twirling` twirls every job's gates and measurements. A twirled pub alone twirls the gates."""
+        self.description = BackendDescription(name, remote=True, billed=True)
         self._suppression = {"twirling": twirling, "decoupling": decoupling}
         self.identity = "+".join([name, *(option for option, on in self._suppression.items() if on)])
         self._service, self._client = connect(name)
@@ -123,7 +122,7 @@ class IbmBackend:
 
         attempt(f"cancel job {job_id}", request, job_read_fault)
 
-    def billed(self, job_id: str) -> float | None:
+    def bill(self, job_id: str) -> float | None:
         def charge() -> float | None:
             usage = self._client.job_metadata(job_id).get("usage") or {}
             if usage.get("status", "pending") == "pending":

@@ -7,10 +7,10 @@ from qiskit import QuantumCircuit
 from qiskit.primitives import PrimitiveResult
 
 from qkhw.backends.ibm.limits import MAX_JOB_SECONDS
-from qkhw.backends.interface import BackendError, Counts, Fault, Job, Limits, Pub, tally
+from qkhw.backends.interface import BackendError, Counts, Fault, Job, Limits, Pub
 from qkhw.backends.load import job_load
 from qkhw.devices import Device, job_seconds, row_seconds, twirling_frames
-from qkhw.devices.circuits import REGISTER, overlap_circuit, parameter_rows
+from qkhw.devices.circuits import REGISTER, parameter_rows, qiskit_circuit
 
 _BITS_AT_ONCE = 1 << 24
 
@@ -19,7 +19,7 @@ def sampler_pubs(job: Job, device: Device, limits: Limits) -> list[tuple[Quantum
     """The client checks nothing, and IBM only after hours in the queue, so bad jobs are refused here."""
     for pub in job.pubs:
         for tile in pub.tiles:
-            if not pub.template.fits(device, tile):
+            if not pub.program.fits(device, tile):
                 raise BackendError(Fault.OUTDATED, f"qubits {list(tile)} of {device.name} no longer all work")
     load = job_load(job.pubs, job.shots)
     for name in load.shares(limits):
@@ -32,10 +32,8 @@ def sampler_pubs(job: Job, device: Device, limits: Limits) -> list[tuple[Quantum
 
 
 def device_seconds(job: Job, device: Device) -> float:
-    each = (
-        row_seconds(pub.template, device, pub.tiles, pub.fold, job.shots, job.twirled) for pub in job.pubs
-    )
-    return job_seconds(sum(len(pub.pairs) * seconds for pub, seconds in zip(job.pubs, each, strict=True)))
+    each = (row_seconds(pub.program, device, pub.tiles, pub.fold, job.shots, job.twirled) for pub in job.pubs)
+    return job_seconds(sum(len(pub.rows) * seconds for pub, seconds in zip(job.pubs, each, strict=True)))
 
 
 def sampler_options(job: Job, *, twirling: bool, decoupling: bool) -> dict[str, Any]:
@@ -63,21 +61,21 @@ def read_counts(result: PrimitiveResult | None, job: Job) -> list[Counts]:
     counts = []
     for pub, pub_result in zip(job.pubs, result, strict=True):
         bits = pub_result.data[REGISTER]
-        if (bits.shape, bits.num_bits) != ((len(pub.pairs),), len(pub.tiles) * pub.template.width):
+        if (bits.shape, bits.num_bits) != ((len(pub.rows),), len(pub.tiles) * pub.program.width):
             raise ValueError(f"{bits.shape} rows of {bits.num_bits} bits are not what was asked for")
         step = max(_BITS_AT_ONCE // (bits.num_shots * bits.num_bits), 1)
-        blocks = [
-            tally(bits[first : first + step].to_bool_array(order="little"), len(pub.tiles)).outcomes
-            for first in range(0, len(pub.pairs), step)
-        ]
-        counts.append(Counts(np.concatenate(blocks), bits.num_shots))
+        tallies = []
+        for first in range(0, len(pub.rows), step):
+            some = bits[first : first + step].to_bool_array(order="little")
+            tallies.append(pub.program.summary.tally(some.reshape(*some.shape[:2], len(pub.tiles), -1)))
+        # Qiskit puts the highest byte first.
+        counts.append(Counts(np.concatenate(tallies), bits.num_shots, bits.array[..., ::-1]))
     return counts
 
 
 def _sampler_pub(pub: Pub, device: Device) -> tuple[QuantumCircuit, np.ndarray]:
-    overlaps = pub.overlaps(device)
-    circuit = overlap_circuit(overlaps, pub.tiles, len(device.qubits))
-    return circuit, parameter_rows(overlaps, pub.angles, pub.pairs)
+    copies = pub.copies(device)
+    return qiskit_circuit(copies, len(device.qubits)), parameter_rows(copies, pub.angles, pub.rows)
 
 
 def _check_size(size: float, limit: float, unit: str) -> None:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from qkhw.report.export.circuits import write_circuits
 from qkhw.report.export.folder import delivered
+from qkhw.report.export.outcomes import write_outcomes
 from qkhw.report.export.tables import write_candidates, write_grams, write_rows
 from qkhw.report.job_file import job_file
 from qkhw.report.outputs import Outputs
 from qkhw.runs.finished import FinishedRun
+from qkhw.store import Store
 
 
-def export_run(run: FinishedRun, folder: Path, overwrite: bool = False) -> list[Path]:
+def export_run(run: FinishedRun, store: Store, folder: Path, overwrite: bool = False) -> list[Path]:
     """The paths written. Raises InputError rather than replace a file that is not an untouched export."""
 
     def write(draft: Path) -> None:
@@ -22,5 +24,6 @@ def export_run(run: FinishedRun, folder: Path, overwrite: bool = False) -> list[
         write_grams(run, draft)
         write_rows(run, draft)
         write_candidates(run, draft)
+        write_outcomes(run, store, draft)
 
     return delivered(write, Outputs(folder, "export", overwrite, inputs=run.inputs.paths))

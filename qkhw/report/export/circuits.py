@@ -9,6 +9,7 @@ from qiskit import QuantumCircuit, qpy
 
 from qkhw.data import Scaling
 from qkhw.errors import InputError
+from qkhw.kernels import Kernel
 from qkhw.maps import FeatureMap, angle_table
 from qkhw.maps.qasm import input_name, write_qasm
 from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
@@ -22,7 +23,7 @@ def write_circuits(run: FinishedRun, folder: Path) -> None:
     features = run.inputs.data.features
     for number, member in enumerate(run.model.members, 1):
         path = folder / ("circuit" if number == 1 else f"circuit_{number}")
-        circuit, scaling = standalone_circuit(member.candidate, run.inputs.problem.X)
+        circuit, scaling = standalone_circuit(member.candidate, run.inputs.known.X)
         if scaling.name != "none":
             warnings.warn(
                 f"{path.name} takes scaled inputs, since the features' values are too extreme to scale "
@@ -37,7 +38,9 @@ def write_circuits(run: FinishedRun, folder: Path) -> None:
         }
         with path.with_suffix(".qpy").open("wb") as stream:
             qpy.dump(circuit, stream)
-        path.with_suffix(".qasm").write_text(_program(circuit, features, scaling), encoding="utf-8")
+        path.with_suffix(".qasm").write_text(
+            _program(circuit, member.candidate.kernel, features, scaling), encoding="utf-8"
+        )
 
 
 def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCircuit, Scaling]:
@@ -64,17 +67,18 @@ def _angles(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
     return angle_table([gate.angle for gate in feature_map.gates if gate.angle], rows)
 
 
-def _program(circuit: QuantumCircuit, features: tuple[str, ...], scaling: Scaling) -> str:
+def _program(circuit: QuantumCircuit, kernel: Kernel, features: tuple[str, ...], scaling: Scaling) -> str:
     # Quoted, so that a line break in a name cannot end its comment.
     inputs = [
         json.dumps(name) if scaling.name == "none" else f"({json.dumps(name)} - {offset!r}) * {factor!r}"
         for name, offset, factor in zip(features, scaling.offset, scaling.factor, strict=True)
     ]
+    settings = "".join(f", {name} = {value!r}" for name, value in kernel.settings().items())
     version, body = write_qasm(circuit).split("\n", 1)
     return "\n".join(
         [
             version,
-            "// U(x) of the kernel K(x, y) = |<0|U(y)^dagger U(x)|0>|^2. Its inputs, from a row's features:",
+            f"// U(x) of the kernel {kernel.formula}{settings}. Its inputs, from a row's features:",
             *(f"//   {input_name(index, len(inputs))} = {value}" for index, value in enumerate(inputs)),
             body,
         ]

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from qkhw.backends.catalog import EXACT
 from qkhw.errors import InputError
 from qkhw.kernels import ExactMeter
 from qkhw.report.html.figures import FULL_WIDTH, INK, PALETTE, as_svg, shortened
@@ -20,16 +21,20 @@ _MARKERS = "os^Dv"
 @as_svg
 def decision_boundary(run: FinishedRun) -> Figure | None:
     """From the exact kernel, so that a report never spends."""
-    data, model = run.inputs.data, run.model.measured_with(backend="exact")
-    if len(data.features) != 2 or max(m.candidate.feature_map.qubits for m in model.members) > _MOST_QUBITS:
+    data, model = run.inputs.data, run.model.measured_with(backend=EXACT)
+    if (
+        not data.classes
+        or len(data.features) != 2
+        or max(m.candidate.feature_map.qubits for m in model.members) > _MOST_QUBITS
+    ):
         return None
     shown = np.random.default_rng(0).permutation(len(data.test))[:_MOST_POINTS]
     points, labels = data.test.X[shown], data.test.y[shown]
-    known = np.vstack([points, run.inputs.problem.X])
+    known = np.vstack([points, run.inputs.known.X])
     margin = _MARGIN * np.where(np.ptp(known, axis=0) > 0, np.ptp(known, axis=0), 1)
     across, up = np.meshgrid(*np.linspace(known.min(axis=0) - margin, known.max(axis=0) + margin, _GRID).T)
     try:
-        chances = model.votes(np.column_stack([across.ravel(), up.ravel()]), ExactMeter()).probabilities
+        chances = model.predict(np.column_stack([across.ravel(), up.ravel()]), ExactMeter()).outputs
     except InputError:  # a user's map, such as arcsin(x), that has no value beyond the data
         return None
 
@@ -43,7 +48,7 @@ def decision_boundary(run: FinishedRun) -> Figure | None:
         marker = _MARKERS[code % len(_MARKERS)]
         label = f"class {shortened(name, 24)}" if code < _MOST_CLASSES_IN_LEGEND else None
         axes.plot(*points[labels == code].T, marker, color=colour, label=label, mec="white", mew=0.4, ms=5.5)
-    wrong = run.matrices["test_probabilities"][shown].argmax(axis=1) != labels
+    wrong = model.task.predictions(run.test_outputs[shown]) != labels
     axes.plot(*points[wrong].T, "o", color=INK, mfc="none", mew=0.8, ms=9, label="wrong in the test")
     axes.set(xlabel=shortened(data.features[0], 70), ylabel=shortened(data.features[1], 50))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,4 +1,4 @@
-"""Test accuracy, the search's progress, and accuracy against cost."""
+"""Test accuracy or error, the search's progress, and accuracy against cost."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,9 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from qkhw.report.html.figures import BLUE, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
 from qkhw.report.terminal import FOUND_BY
 from qkhw.search import ScoredCandidate, Step
+from qkhw.tasks import Task
 
 _SEARCH_COLOURS = {"bic": BLUE, "ga": GREEN}
 _HEIGHT = 3.5
+_MOST_POINTS = 1000
 
 
 def _percent(share: float, _position: float) -> str:
@@ -40,7 +42,20 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
 
 
 @as_svg
-def progress(history: Sequence[Step]) -> Figure | None:
+def parity(labels: np.ndarray, predictions: np.ndarray) -> Figure:
+    shown = np.random.default_rng(0).permutation(len(labels))[:_MOST_POINTS]
+    figure = Figure((FULL_WIDTH, 4.0))
+    axes = figure.subplots()
+    axes.plot(labels[shown], predictions[shown], "o", color=BLUE, ms=4, alpha=0.6, mew=0)
+    ends = [labels.min(), labels.max()]
+    axes.plot(ends, ends, color=INK, lw=0.8)
+    axes.set(xlabel="Label", ylabel="Prediction", box_aspect=1)
+    axes.grid(True)
+    return figure
+
+
+@as_svg
+def progress(history: Sequence[Step], task: Task) -> Figure | None:
     if all(step.score.ruined for step in history):
         return None
     figure = Figure((HALF_WIDTH, _HEIGHT))
@@ -48,13 +63,13 @@ def progress(history: Sequence[Step]) -> Figure | None:
     for search in dict.fromkeys(step.search for step in history):
         steps = [step for step in history if step.search == search]
         scored = np.cumsum([step.scored for step in steps])
-        figures = np.array([(step.score.bic, step.score.balanced_accuracy) for step in steps])
+        figures = np.array([(step.score.bic, step.score.metric(task.headline)) for step in steps])
         figures[[step.score.ruined for step in steps]] = np.nan
         for axes, values in zip((bic_axes, accuracy_axes), figures.T, strict=True):
             axes.plot(scored, values, ".-", color=_SEARCH_COLOURS[search], label=FOUND_BY[search], lw=1.2)
             axes.grid(True)
     bic_axes.set_ylabel("BIC (lower is better)")
-    accuracy_axes.set(xlabel="Candidates scored by that search", ylabel="Balanced accuracy")
+    accuracy_axes.set(xlabel="Candidates scored by that search", ylabel=task.headline_name.capitalize())
     accuracy_axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     accuracy_axes.yaxis.set_major_formatter(_percent)
     figure.align_ylabels()
@@ -64,13 +79,13 @@ def progress(history: Sequence[Step]) -> Figure | None:
 
 @as_svg
 def trade_off(
-    front: Sequence[ScoredCandidate], ranking: Sequence[ScoredCandidate], on_device: bool
+    front: Sequence[ScoredCandidate], ranking: Sequence[ScoredCandidate], on_device: bool, task: Task
 ) -> Figure | None:
     if not front:
         return None
 
     def points(scored: Sequence[ScoredCandidate]) -> tuple[list[float], list[float]]:
-        return [score.cost for _, score in scored], [score.balanced_accuracy for _, score in scored]
+        return [score.cost for _, score in scored], [score.metric(task.headline) for _, score in scored]
 
     figure = Figure((HALF_WIDTH, _HEIGHT))
     axes = figure.subplots()
@@ -78,7 +93,7 @@ def trade_off(
     axes.plot(*points(ranking), "o", color=MUTED, mfc="none", ms=7, label="finalists")
     axes.plot(*points(ranking[:1]), "*", color=ORANGE, mec=INK, mew=0.6, ms=14, label="winner")
     axes.set_xlabel("Native cost (one-qubit + 5 × two-qubit gates)" if on_device else "Gate cost")
-    axes.set_ylabel("Balanced accuracy")
+    axes.set_ylabel(task.headline_name.capitalize())
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     axes.yaxis.set_major_formatter(_percent)
     axes.grid(True)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qkhw.report.html.figures import FULL_WIDTH, as_svg, shortened
+from qkhw.tasks import KnownRows
 
 _MEASURED = ("raw", "mitigated", "repaired")
 _MOST_ROWS = 240
@@ -22,13 +23,15 @@ class Picture(NamedTuple):
     kinds: list[str]
 
 
-def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], X: np.ndarray) -> Picture:
-    """Rows go by class and then by the first feature. Of many rows, an evenly spaced sample is shown."""
-    order = np.lexsort((X[:, 0], matrices["labels"]))
+def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], known: KnownRows) -> Picture:
+    """Rows go by label and then by the first feature. Of many rows, an evenly spaced sample is shown."""
+    order = np.lexsort((known.X[:, 0], known.y))
     order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).round().astype(int)]
     names = [name for name in ("exact", *_MEASURED) if name in matrices]
     panels = {name: matrices[name][np.ix_(order, order)] for name in names}
-    return Picture(_heatmaps(panels, matrices["labels"][order], classes), len(order), names)
+    return Picture(
+        _heatmaps(panels, known.y[order] if classes else np.zeros(len(order)), classes), len(order), names
+    )
 
 
 def errors(matrices: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:

@@ -4,15 +4,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from qkhw.budget import Budget
 from qkhw.data.wording import counted
 from qkhw.devices.overview import details
 from qkhw.report.html import charts, chip, grams
 from qkhw.report.html.boundary import decision_boundary
 from qkhw.report.html.circuit import diagram
 from qkhw.report.job_file import job_file
-from qkhw.report.terminal import FOUND_BY, spending
+from qkhw.report.terminal import FOUND_BY, METRIC_NAMES, spending
 from qkhw.runs.finished import FinishedRun
-from qkhw.store import Budget
 
 
 def render(run: FinishedRun) -> str:
@@ -24,25 +24,38 @@ def render(run: FinishedRun) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"f": format, "counted": counted}
-    result, exploration = run.result, run.exploration
+    result, exploration, task = run.result, run.exploration, run.model.task
     scores = {"Quantum kernel": result["test"]} | {
-        f"Tuned {'RBF' if kind == 'rbf' else kind} SVM": each for kind, each in result["baselines"].items()
+        f"Tuned {'RBF' if kind == 'rbf' else kind} {task.learner}": each
+        for kind, each in result["baselines"].items()
     }
     return templates.get_template("report.html").render(
-        result | _on_device(run),
+        result | _on_device(run) | _on_test_rows(run, scores),
         found_by=FOUND_BY,
         spec=run.inputs.spec,
         job_file=job_file(run.inputs, whole_paths=False),
         scores=scores,
-        verdict=_verdict(scores),
+        kernel=run.model.members[0].candidate.kernel,
+        headline=task.headline,
+        headline_name=task.headline_name,
         members=[(member, diagram(member.candidate.feature_map)) for member in run.model.members],
-        accuracy_chart=charts.accuracies(scores),
-        progress_chart=charts.progress(exploration.history),
-        trade_off_chart=charts.trade_off(exploration.front, run.ranking, run.device is not None),
-        boundary_chart=decision_boundary(run),
-        grams=grams.pictured(run.matrices, run.model.classes, run.inputs.problem.X),
+        progress_chart=charts.progress(exploration.history, task),
+        trade_off_chart=charts.trade_off(exploration.front, run.ranking, run.device is not None, task),
+        grams=grams.pictured(run.matrices, run.inputs.data.classes, run.inputs.known),
         gram_errors=grams.errors(run.matrices),
     )
+
+
+def _on_test_rows(run: FinishedRun, scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    data = run.inputs.data
+    if not data.classes:
+        predictions = run.model.task.predictions(run.test_outputs)
+        return {"metric_names": METRIC_NAMES, "parity_chart": charts.parity(data.test.y, predictions)}
+    return {
+        "verdict": _verdict(scores),
+        "accuracy_chart": charts.accuracies(scores),
+        "boundary_chart": decision_boundary(run),
+    }
 
 
 def _on_device(run: FinishedRun) -> dict[str, Any]:

@@ -1,0 +1,156 @@
+"""What runs on a tile: compiled once for a map, so that each measurement is only a row of angles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from qkhw.devices.device import Device
+from qkhw.devices.native import Op, folded, inverted, to_native
+from qkhw.devices.summary import Summary
+from qkhw.devices.tiles import Shape, Tile, line
+from qkhw.maps import Angle, FeatureMap, Gate
+
+
+class Section(NamedTuple):
+    """The part of a program between two barriers. It takes its angles from one input."""
+
+    circuit: FeatureMap  # routed: its qubits are the tile's positions
+    is_inverted: bool = False
+    # Leaves out the circuit's constant last turns, for a program in which they would cancel.
+    is_open_ended: bool = False
+
+    @property
+    def angles(self) -> list[Angle]:
+        """The angle of each slot."""
+        return [gate.angle for gate in self.circuit.gates if gate.angle and gate.depends_on_data]
+
+
+class NativeProgram(NamedTuple):
+    """A program on one tile, in the gates that the device has there."""
+
+    sections: tuple[tuple[Op, ...], ...]
+    device: Device
+    tile: Tile
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Program:
+    """Gates on the positions of a tile, with slots for angles. Every position is measured at the end.
+
+    It is run with a table of `angles`, of shape (inputs, slots), and with `rows`, of shape (rows, sections).
+    A row names the input that fills each section's slots, so N inputs can make N² rows at no cost in memory.
+
+    Attributes:
+        sections: In the order in which they run.
+        shape: How the tile's positions must be coupled.
+        summary: The counts that are wanted. A device's full outcomes are kept beside them.
+        label: Says in an export what was measured.
+        map_qubits: The feature map's qubit that each position holds when it is measured, where that matters.
+    """
+
+    sections: tuple[Section, ...]
+    shape: Shape
+    summary: Summary
+    label: str = ""
+    map_qubits: tuple[int, ...] = ()
+    _native: dict[Any, tuple[tuple[Op, ...], ...]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Programs key the caches of costs, which every tile of every job looks up."""
+        return hash(self.sections)
+
+    @property
+    def width(self) -> int:
+        return self.sections[0].circuit.qubits
+
+    @cached_property
+    def angles(self) -> list[Angle]:
+        """What each column of the table of angles holds, as a function of the features."""
+        return self.sections[0].angles
+
+    @cached_property
+    def coupled(self) -> list[tuple[int, ...]]:
+        """The positions of its two-qubit gates."""
+        gates = (gate for section in self.sections for gate in section.circuit.gates)
+        return sorted({gate.qubits for gate in gates if len(gate.qubits) == 2})
+
+    @cached_property
+    def undoes_itself(self) -> bool:
+        """Whether a row with one input throughout must read all zeros, and so can check a tile."""
+        return self.sections[1:] == (self.sections[0]._replace(is_inverted=True),)
+
+    @property
+    def costed_sections(self) -> tuple[int, ...]:
+        """For each section, one with the same pulses: an inverse costs what its original does."""
+        return (0, 0) if self.undoes_itself else tuple(range(len(self.sections)))
+
+    def on(self, device: Device, tile: Tile, fold: int = 1) -> NativeProgram:
+        """With every two-qubit gate run `fold` times. Tiles differ only in their couplers."""
+        couplers = {}
+        for a, b in self.coupled:
+            coupler = device.links[tile[a]][tile[b]]
+            direction = sorted((a, b)) if coupler.gate == "cz" else map(tile.index, coupler.qubits)
+            couplers[frozenset((a, b))] = (coupler.gate, tuple(direction))
+        variant = (fold, *couplers.values())
+        if variant not in self._native:
+            lowered = {
+                at: folded(
+                    to_native(self.sections[at].circuit.gates, couplers, self.sections[at].is_open_ended),
+                    fold,
+                )
+                for at in set(self.costed_sections)
+            }
+            self._native[variant] = tuple(
+                tuple(inverted(lowered[at]) if section.is_inverted else lowered[at])
+                for section, at in zip(self.sections, self.costed_sections, strict=True)
+            )
+        return NativeProgram(self._native[variant], device, tile, self.summary)
+
+    def fits(self, device: Device, tile: Tile) -> bool:
+        """Whether the qubits and couplers that it uses there still work under this calibration."""
+        linked = all(tile[a] in device.links[tile[b]] for a, b in self.coupled)
+        return linked and all(device.qubits[qubit].alive for qubit in tile)
+
+    def to_json(self) -> dict[str, Any]:
+        sections = [
+            {
+                "circuit": each.circuit.to_json(),
+                "inverted": each.is_inverted,
+                "open_ended": each.is_open_ended,
+            }
+            for each in self.sections
+        ]
+        return {
+            "sections": sections,
+            "shape": list(self.shape),
+            "summary": self.summary.value,
+            "label": self.label,
+            "map_qubits": list(self.map_qubits),
+        }
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> Program:
+        sections = tuple(
+            Section(FeatureMap.from_json(each["circuit"]), each["inverted"], each["open_ended"])
+            for each in stored["sections"]
+        )
+        shape, summary = tuple(stored["shape"]), Summary(stored["summary"])
+        return Program(sections, shape, summary, stored["label"], tuple(stored["map_qubits"]))
+
+
+@lru_cache(maxsize=64)
+def readout_program(width: int) -> Program:
+    """One RX per position, and its inverse: the inputs π·eᵢ and 0 prepare a 1 at position i alone."""
+    gates = tuple(Gate("rx", (position,), Angle.feature(position)) for position in range(width))
+    there = Section(FeatureMap(width, width, gates), is_open_ended=True)
+    sections = there, there._replace(is_inverted=True)
+    return Program(sections, line(width), Summary.LONE_ONES, "readout calibration")

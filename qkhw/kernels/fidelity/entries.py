@@ -1,0 +1,83 @@
+"""Between a Gram matrix and the distinct overlaps that have to be measured for it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qkhw.devices import Program
+from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
+from qkhw.kernels.interface import Gram, GramRequest
+from qkhw.kernels.mitigation import Estimate, Mitigation, extrapolated, frequencies, pooled
+from qkhw.maps import angle_table
+from qkhw.scheduler import Coverage, Request, Sample
+
+
+class Entries:
+    """Rows with equal angles are one input, and an entry and its transpose one pair."""
+
+    def __init__(self, wanted: GramRequest, program: Program, mitigation: Mitigation) -> None:
+        self._mitigation = mitigation
+        every_row = wanted.rows if wanted.columns is None else np.vstack([wanted.rows, wanted.columns])
+        angles, inputs = np.unique(angle_table(program.angles, every_row) + 0.0, axis=0, return_inverse=True)
+        left = inputs[: len(wanted.rows), None]
+        right = left.T if wanted.columns is None else inputs[None, len(wanted.rows) :]
+        size = len(angles)
+        # Columns stay on the mirror side, where they are few. Between two columns the lower input goes first.
+        swapped = (left > right) & np.isin(left, right) & np.isin(right, left)
+        keys = np.where(swapped, right * size + left, left * size + right)
+        # Rescaling makes the diagonal 1 by definition, and a constant kernel is 1 everywhere.
+        self._measured = (left != right) | (not mitigation.rescale and program.width > 0)
+        distinct, self._entry_of = np.unique(keys[self._measured], return_inverse=True)
+        pairs = np.column_stack(np.divmod(distinct, size))
+        self.requests = [Request(program, angles, pairs, wanted.shots, reversible=True)] if len(pairs) else []
+
+    def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
+        if not coverages:
+            return Gram.noiseless(np.ones(self._measured.shape))
+        (by_scale,), entries = coverages, len(self.requests[0].rows)
+        estimates = [
+            pooled(each.samples, [self._corrected(sample) for sample in each.samples], entries)
+            for each in by_scale
+        ]
+        estimate = extrapolated(estimates, self._mitigation.folds, self._mitigation.fit)
+        samples = by_scale[0].samples
+        raw = frequencies(samples, [sample.counts[:, 0] for sample in samples], entries)
+        return Gram(
+            self._matrix(estimate.values, 1.0),
+            self._matrix(np.sqrt(estimate.variances), 0.0),
+            self._matrix(raw, float(np.mean([_raw_diagonal(sample) for sample in samples]))),
+            float(np.mean([sample.layout.expected_survival[sample.tiles].mean() for sample in samples])),
+            by_scale[0].mean_shots,
+        )
+
+    def _corrected(self, sample: Sample) -> Estimate:
+        """Each sample by the calibration rows of its own job and tiles."""
+        result, tile_of = sample.result, sample.tiles
+        tiles, outcomes = result.counts.shape[1:]
+        weights = readout_weights(result.readout) if self._mitigation.readout else np.ones((tiles, 1))
+        read = slice(weights.shape[1])
+        estimate = weighted_frequency(sample.counts[:, read], result.shots, weights[tile_of])
+        if not self._mitigation.rescale:
+            return estimate
+        counts, shots = _diagonal_counts(sample)
+        diagonal = weighted_frequency(counts[:, read], shots, weights)
+        diagonal = steadied(diagonal, sample.layout.expected_survival)
+        return rescaled(estimate, Estimate(*(each[tile_of] for each in diagonal)), outcomes - 1)
+
+    def _matrix(self, entries: np.ndarray, diagonal: float) -> np.ndarray:
+        filled = np.full(self._measured.shape, diagonal)
+        filled[self._measured] = entries[self._entry_of]
+        return filled
+
+
+def _diagonal_counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that check a tile are overlaps of an input with itself. Their counts and shots, by tile."""
+    rows, tiles = np.nonzero(~sample.layout.is_entry)
+    counts = np.zeros(sample.result.counts.shape[1:], int)
+    np.add.at(counts, tiles, sample.result.counts[rows, tiles].astype(int))
+    return counts, np.bincount(tiles, minlength=len(counts)) * sample.result.shots
+
+
+def _raw_diagonal(sample: Sample) -> float:
+    counts, shots = _diagonal_counts(sample)
+    return (counts[:, 0] / shots)[sample.tiles].mean()

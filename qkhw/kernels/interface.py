@@ -1,0 +1,204 @@
+"""What the rest of qkhw asks of a kernel. Unless a shape is given, a matrix is rows × columns."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from qkhw.devices import Device, NativeCost, Program, choose_tiles, native_cost
+from qkhw.errors import InputError
+from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.repair import Repaired
+from qkhw.maps import FeatureMap
+from qkhw.options import MeasureOptions, parse_mitigations
+from qkhw.scheduler import Coverage, Request
+
+# Below this share of the signal, no correction can be trusted: real noise is not uniform.
+LEAST_SURVIVAL = 0.2
+
+
+class GramRequest(NamedTuple):
+    """K(rows, columns) at so many shots an entry; without columns, the rows against themselves."""
+
+    kernel: Kernel
+    feature_map: FeatureMap
+    rows: np.ndarray  # (rows, features), scaled
+    columns: np.ndarray | None = None
+    shots: int = 0
+    experiment: str = ""  # keeps apart counts that must not be pooled
+    # What an earlier Gram's `expectations` said of the columns, which are then not measured again.
+    column_expectations: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Gram:
+    """A kernel matrix with its errors.
+
+    Attributes:
+        values: Mitigated, but neither held to [0, 1] nor repaired.
+        errors: The standard error of each value.
+        raw: The values before mitigation.
+        expected_diagonal: The diagonal of `raw`, as calibration predicted it for the tiles used.
+        shots: The mean for a measured entry, which the cache can take above what was asked.
+        expectations: What was found of each row, as (rows, qubits, 3), if the kernel measures rows singly.
+    """
+
+    values: np.ndarray
+    errors: np.ndarray
+    raw: np.ndarray
+    expected_diagonal: float = 1.0
+    shots: float = 0.0
+    expectations: np.ndarray | None = None
+
+    @staticmethod
+    def noiseless(values: np.ndarray, expectations: np.ndarray | None = None) -> Gram:
+        return Gram(values, np.broadcast_to(0.0, values.shape), values, expectations=expectations)
+
+    @property
+    def clipped(self) -> int:
+        """How many values mitigation pushed out of [0, 1]."""
+        return int(np.count_nonzero((self.values < -1e-12) | (self.values > 1 + 1e-12)))
+
+    def first(self, rows: int) -> Gram:
+        """The first rows against themselves."""
+        values, errors, raw = (each[:rows, :rows] for each in (self.values, self.errors, self.raw))
+        expectations = None if self.expectations is None else self.expectations[:rows]
+        return Gram(values, errors, raw, self.expected_diagonal, self.shots, expectations)
+
+
+class Measurement(Protocol):
+    """The way from one GramRequest to counts, and back."""
+
+    @property
+    def requests(self) -> Sequence[Request]:
+        """What to buy. The meter adds the noise scales, the tiles and twirling."""
+
+    def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
+        """From the counts of each request, at each of the mitigation's noise scales."""
+
+
+class Forecast(ABC):
+    """What a device would make of one GramRequest, told without buying a shot."""
+
+    @abstractmethod
+    def gram(self, shots: float) -> Gram:
+        """A stand-in for a measurement, with the errors that it would have. It is the same at every call."""
+
+    @abstractmethod
+    def mean(self, mitigation: Mitigation) -> Gram:
+        """What that mitigation would leave of the matrix on average."""
+
+    @abstractmethod
+    def squared_error(self, weights: np.ndarray, shots: float) -> np.ndarray:
+        """What shot noise on new rows adds to `values @ weights`, as (rows, heads)."""
+
+    @abstractmethod
+    def resolves(self, shots: float) -> bool:
+        """Whether the rows' differences would stand out of the noise, for a request without columns."""
+
+    def shots_needed(self) -> float:
+        """The fewest that resolve the rows, as a power of two, or infinity."""
+        return next((2**power for power in range(3, 21) if self.resolves(2**power)), math.inf)
+
+
+class UsualShots(NamedTuple):
+    """For an entry, where the user gives no number."""
+
+    fixed_map: int
+    search: int
+    new_row_share: float  # a new row's shots over a training row's
+
+
+@dataclass(frozen=True)
+class Kernel(ABC):
+    """A way to compare the states of two rows. Its fields are its settings, named as in `KernelOptions`.
+
+    Attributes:
+        name: Its value of the option `kernel`.
+        formula: Its definition in one line of ASCII, for reports and exports.
+        mitigations: Those of `MITIGATIONS` that it can use.
+        usual_shots: What a run spends by default.
+        measures_pairs: Whether a row costs shots for every column. If not, each `Gram` has `expectations`,
+            and a model keeps those of its training rows.
+    """
+
+    name: ClassVar[str]
+    formula: ClassVar[str]
+    mitigations: ClassVar[tuple[str, ...]]
+    usual_shots: ClassVar[UsualShots]
+    measures_pairs: ClassVar[bool]
+
+    @abstractmethod
+    def simplified(self, feature_map: FeatureMap) -> FeatureMap:
+        """The map without the gates that cannot change this kernel: what is run and costed."""
+
+    @abstractmethod
+    def canonical(self, feature_map: FeatureMap) -> Hashable:
+        """Equal only for maps with the same kernel, and for as many of those as it can tell. Never stored."""
+
+    @abstractmethod
+    def can_simulate(self, feature_map: FeatureMap) -> bool:
+        """Whether `exact` can compute it."""
+
+    @abstractmethod
+    def exact(self, request: GramRequest) -> Gram:
+        """Without noise. Raises InputError if the map is too wide, or gives an angle that is no number."""
+
+    @abstractmethod
+    def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
+        """All that it runs for this map, on one shape of tile. The first one's first section counts as U(x).
+
+        Raises InputError if the device cannot hold them.
+        """
+
+    @abstractmethod
+    def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Measurement:
+        """Pure: the same counts must give the same matrix, days later and in another process."""
+
+    @abstractmethod
+    def default_mitigation(self, shots: int | None) -> str:
+        """As the option is written. `shots` is the user's number, if there is one."""
+
+    @abstractmethod
+    def survival(self, feature_map: FeatureMap, device: Device) -> float:
+        """The share of its signal that calibration predicts on a middling tile. Raises as `programs` does."""
+
+    @abstractmethod
+    def forecast(self, request: GramRequest, device: Device) -> Forecast:
+        """For a map that is too wide to simulate, of made-up values that serve only to find a price."""
+
+    def repaired(self, gram: Gram) -> Repaired:
+        """The positive semidefinite matrix to train on. By default the values are that already."""
+        return Repaired(gram.values, None)
+
+    def variants(self) -> Sequence[Kernel]:
+        """Itself with each value worth trying of the settings left open. They share their counts."""
+        return (self,)
+
+    def settings(self) -> dict[str, Any]:
+        """As they are used, by the names of their options."""
+        return asdict(self)
+
+    def mitigation(self, options: MeasureOptions) -> Mitigation:
+        """Raises InputError for a method that it cannot use."""
+        written = options.mitigation or self.default_mitigation(options.shots)
+        methods = parse_mitigations(written)
+        if others := sorted(methods - set(self.mitigations)):
+            raise InputError(
+                f"{others[0]} does not apply to the {self.name} kernel; "
+                f"choose none, or any of {','.join(self.mitigations)}"
+            )
+        return Mitigation(written, "readout" in methods, "rescale" in methods, options.folds, options.zne_fit)
+
+    def native_cost(self, feature_map: FeatureMap, device: Device) -> NativeCost:
+        """Of U(x) on the best tile."""
+        program = self.programs(feature_map, device)[0]
+        return native_cost(program, device, choose_tiles(device, program.shape, 1)[0])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kernel": self.name, **self.settings()}

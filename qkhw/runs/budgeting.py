@@ -1,0 +1,111 @@
+"""How many shots each step gets, and making that fit what a run may spend."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qkhw.budget import Budget
+from qkhw.errors import Paused
+from qkhw.kernels import Meter, Price
+from qkhw.runs.executor import Executor
+from qkhw.store import RunRecord
+
+MOST_AUTOMATIC_SHOTS = 4096
+# Of a cap, the part that is planned for. The rest is for retries and for bills above the estimate.
+PLANNED_SHARE = 0.9
+NO_RUN = ""  # a run that has no jobs
+_FEWEST_SHOTS = 8
+# A race at a handful of shots is a lottery, so a tight budget has fewer entrants: one for so many shots.
+_SHOTS_PER_ENTRANT = 16
+
+
+class ShotPlan(NamedTuple):
+    shots: int  # for an entry of the training matrix
+    new_row_shots: float  # the mean over a new row's entries, as if every column were measured
+    uniform: bool  # every entry gets exactly `shots`, as the user asked
+    entrants: int
+    tiles: int | None
+
+
+def shot_ladder(most: int, fewest: float, new_row_share: float, entrants: int, tiles: int) -> list[ShotPlan]:
+    """What a run may do, from what it would like down to the least that is worth paying for."""
+    most = min(most, MOST_AUTOMATIC_SHOTS)
+    rungs = [shots for power in range(12, 2, -1) for shots in (2**power, 3 * 2**power // 4)]
+    return [
+        ShotPlan(
+            shots, shots * new_row_share, False, min(entrants, max(shots // _SHOTS_PER_ENTRANT, 1)), tiles
+        )
+        for shots in rungs
+        if min(max(fewest, _FEWEST_SHOTS), most) <= shots <= most
+    ]
+
+
+class Quote(NamedTuple):
+    shot_plan: ShotPlan
+    price: Price
+    exceeded: Budget | None  # the limit that even the least plan does not fit
+
+    def accepted(self, subject: str) -> ShotPlan:
+        """Raises Paused if it does not fit."""
+        if (limit := self.exceeded) is None:
+            return self.shot_plan
+        raise Paused(
+            f"{subject} needs at least {limit.show(self.price.against(limit))}, and only "
+            f"{limit.show(max(limit.cap, 0))} can be spent; raise the budget, or use fewer rows or shots"
+        )
+
+
+@dataclass(frozen=True)
+class Funds:
+    """What one run may spend, and what work would cost it. A run that is only planned has no record."""
+
+    executor: Executor
+    run: RunRecord | None
+
+    def limits(self) -> list[Budget]:
+        """What is left of the cap, and of the account's allowance at the provider."""
+        ledger, cap = self.executor.scheduler.store.ledger, self.executor.options.cap
+        limits = [cap] if cap else []
+        if self.run and (balance := ledger.balance(self.run.account)):
+            usage, budget = ledger.usage(self.run.id), balance.budget
+            discount = budget.cost(*self.spent()) - budget.cost(usage.qpu_seconds, usage.executions)
+            limits = [budget._replace(cap=balance.left - discount)]
+        allowance = self.executor.scheduler.allowance()
+        return limits + ([] if allowance is None else [Budget(allowance, "seconds")])
+
+    def spent(self) -> tuple[float, float]:
+        """Seconds and executions, without the discounts that the cache gives a simulated run."""
+        usage = self.executor.scheduler.store.ledger.full_usage(self.run.id if self.run else NO_RUN)
+        return usage.qpu_seconds, usage.executions
+
+    def price(self, work: Callable[[Meter], object]) -> Price:
+        """A dry run stands for a device that has no simulated counts, so it is priced without them."""
+        return self.executor.price(work, self.executor.scheduler.view_of(self.run.id if self.run else NO_RUN))
+
+    def quote(
+        self, plans: Sequence[ShotPlan], work: Callable[[Meter, ShotPlan], object], limits: Sequence[Budget]
+    ) -> Quote:
+        """The first plan whose price leaves some room under every limit, or else the last."""
+
+        def exceeded(price: Price, share: float) -> Budget | None:
+            return next((limit for limit in limits if price.against(limit) > share * max(limit.cap, 0)), None)
+
+        def price_of(plan: ShotPlan) -> Price:
+            return self.price(lambda meter: work(meter, plan))
+
+        for plan in plans:
+            if not exceeded(price := price_of(plan), PLANNED_SHARE):
+                break
+        return Quote(plan, price, exceeded(price, 1))
+
+    def affords(
+        self, work: Callable[[Meter], object], spent: tuple[float, float], limits: Sequence[Budget]
+    ) -> bool:
+        """A step that is already paid for always is, so a replay stops where the run did."""
+        if not limits:
+            return True
+        price = self.price(work)
+        return not price.jobs or all(
+            limit.cost(*spent) + limit.cost(price.held_seconds, price.executions) <= limit.cap
+            for limit in limits
+        )

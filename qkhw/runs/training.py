@@ -1,0 +1,77 @@
+"""From the winners' Gram matrices to a model, and its outputs for the test rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from qkhw.kernels import Gram, Meter
+from qkhw.kernels.allocation import thinned
+from qkhw.options import MeasureOptions
+from qkhw.runs.budgeting import ShotPlan
+from qkhw.runs.inputs import Inputs
+from qkhw.runs.member import Member
+from qkhw.runs.model import Model, Predictions
+from qkhw.runs.scoring import known_grams
+from qkhw.search import Candidate, Score, ScoredCandidate
+from qkhw.tasks import Task, Training
+
+
+class Trained(NamedTuple):
+    model: Model
+    score: Score  # the best member's
+    gram: Gram  # its matrix over the training and validation rows
+    test: Predictions
+
+
+def train_and_test(
+    inputs: Inputs, meter: Meter, ranking: Sequence[ScoredCandidate], plan: ShotPlan
+) -> Trained:
+    spec, winners = inputs.spec, ranking[: inputs.spec.ensemble]
+    candidates = [each.candidate for each in winners]
+    grams = known_grams(inputs, meter, "train", plan.tiles, candidates, plan.shots)
+    best_gram, weights = next(grams), model_weights([each.score for each in winners])
+    training = inputs.known.training(spec.refit, spec.C)
+    members = tuple(
+        fit_member(inputs.task, training, candidate, gram, float(weight), plan)
+        for candidate, gram, weight in zip(candidates, chain([best_gram], grams), weights, strict=True)
+    )
+    measuring = spec.model_dump(include=set(MeasureOptions.model_fields)) | {
+        "tiles": plan.tiles,
+        "budget": None,
+    }
+    options = MeasureOptions.model_validate(measuring)
+    model = Model(inputs.task, members, inputs.data.preprocessor, options, inputs.snapshot, training)
+    return Trained(model, winners[0].score, best_gram, model.predict(inputs.data.test.X, meter, "test"))
+
+
+def model_weights(scores: Sequence[Score]) -> np.ndarray:
+    """Each model's probability by BIC (Torabian and Krems, equation 12)."""
+    return softmax([-member.bic / 2 for member in scores])
+
+
+def fit_member(
+    task: Task, training: Training, candidate: Candidate, gram: Gram, weight: float, plan: ShotPlan
+) -> Member:
+    """The training rows come first in `gram`."""
+    gram = gram.first(rows := len(training.y))
+    repair = candidate.kernel.repaired(gram)
+    head = task.fit(repair.matrix, training)
+    weights, shots = repair.projected(head.weights), plan.new_row_shots
+    variance_of_a_shot = np.mean(gram.errors**2) * gram.shots if gram.errors.any() else 0.0
+    if not (variance_of_a_shot and candidate.kernel.measures_pairs):  # a column costs nothing
+        columns = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.arange(1)
+        weights = weights[columns]
+    elif plan.uniform:
+        columns = np.arange(rows)
+    else:
+        columns, weights = thinned(repair.matrix, weights, variance_of_a_shot / shots)
+        shots *= rows / len(columns)
+    noise = float(np.sqrt(variance_of_a_shot / shots))
+    expectations = None if gram.expectations is None else gram.expectations[columns]
+    return Member(
+        candidate, replace(head, weights=weights), training.X[columns], weight, shots, noise, expectations
+    )

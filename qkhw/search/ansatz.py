@@ -1,0 +1,71 @@
+"""A circuit as the compositional search holds it: unsimplified, with its tunable angles kept apart."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from qkhw.data import Scaling
+from qkhw.kernels import Kernel
+from qkhw.maps import FeatureMap, Gate
+from qkhw.search.candidate import Candidate
+
+
+def two_digits(factor: float) -> float:
+    """Factors that read well in a drawing, and recur often enough for their scores to be reused."""
+    return float(f"{factor:.2g}")
+
+
+class Slot(NamedTuple):
+    """A gate. A tunable one has a `theta` that multiplies its angle."""
+
+    gate: Gate
+    theta: float | None = None
+
+    def bound(self) -> Gate:
+        if self.theta is None or self.gate.angle is None:
+            return self.gate
+        return Gate(self.gate.name, self.gate.qubits, self.gate.angle * self.theta)
+
+
+@dataclass(frozen=True)
+class Ansatz:
+    kernel: Kernel
+    qubits: int
+    slots: tuple[Slot, ...]
+    # How many of the slots came with the starting map.
+    given: int
+    scaling: Scaling
+    # Multiplies the scaled features.
+    bandwidth: float = 1.0
+    # Whether the scale of the inputs counts as one more fitted angle.
+    scale_is_fitted: bool = False
+    C: float | None = None
+    layers: tuple[tuple[int, ...], ...] = ()
+
+    @classmethod
+    def of(cls, kernel: Kernel, feature_map: FeatureMap, scaling: Scaling, bandwidth: float = 1.0) -> Self:
+        slots = tuple(map(Slot, feature_map.gates))
+        return cls(kernel, feature_map.qubits, slots, len(slots), scaling, bandwidth)
+
+    @property
+    def features(self) -> int:
+        return len(self.scaling.factor)
+
+    @property
+    def thetas(self) -> list[float]:
+        return [slot.theta for slot in self.slots if slot.theta is not None]
+
+    def with_thetas(self, thetas: Iterable[float]) -> Self:
+        values = iter(thetas)
+        slots = (slot if slot.theta is None else Slot(slot.gate, float(next(values))) for slot in self.slots)
+        return replace(self, slots=tuple(slots))
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        feature_map = FeatureMap(self.qubits, self.features, tuple(slot.bound() for slot in self.slots))
+        scaling, descriptor = self.scaling.times(self.bandwidth), tuple(zip(*self.layers, strict=True))
+        angles = len(self.thetas) + self.scale_is_fitted
+        return Candidate(
+            self.kernel, self.kernel.simplified(feature_map), scaling, "bic", self.C, angles, descriptor
+        )

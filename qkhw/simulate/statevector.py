@@ -1,0 +1,170 @@
+"""Overlaps and expectation values without noise, from one state vector per row."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from qkhw.errors import InputError
+from qkhw.maps import Rotation, angle_table
+from qkhw.maps.paulis import Pauli
+from qkhw.simulate.compiling import compiled
+
+MAX_ENTANGLED_QUBITS = 22
+_AMPLITUDES_AT_ONCE = 1 << 23
+
+
+def can_simulate(rotations: Sequence[Rotation]) -> bool:
+    return all(len(qubits) <= MAX_ENTANGLED_QUBITS for qubits, _ in _groups(rotations))
+
+
+def squared_overlaps(rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
+    """|⟨ψ(x)|ψ(y)⟩|² for the rows of X against those of Y, or against themselves.
+
+    Raises InputError if the rotations join more than MAX_ENTANGLED_QUBITS qubits.
+    """
+    gram = None
+    for qubits, members in _groups(rotations):
+        _check_width(len(qubits))
+        factor = _group_gram(len(qubits), members, X, Y)
+        gram = factor if gram is None else np.multiply(gram, factor, out=gram)
+    return np.ones((len(X), len(X if Y is None else Y))) if gram is None else gram
+
+
+def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X: np.ndarray) -> np.ndarray:
+    """⟨ψ(x)|P|ψ(x)⟩ of Hermitian Paulis, as (rows, observables). Raises as `squared_overlaps` does."""
+    values, turned = np.tile([1j**k for _, _, k in observables], (len(X), 1)), 0
+    for qubits, members in _groups(rotations):
+        _check_width(len(qubits))
+        turned |= sum(1 << qubit for qubit in qubits)
+        parts = [(_packed(x, qubits), _packed(z, qubits)) for x, z, _ in observables]
+        step = max(_AMPLITUDES_AT_ONCE >> (len(qubits) + 2), 1)
+        for first in range(0, len(X), step):
+            states = _states(len(qubits), members, X[first : first + step])
+            values[first : first + step] *= _group_expectations(states, parts)
+    # The other qubits are still in |0⟩, where a flip has no expectation.
+    return values.real * [not x & ~turned for x, _, _ in observables]
+
+
+def _check_width(width: int) -> None:
+    if width > MAX_ENTANGLED_QUBITS:
+        raise InputError(
+            f"the feature map entangles {width} qubits, and exact simulation stops at "
+            f"{MAX_ENTANGLED_QUBITS}; measure it on a device"
+        )
+
+
+def _groups(rotations: Sequence[Rotation]) -> Iterator[tuple[list[int], Sequence[Rotation]]]:
+    """Each set of qubits that no rotation joins to another, with its rotations renumbered from 0."""
+    masks: list[int] = []
+    for x, z, _ in rotations:
+        support = x | z
+        masks = [mask for mask in masks if not mask & support] + [
+            support | sum(m for m in masks if m & support)
+        ]
+    for mask in masks:
+        qubits = [qubit for qubit in range(mask.bit_length()) if mask >> qubit & 1]
+        if len(masks) == 1 and len(qubits) == mask.bit_length():
+            yield qubits, rotations
+            continue
+        members = [r for r in rotations if (r.x | r.z) & mask]
+        yield qubits, [Rotation(_packed(x, qubits), _packed(z, qubits), angle) for x, z, angle in members]
+
+
+def _packed(mask: int, qubits: Sequence[int]) -> int:
+    return sum((mask >> qubit & 1) << position for position, qubit in enumerate(qubits))
+
+
+def _states(width: int, rotations: Sequence[Rotation], rows: np.ndarray) -> np.ndarray:
+    paulis = np.array([(x, z, (x & z).bit_count()) for x, z, _ in rotations], dtype=np.int64)
+    return prepare_states(width, paulis, angle_table([rotation.angle for rotation in rotations], rows))
+
+
+def _group_expectations(states: np.ndarray, parts: Sequence[tuple[int, int]]) -> np.ndarray:
+    """⟨X^x Z^z⟩ for each part (x, z), as (rows, parts)."""
+    real, imaginary = np.hsplit(states, 2)
+    amplitudes, basis = real + 1j * imaginary, np.arange(real.shape[1])
+    found = {
+        (x, z): (amplitudes[:, basis ^ x].conj() * amplitudes) @ (-1.0) ** np.bitwise_count(basis & z)
+        for x, z in set(parts)
+    }
+    return np.column_stack([found[part] for part in parts])
+
+
+def _group_gram(width: int, rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
+    columns = X if Y is None else Y
+    gram = np.empty((len(X), len(columns)))
+    step = min(max(_AMPLITUDES_AT_ONCE >> width, 1), 4096)
+    for first_column in range(0, len(columns), step):
+        right = _states(width, rotations, columns[first_column : first_column + step])
+        for first_row in range(first_column if Y is None else 0, len(X), step):
+            on_diagonal = Y is None and first_row == first_column
+            left = right if on_diagonal else _states(width, rotations, X[first_row : first_row + step])
+            block = gram[first_row : first_row + step, first_column : first_column + step]
+            _fill_overlaps(left, right, block)
+            if Y is None and not on_diagonal:
+                gram[first_column : first_column + step, first_row : first_row + step] = block.T
+    return gram
+
+
+def _fill_overlaps(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    # Real products, since NumPy halves the work of A @ A.T but not of a complex A @ A†.
+    half = left.shape[1] // 2
+    np.square(left @ right.T, out=out)
+    imaginary = left[:, :half] @ right[:, half:].T
+    imaginary -= imaginary.T if left is right else left[:, half:] @ right[:, :half].T
+    out += np.square(imaginary, out=imaginary)
+
+
+_LANES = 16
+
+
+@compiled(fastmath=True, inline="always")
+def turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
+    for lane in range(len(cos)):
+        first, second, turn = u[lane], v[lane], sign * sin[lane]
+        u[lane] = cos[lane] * first - turn * second
+        v[lane] = cos[lane] * second + turn * first
+
+
+@compiled("f8[:, ::1](i8, i8[:, ::1], f8[:, ::1])", fastmath=True, nogil=True)
+def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Each row's state as its real parts, then its imaginary parts; `paulis` holds (x, z, |x & z|)."""
+    rows, size = len(angles), 1 << width
+    states = np.empty((rows, 2 * size))
+    # Rows run side by side in the last axis, so every inner loop is one vector operation.
+    state = np.empty((size, 2, _LANES))
+    cos, sin = np.ones(_LANES), np.zeros(_LANES)
+    for first in range(0, rows, _LANES):
+        lanes = min(_LANES, rows - first)
+        state[0, 0], state[0, 1] = 1.0, 0.0
+        reached = 1  # rotations that reach only the lower qubits see a small state
+        for step in range(len(paulis)):
+            x, z, ys = paulis[step]
+            for lane in range(lanes):
+                cos[lane] = np.cos(angles[first + lane, step] / 2)
+                sin[lane] = np.sin(angles[first + lane, step] / 2)
+            while x >= reached:
+                state[reached : 2 * reached] = 0.0
+                reached *= 2
+            # -i·P sends |b⟩ to ±|b ^ x⟩ if P holds an odd number of Ys, and else to ±i|b ^ x⟩.
+            crossed = 1 - (ys & 1)
+            phase = 1.0 if (ys + 3) & 3 < 2 else -1.0
+            for a in range(reached):
+                b = a ^ x
+                if b < a:
+                    continue
+                parity = a & z
+                for shift in (16, 8, 4, 2, 1):
+                    parity ^= parity >> shift
+                from_a = -phase if parity & 1 else phase
+                # The map from a to b and the one back are minus each other's transpose: plane rotations.
+                turn_plane(state[a, 0], state[b, crossed], cos, sin, from_a)
+                if a != b:
+                    turn_plane(state[a, 1], state[b, 1 - crossed], cos, sin, -from_a if crossed else from_a)
+        state[reached:] = 0.0
+        for start in range(0, size, 64):
+            for lane in range(lanes):
+                for index in range(start, min(start + 64, size)):
+                    states[first + lane, index] = state[index, 0, lane]
+                    states[first + lane, size + index] = state[index, 1, lane]
+    return states

@@ -1,0 +1,63 @@
+"""Two ways to predict rows from a model that was not fitted to them, and how likely their labels then are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qkhw.tasks.classification.platt import (
+    balanced_weights,
+    class_scores,
+    fit_platt,
+    head_targets,
+    negative_log_likelihood,
+)
+from qkhw.tasks.classification.svm import cross_validated_decisions, fit_heads
+from qkhw.tasks.ridge import evidence_share, held_out_predictions, in_blocks
+from qkhw.tasks.rows import stratified_parts
+
+C_GRID = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+_PLATT_FOLDS = 4
+
+
+class HeldOut(NamedTuple):
+    """`predicted` holds the classes given to the rows that `nll` sums over, which are the last ones."""
+
+    nll: float
+    C: float
+    predicted: np.ndarray
+    slope: float
+
+
+def calibrated(decisions: np.ndarray, y: np.ndarray, C: float) -> HeldOut:
+    """Judge decision values that were each made without their own row."""
+    scores = class_scores(decisions)
+    slope, _ = fit_platt(scores, y)
+    return HeldOut(negative_log_likelihood(slope * scores, y), C, scores.argmax(axis=0), slope)
+
+
+def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray, C: float) -> HeldOut:
+    """Predict every group from all the others with a least-squares SVM, for which one factorisation does."""
+    decisions = in_blocks(
+        gram, y, lambda block, rows: leave_one_out_decisions(block, y[rows], classes, C, groups[rows])
+    )
+    held_out = calibrated(decisions, y, C)
+    return held_out._replace(nll=held_out.nll * evidence_share(groups))
+
+
+def leave_one_out_decisions(
+    gram: np.ndarray, y: np.ndarray, classes: int, C: float, groups: np.ndarray
+) -> np.ndarray:
+    return held_out_predictions(gram, head_targets(y, classes), 1 / (C * balanced_weights(y)), groups)
+
+
+def holdout(gram: np.ndarray, y: np.ndarray, classes: int, C: float, *, train: int, seed: int) -> HeldOut:
+    """As published: fit an SVM, and Platt's sigmoid by cross-validation, to the first `train` rows."""
+    known, labels = np.ascontiguousarray(gram[:train, :train]), y[:train]
+    folded = cross_validated_decisions(
+        known, labels, classes, C, stratified_parts(labels, _PLATT_FOLDS, seed)
+    )
+    slope, offsets = fit_platt(class_scores(folded), labels, offsets=True)
+    weights, intercepts = fit_heads(known, labels, classes, C)
+    scores = class_scores(gram[train:, :train] @ weights + intercepts)
+    nll = negative_log_likelihood(slope * scores + offsets, y[train:])
+    return HeldOut(nll, C, scores.argmax(axis=0), slope)

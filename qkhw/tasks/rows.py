@@ -1,0 +1,112 @@
+"""The labelled rows that kernels are scored on and heads are fitted to, and ways to divide them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qkhw.stored import number, numbers, require
+
+_FEWEST_DISTINCT_ROWS = 20
+
+
+class Training(NamedTuple):
+    """The rows that a model is fitted to, unscaled, and the settings of the fit."""
+
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    C: float | None = None
+    seed: int = 0
+
+    def take(self, rows: np.ndarray) -> "Training":
+        return self._replace(X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {name: getattr(self, name).tolist() for name in ("X", "y", "groups")}
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Training":
+        X, groups, C, seed = (
+            numbers(stored["X"], 2),
+            numbers(stored["groups"], 1),
+            stored["C"],
+            stored["seed"],
+        )
+        require(
+            len(X) == len(numbers(stored["y"], 1)) == len(groups),
+            "its training rows and their labels differ in number",
+        )
+        require((C is None or number(C) > 0) and type(seed) is int and seed >= 0, "its C or seed is damaged")
+        return Training(X, np.array(stored["y"]), groups.astype(int), C, seed)
+
+
+@dataclass(frozen=True, eq=False)
+class KnownRows:
+    """`X` holds `train` training rows and then the validation rows, unscaled."""
+
+    X: np.ndarray
+    y: np.ndarray
+    train: int
+    seed: int = 0
+    # Equal for rows that must not be used to predict each other. By default there are none.
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def validation(self) -> slice:
+        """All the rows if there are too few for any to be set apart."""
+        return slice(self.train if self.train < len(self) else 0, None)
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        return distinct_rows(self.X)
+
+    @cached_property
+    def group_codes(self) -> np.ndarray:
+        return group_codes(self.groups, len(self))
+
+    def without_copies(self, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The matrix, labels and groups of the rows that `distinct` keeps."""
+        kept = self.distinct[0]
+        return gram[kept][:, kept] if len(kept) < len(self) else gram, self.y[kept], self.group_codes[kept]
+
+    def training(self, with_validation: bool, C: float | None) -> Training:
+        rows = slice(None if with_validation else self.train)
+        return Training(self.X[rows], self.y[rows], self.group_codes[rows], C, self.seed)
+
+
+def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to keep and, for each row, the position of its stand-in among them.
+
+    A row predicted from its own copy rewards kernels that memorise. Where most rows are copies, though,
+    new rows will be too, and all are kept.
+    """
+    _, kept, stand_in = np.unique(X + 0.0, axis=0, return_index=True, return_inverse=True)
+    if len(kept) == len(X) or len(kept) < max(_FEWEST_DISTINCT_ROWS, len(X) / 3):
+        return np.arange(len(X)), np.arange(len(X))
+    return kept, stand_in
+
+
+def group_codes(groups: np.ndarray | None, rows: int) -> np.ndarray:
+    """The groups numbered from 0; without any, each row is its own."""
+    return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+
+
+def stratified_parts(y: np.ndarray, parts: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """The part that each row falls in. Unlike scikit-learn's splitters, this takes strata of any size.
+
+    Rows are dealt out in the order of `y`, so every part gets an even spread of it.
+    """
+    if groups is not None:
+        _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        part = np.empty(len(y), dtype=int)
+        part[np.sort(firsts)] = stratified_parts(y[np.sort(firsts)], parts, seed)
+        return part[firsts][group_of]
+    order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
+    part = np.empty(len(y), dtype=int)
+    part[order] = np.arange(len(y)) % parts
+    return part
