@@ -29,10 +29,16 @@ def _declared(flags: Sequence[str]) -> list[click.Parameter]:
     from qkhw import options
 
     fields = options.RunSpec.model_fields
-    names = (
-        name for each in flags for name in ([each] if each in fields else getattr(options, each).model_fields)
+    names = dict.fromkeys(
+        name for each in flags for name in ([each] if each in fields else _own_first(getattr(options, each)))
     )
     return [_flag(name, fields[name], flag) for name in names if (flag := options.flag_of(fields[name]))]
+
+
+def _own_first(model: Any) -> list[str]:
+    """Its options, with those that it inherits last."""
+    declared = (name for owner in model.__mro__ for name in vars(owner).get("__annotations__", {}))
+    return [name for name in declared if name in model.model_fields]
 
 
 def _flag(name: str, field: "FieldInfo", flag: Any) -> click.Option:

@@ -13,7 +13,7 @@ from qkhw.options.measuring import KernelOptions, MeasureOptions
 from qkhw.options.search import SearchOptions
 
 
-class RunSpec(MeasureOptions, SearchOptions, KernelOptions, DataOptions):
+class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
     """All the options of a run. docs/running.md, data.md and search.md explain them."""
 
     task: Literal["classification", "regression"] = option(

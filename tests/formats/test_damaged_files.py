@@ -37,12 +37,24 @@ def changed(stored, path, value):
     return stored
 
 
-@pytest.fixture
-def table(qkhw):
+@pytest.fixture(params=[[], ["--kernel", "projected", "--task", "regression"]], ids=["default", "others"])
+def table(qkhw, request):
     X, y = make_blobs(45, 3, centers=3, random_state=0)
     rows = pd.DataFrame(X, columns=["a", "b", "c"]).assign(town=["x", "y"] * 22 + ["x"], label=y)
     rows.to_csv("table.csv", index=False)
-    qkhw("run", "table.csv", "--backend", "exact", "--ensemble", 2, "--qubits", 2, "--reduction", "pca")
+    qkhw(
+        "run",
+        "table.csv",
+        "--backend",
+        "exact",
+        "--ensemble",
+        2,
+        "--qubits",
+        2,
+        "--reduction",
+        "pca",
+        *request.param,
+    )
     qkhw("export", "-o", ".")
     return rows
 
@@ -59,15 +71,19 @@ def test_no_damage_to_a_model_gives_a_traceback_or_a_probability_that_is_no_numb
                 assert "\n" not in str(error)
                 refused.add((path, at))
             else:
-                assert np.allclose(model.task.probabilities(votes.outputs).sum(axis=1), 1), (path, value)
+                assert np.isfinite([*votes.outputs.T, *model.task.details(votes.outputs).values()]).all(), (
+                    path,
+                    value,
+                )
     assert all((path, SPOILT.index(float("inf"))) in refused for path in places(stored))
     needed = [
-        ("classes", 0),
+        ("task",),
         ("members",),
         ("members", 1),
         ("preprocessor", "encoders", 0),
         ("options", "backend"),
     ]
+    needed.append(("classes", 0) if "classes" in stored else ("members", 0, "expectations", 0))
     assert all((path, 0) in refused for path in needed)
 
 

@@ -47,3 +47,15 @@ def test_a_snapshot_finds_the_counts_that_it_gave(qkhw):
     same_run = ["--train", 8, "--validation", 8, "--feature-map", "zz", "--scaling", "unit", "--shots", 64]
     plan = qkhw("plan", "table.csv", "--backend", "snapshot.json", *same_run, "--json")
     assert plan["cached_entries"] == plan["entries"] > 0
+
+
+def test_a_decision_of_a_newer_format_is_refused_in_one_line(qkhw, tmp_path):
+    queued = qkhw("status", "--json")["runs"][-1]["run_id"]
+    with Store(tmp_path) as store:
+        store.runs.save(queued, "effort", b'{"format": 99, "value": {}}')
+    assert "format 99" in qkhw("resume", queued, status=2).stderr.splitlines()[-1]
+
+
+def test_a_run_from_before_groups_exports_a_job_file_that_ignores_ids(qkhw, released_files):
+    qkhw("export", "-o", "out")
+    assert ('group = "none"' in Path("out/job.toml").read_text()) == (released_files == 1)

@@ -1,0 +1,1 @@
+from tests.ibm.conftest import standin  # noqa: F401

@@ -1,0 +1,65 @@
+import copy
+import pickle
+import subprocess
+import sys
+
+import click
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_moons
+
+from qkhw import InputError, QuantumKernelSVC
+from qkhw.cli import cli
+from qkhw.options import RunSpec, flag_of
+
+X, y = make_moons(30, noise=0.1, random_state=0)
+
+
+@pytest.mark.parametrize("command", ["run", "plan", "submit", "study"])
+def test_every_declared_flag_is_offered_and_leaves_a_job_files_value_alone(command):
+    offered = {each.name: each for each in cli.commands[command].get_params(click.Context(cli))}
+    declared = [name for name, field in RunSpec.model_fields.items() if flag_of(field)]
+    assert {"kernel", "gamma", "task", "shots"} <= set(declared) <= set(offered)
+    given = cli.commands[command].make_context(command, ["shots"]).params
+    assert all(given[name] is None for name in declared)
+
+
+def test_the_estimator_has_the_options_with_their_defaults():
+    parameters = QuantumKernelSVC().get_params()
+    own = {"search": None, "backend": "exact", "options": None, "random_state": 0}
+    assert {"kernel", "gamma", "twirling", "refit"} <= parameters.keys()
+    assert (
+        parameters
+        == {name: field.default for name, field in RunSpec.model_fields.items() if name in parameters} | own
+    )
+    with pytest.raises(TypeError, match="kernal"):
+        QuantumKernelSVC(kernal="projected")
+
+
+def test_the_constructor_only_stores_its_arguments_yet_copies_share_one_account():
+    model = QuantumKernelSVC("none", "fake_fez", feature_map="z", shots=16)
+    assert vars(model) == model.get_params()
+    for seed, duplicate in enumerate((clone, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each)))):
+        original = QuantumKernelSVC(**model.get_params() | {"random_state": seed})
+        fitted = duplicate(original).fit(X, y)
+        assert original.total_usage().executions == fitted.usage_.executions > 0
+
+
+def test_a_key_that_became_a_parameter_still_works_in_options():
+    def fitted(**parameters):
+        return QuantumKernelSVC(feature_map="z", **parameters).fit(X, y)
+
+    by_options = fitted(options={"refit": False, "kernel": "projected"})
+    assert (by_options.predict_proba(X) == fitted(refit=False, kernel="projected").predict_proba(X)).all()
+    assert by_options.kernel_["kernel"] == "projected"
+    with pytest.raises(InputError, match="cannot do a regression"):
+        fitted(options={"task": "regression"})
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"), [(["--help"], "pydantic"), (["status"], "pydantic"), (["run", "--help"], "numpy")]
+)
+def test_quick_commands_import_little(words, unwanted):
+    code = f"import sys; from qkhw.cli import cli; cli({words}, standalone_mode=False)"
+    code += f"; assert {unwanted!r} not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
