@@ -7,7 +7,16 @@ import click
 
 from benchmarks.harness import folder_argument
 
-WITH_DATA = ("fixed_map", "budget", "published_search", "commands", "accuracy", "transfer", "papers")
+WITH_DATA = (
+    "fixed_map",
+    "budget",
+    "published_search",
+    "commands",
+    "accuracy",
+    "transfer",
+    "kernels_and_tasks",
+    "papers",
+)
 WITHOUT_DATA = ("mitigation", "grams", "cache", "coverage", "limits", "chaos")
 
 

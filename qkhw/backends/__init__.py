@@ -1,6 +1,12 @@
 """One small interface over simulated devices and IBM's; `qkhw.backends.ibm` imports IBM's client."""
 
-from qkhw.backends.catalog import current_device, describe_backend, open_backend, simulated_device
+from qkhw.backends.catalog import (
+    backend_key,
+    current_device,
+    describe_backend,
+    open_backend,
+    simulated_device,
+)
 from qkhw.backends.interface import (
     Backend,
     BackendDescription,
@@ -29,6 +35,7 @@ __all__ = [
     "Pub",
     "SimulatedBackend",
     "Status",
+    "backend_key",
     "current_device",
     "describe_backend",
     "job_load",

@@ -1,7 +1,7 @@
 """From a backend's name to its description, and to the backend itself. No other module reads the name."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 from qkhw.backends.interface import Backend, BackendDescription
 from qkhw.backends.simulated import SimulatedBackend
@@ -11,35 +11,44 @@ from qkhw.options import MeasureOptions
 
 
 class Provider(NamedTuple):
-    """A kind of backend that has a device."""
+    """A kind of backend that has a device.
 
-    claims: Callable[[str], bool]  # whether a name is one of its own
-    open: Callable[[MeasureOptions, Device | None], Backend]  # given a run's snapshot, if it has one
+    Attributes:
+        claims: Whether a name is one of its own.
+        open: Takes the name, a run's snapshot or None, and its `options` as keywords.
+        options: The attributes of `MeasureOptions` that `open` takes. Runs that agree in them share jobs.
+        remote: As in `BackendDescription`.
+        billed: As in `BackendDescription`.
+    """
+
+    claims: Callable[[str], bool]
+    open: Callable[..., Backend]
+    options: tuple[str, ...]
     remote: bool
     billed: bool
 
 
-def _open_ibm(options: MeasureOptions, snapshot: Device | None) -> Backend:
+def _is_ibms(name: str) -> bool:
+    return name.startswith("ibm_") and not name.endswith(".json")  # a device's snapshot is named after it
+
+
+def _open_ibm(name: str, snapshot: Device | None, twirling: bool | None, decoupling: bool) -> Backend:
     from qkhw.backends.ibm import IbmBackend
 
-    return IbmBackend(options.backend, twirling=bool(options.twirling), decoupling=options.decoupling)
+    return IbmBackend(name, twirling=bool(twirling), decoupling=decoupling)
 
 
-def _open_simulation(options: MeasureOptions, snapshot: Device | None) -> Backend:
-    return SimulatedBackend(snapshot or load_device(options.backend), options.engine, options.simulator_seed)
+def _open_simulation(name: str, snapshot: Device | None, engine: str, simulator_seed: int) -> Backend:
+    return SimulatedBackend(snapshot or load_device(name), engine, simulator_seed)
 
 
 EXACT = "exact"
 # The first to claim a name has it.
 PROVIDERS = {
-    # A snapshot of a real device is named after it, but is a file.
-    "ibm": Provider(
-        lambda name: name.startswith("ibm_") and not name.endswith(".json"),
-        _open_ibm,
-        remote=True,
-        billed=True,
+    "ibm": Provider(_is_ibms, _open_ibm, ("twirling", "decoupling"), remote=True, billed=True),
+    "simulated": Provider(
+        lambda name: True, _open_simulation, ("engine", "simulator_seed"), remote=False, billed=False
     ),
-    "simulated": Provider(lambda name: True, _open_simulation, remote=False, billed=False),
 }
 
 
@@ -53,7 +62,12 @@ def describe_backend(name: str) -> BackendDescription:
 
 def open_backend(options: MeasureOptions, snapshot: Device | None = None) -> Backend:
     """Raises InputError for a wrong name or account, and BackendError if the service is out of reach."""
-    return _provider_of(options.backend).open(options, snapshot)
+    return _provider_of(options.backend).open(options.backend, snapshot, **_settings(options))
+
+
+def backend_key(options: MeasureOptions, snapshot: Device | None) -> Hashable:
+    """Equal if `open_backend` would open the same backend."""
+    return options.backend, snapshot and snapshot.fingerprint, *_settings(options).values()
 
 
 def simulated_device(name: str) -> Device | None:
@@ -70,3 +84,7 @@ def current_device(name: str) -> Device:
 
 def _provider_of(name: str) -> Provider:
     return next(provider for provider in PROVIDERS.values() if provider.claims(name))
+
+
+def _settings(options: MeasureOptions) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in _provider_of(options.backend).options}

@@ -58,7 +58,7 @@ class Counts(NamedTuple):
     outcomes: np.ndarray  # (rows, tiles, outcomes of the program's summary)
     shots: int  # as run, which twirling may round up
     # Every shot of a device, as bytes of shape (rows, shots, bytes). Position p of tile t is bit
-    # t·width + p, counted from the lowest bit of the first byte. A simulator gives None.
+    # t·width + p, counted from the lowest bit of the first byte. A billed backend must give them.
     bits: np.ndarray | None = None
 
 
@@ -114,10 +114,12 @@ class Backend(Protocol):
 
     Calls block, come from several threads and raise only BackendError, whose `Fault` tells the scheduler
     what to do next. Retries, caps and recovery are the scheduler's, so a backend repeats nothing itself.
+    A remote one knows its jobs in any process, and raises Fault.UNKNOWN_JOB for an id that is none of them.
 
     Attributes:
         description: As `describe_backend` gives it for the backend's name.
-        identity: Counts are shared between backends of equal identity. It is part of every cache key.
+        identity: Counts are shared between backends of equal identity. It is part of every cache key,
+            and must differ with every option that changes the counts.
         limits: What a job must keep to, and how long to wait.
     """
 
@@ -132,7 +134,10 @@ class Backend(Protocol):
         """The device seconds left to the account, if it has a limit."""
 
     def submit(self, job: Job) -> str:
-        """Send the job once, and return its id. Raises Fault.UNCERTAIN if it may have been accepted."""
+        """Send the job once, and return its id. A billed backend must not charge beyond its `time_limit`.
+
+        Raises Fault.UNCERTAIN if it may have been accepted, and Fault.OUTDATED if a tile no longer works.
+        """
 
     def find(self, tag: str) -> list[str]:
         """The ids of all accepted jobs with this tag, oldest first."""

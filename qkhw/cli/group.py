@@ -1,5 +1,7 @@
 """The `qkhw` command: how errors, warnings and signals end it."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -11,6 +13,8 @@ import click
 from qkhw.cli.flags import Command
 from qkhw.cli.signals import STOPPED, exit_now, stop_on_signals
 from qkhw.errors import Paused, QkhwError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def say(message: str) -> None:
@@ -64,6 +68,9 @@ def cli() -> None:
 
 def main() -> None:
     stop_on_signals()
+    # The numerical libraries make a million objects that live to the end: collecting them is wasted time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a letter that the console lacks must not cost the result
     try:

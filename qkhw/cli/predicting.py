@@ -34,7 +34,7 @@ def _model(source: str, store: Path | None) -> "Model":
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
 )
-@click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+@click.option("--probabilities", is_flag=True, help="Add each class's probability.")
 @overwrite_option
 @store_option
 @yes_option

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+LARGEST_NUMBER = 1e150  # beyond it, squares overflow
 _MISSING = {"", "?", "na", "n/a", "n.a.", "<na>", "nan", "null"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 # These are gaps among numbers, but real values among words.
-LARGEST_NUMBER = 1e150  # beyond it, squares overflow
 PLACEHOLDERS = {"-", "--", "–", "—", ".", "none", "missing", "unknown"}
 _USUAL_GAPS = dict.fromkeys(["", "?", "NA", "N/A", "n/a", "NULL", "null", "#N/A"], "nan")
 _NAMED_NUMBERS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf, "∞": math.inf}

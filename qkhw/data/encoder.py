@@ -8,14 +8,12 @@ import numpy as np
 
 from qkhw.data.cells import Column, fold
 from qkhw.data.features import Feature, check_numbers
+from qkhw.data.outliers import usual_range
 
 # A value is far if it lies beyond the training range by this share of it; more if the rows were few.
 _MARGIN, _MARGIN_IN_ROWS = 0.25, 8
-# A training value is wild if it lies this many times the range of the others away from them.
-_WILD_GAP = 4
 # Wild values are brought this near, in ranges: they stay apart, in case they mean something.
 _TAMED_GAP = 0.5
-_FEWEST_ROWS_TO_TELL_WILD = 20
 
 
 @dataclass(frozen=True)
@@ -105,27 +103,6 @@ class Encoder:
 
 
 def _tame_range(numbers: np.ndarray) -> tuple[float, float]:
-    """The range, less wild values such as a slipped decimal point or -999 for "missing"."""
-    values, counts = np.unique(numbers, return_counts=True)
-    # Distinct values are counted, since one code for "missing" can fill many cells.
-    most = max(len(values) // 10, 1) if len(numbers) >= _FEWEST_ROWS_TO_TELL_WILD else 0
-    gaps, rows_below = np.diff(values), np.concatenate([[0], np.cumsum(counts)])
-    first, last = 0, len(values) - 1
-    # Only a gap that is wild beside the innermost values can be so beside more.
-    inner = values[max(last - most, 0)] - values[min(most, last)]
-    starts = [0, *(at + 1 for at in np.flatnonzero(gaps[:most] > _WILD_GAP * inner))]
-    ends = [last, *(last - 1 - at for at in np.flatnonzero(gaps[::-1][:most] > _WILD_GAP * inner))]
-    for start in starts:
-        for end in ends:
-            span = values[end] - values[start]
-            below = values[start] - values[start - 1] if start else np.inf
-            above = values[end + 1] - values[end] if end < len(values) - 1 else np.inf
-            holds_most = 2 * (rows_below[end + 1] - rows_below[start]) > len(numbers)
-            if (
-                holds_most
-                and 0 < span < values[last] - values[first]
-                and min(below, above) > _WILD_GAP * span
-            ):
-                first, last = start, end
-    room = _TAMED_GAP * (values[last] - values[first])
-    return float(max(values[0], values[first] - room)), float(min(values[-1], values[last] + room))
+    low, high = usual_range(numbers)
+    room = _TAMED_GAP * (high - low)
+    return float(max(numbers.min(), low - room)), float(min(numbers.max(), high + room))

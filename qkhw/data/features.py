@@ -17,6 +17,8 @@ from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
 _ID, _LABEL_AGAIN = "row id", "a second copy of the label"
+# In `Labels.agreement_with`: what a change of unit and rounding leave, and what is worth a note.
+_AGREEMENT_OF_A_COPY, _HIGH_AGREEMENT = 0.9995, 0.995
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ def choose_columns(
         feature = _typed(table, at)
         values = feature.values
         objection = _objection(feature, values, labels, table)
+        if wanted is None and (ambiguity := _ambiguity(feature, values, labels, objection)):
+            if len(positions) > 1:
+                raise InputError(f"{feature.name!r} {ambiguity}; list the columns to use with --features.")
+            objection = None
         if objection and wanted is None:
             left_out.append(f"{feature.name} ({objection})")
             continue
@@ -173,8 +179,20 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     return _ID if is_counter or (is_first and (is_rising or is_code)) else None
 
 
+def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:
+    """For a column that is either the best feature or a leak, where a wrong guess ruins the result."""
+    if objection is None and labels.agreement_with(values) > _AGREEMENT_OF_A_COPY:
+        return "gives the label by itself, as a second copy of it would"
+    is_id_by_its_numbers = objection == _ID and not (
+        feature.is_text or feature.repeats or is_named_as_id(feature.name, values, False)
+    )
+    if is_id_by_its_numbers and labels.varies_smoothly_with(values):
+        return "counts up like a row id, yet the label follows it"
+    return None
+
+
 def _doubt(feature: Feature, values: pd.Series, labels: Labels) -> str | None:
-    if divides_label(values, labels.bands):
+    if divides_label(values, labels.bands) or labels.agreement_with(values) > _HIGH_AGREEMENT:
         return "which alone gives the label, so check that it is known beforehand"
     if not feature.is_text and _could_be_id(values.to_numpy()):
         return "whole numbers that hardly repeat, like an id"

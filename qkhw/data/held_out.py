@@ -134,7 +134,12 @@ def _read(path: Path, options: DataOptions, training: Table, preprocessor: Prepr
     known_names = preprocessor.columns if preprocessor.has_header else ()
     source = open_source(path, options.model_copy(update={"sheet": None}), known_names, preprocessor.decimal)
     if source.has_header and preprocessor.has_header:
-        return read_table(source, find_column(training.source.columns[training.label_at], source))
+        label = training.source.columns[training.label_at]
+        if (at := match_name(label, source.columns)) is None:
+            raise InputError(
+                f"{source.name} has no column {label!r} of labels; add it, or use `qkhw predict`."
+            )
+        return read_table(source, at)
     if len(source.columns) != preprocessor.table_width:
         raise InputError(
             f"{source.name} has {counted(len(source.columns), 'column')}; give it the "

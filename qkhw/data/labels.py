@@ -39,9 +39,21 @@ class Labels(ABC):
         """A few codes that are equal for alike labels, by which ids are found and features are ranked."""
         return self.strata
 
-    @abstractmethod
     def is_copied_by(self, values: pd.Series) -> bool:
-        """Whether a column, indexed by row, is the label again in other words or units."""
+        """Whether a column, indexed by row, is surely the label again in other words."""
+        return False
+
+    def agreement_with(self, values: pd.Series) -> float:
+        """How nearly a column has the labels' own order, from 0 to 1; 0 if they have none."""
+        return 0.0
+
+    def varies_smoothly_with(self, values: pd.Series) -> bool:
+        """Whether rows that are neighbours in this column have alike labels, as in a sweep."""
+        return False
+
+    def check_test(self, tested: np.ndarray, allow_unfamiliar: bool) -> None:
+        """Raises InputError if these values of `y` cannot test a model of these labels."""
+        return
 
     @property
     def counts(self) -> tuple[int, ...]:

@@ -78,9 +78,11 @@ def prepare(
         sample = held_out[sample_rows(pool.labels.strata[held_out], max_test_rows, options.seed)]
         notes.append(f"Testing on a stratified sample of {len(sample):,} of the {len(held_out):,} test rows.")
         held_out = sample
-    test, familiarity = _rows(preprocessor, pool, held_out), _familiarity(preprocessor, pool, held_out)
     # Rows drawn at random from the training table differ from its other rows only by chance.
-    if (options.test is not None or options.split == "ordered") and not options.allow_unfamiliar:
+    is_set_apart = options.test is not None or options.split == "ordered"
+    labels.take(split.known).check_test(pool.labels.y[held_out], options.allow_unfamiliar or not is_set_apart)
+    test, familiarity = _rows(preprocessor, pool, held_out), _familiarity(preprocessor, pool, held_out)
+    if is_set_apart and not options.allow_unfamiliar:
         familiarity.check("The test rows")
     notes += familiarity.notes("test", with_empty=options.test is not None)
 

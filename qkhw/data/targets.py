@@ -6,15 +6,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from qkhw.data.cells import LARGEST_NUMBER, is_number
+from qkhw.data.cells import LARGEST_NUMBER, is_number, resembles_number
 from qkhw.data.labels import Labels, unlabelled_note
+from qkhw.data.leaks import is_named_as_id
+from qkhw.data.outliers import is_code, usual_range
 from qkhw.data.table import Table
+from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
 _FEWEST_ROWS = 10
 _BANDS = 4
-# A change of unit, then rounding, leaves this much of a correlation.
-_CORRELATION_OF_A_COPY = 0.9999
+_SMOOTH_CORRELATION = 0.5
 
 
 class Targets(Labels):
@@ -22,23 +24,18 @@ class Targets(Labels):
 
     @classmethod
     def read(cls, table: Table, *, label_was_given: bool) -> tuple[Self, list[str]]:
-        name, targets = table.source.columns[table.label_at], cls._of(table)
-        y = targets.y[targets.strata >= 0]
-        if len(y) < _FEWEST_ROWS:
-            raise InputError(
-                f"The label column {name!r} has {len(y)} numbers, and a regression needs {_FEWEST_ROWS}."
-            )
-        if np.ptp(y) <= 1e-13 * np.abs(y).max():
-            raise InputError(
-                f"The label column {name!r} is {y[0]:g} in every row; choose another with --label."
-            )
-        notes = [] if label_was_given else [f"The label is the last column, {name!r}."]
-        if len(np.unique(y)) == 2:
+        name, y = table.source.columns[table.label_at], _numbers(table)
+        if problem := _why_unusable(name, y[~np.isnan(y)], label_was_given):
+            raise InputError(f"The label column {name!r} {problem}.")
+        targets, notes = cls._without_codes(table, y, y[~np.isnan(y)])
+        if len(np.unique(targets.y[targets.strata >= 0])) == 2:
             notes.append(f"{name!r} has only two values; if they are classes, leave out --task regression.")
-        return targets, notes + unlabelled_note(table, np.flatnonzero(targets.strata < 0))
+        chosen = [] if label_was_given else [f"The label is the last column, {name!r}."]
+        return targets, [*chosen, *unlabelled_note(table, np.flatnonzero(np.isnan(y))), *notes]
 
     def of_test_file(self, table: Table) -> Self:
-        return self._of(table)
+        y = _numbers(table)
+        return self._without_codes(table, y, np.concatenate([self.y, y[~np.isnan(y)]]))[0]
 
     @cached_property
     def bands(self) -> np.ndarray:
@@ -46,30 +43,86 @@ class Targets(Labels):
         below = np.searchsorted(np.sort(self.y), self.y)
         return np.unique(below * _BANDS // len(self.y), return_inverse=True)[1]
 
-    def is_copied_by(self, values: pd.Series) -> bool:
-        if values.dtype.kind != "f" or len(values) < _FEWEST_ROWS:
-            return False
+    def agreement_with(self, values: pd.Series) -> float:
+        """By rank, which finds a logarithm of the label too, and which no single row can sway."""
         y = pd.Series(self.y[values.index], values.index)
-        # By rank too, which finds a logarithm of the label. Few rows can share an order by chance.
-        methods = ("pearson", "spearman") if values.nunique() >= 3 * _FEWEST_ROWS else ("pearson",)
-        return y.nunique() > 1 and any(abs(values.corr(y, each)) > _CORRELATION_OF_A_COPY for each in methods)
+        if values.dtype.kind != "f" or len(y) < _FEWEST_ROWS or min(y.nunique(), values.nunique()) < 2:
+            return 0.0
+        return abs(values.rank().corr(y.rank()))
+
+    def varies_smoothly_with(self, values: pd.Series) -> bool:
+        in_order = pd.Series(self.y[values.sort_values().index]).rank()
+        can_tell = min(in_order[1:].nunique(), in_order[:-1].nunique()) > 1
+        return can_tell and in_order.autocorr() > max(_SMOOTH_CORRELATION, 3 / len(values) ** 0.5)
+
+    def check_test(self, tested: np.ndarray, allow_unfamiliar: bool) -> None:
+        if not np.ptp(tested):
+            raise InputError(
+                f"The label is {tested[0] + 0.0:g} throughout the {counted(len(tested), 'test row')}; "
+                "leave more rows for the test, or use `qkhw predict` for rows without labels."
+            )
+        low, high = self.y.min(), self.y.max()
+        far = (tested < 2 * low - high) | (tested > 2 * high - low)
+        if 2 * far.sum() > len(tested) and not allow_unfamiliar:
+            raise InputError(
+                f"The test rows' label is far outside {low:g} to {high:g} in {far.sum():,} of "
+                f"{len(tested):,} rows (such as {tested[far][0]:g}). "
+                "Check the units, or give --allow-unfamiliar."
+            )
 
     @classmethod
-    def _of(cls, table: Table) -> Self:
-        name, column = table.source.columns[table.label_at], table.columns[table.label_at]
-        words, has_number = column.word_rows(), ~np.isnan(column.numbers)
-        for row in words[:1]:
-            word = table.labels[row][:40]
-            if is_number(word):
-                fix = "check the decimal mark (--decimal)"
-            elif len(words) > has_number.sum():
-                fix = "give a column of numbers with --label, or leave out --task regression for classes"
-            else:
-                fix = "write a plain number, or empty the cell"
-            raise InputError(f"Line {table.lines[row]} has {word!r} in the label column {name!r}; {fix}.")
-        for row in np.flatnonzero(np.abs(column.numbers) > LARGEST_NUMBER)[:1]:
-            raise InputError(
-                f"Line {table.lines[row]} has {column.numbers[row]:g} in the label column {name!r}; "
-                "write a finite number of ordinary size, or empty the cell."
+    def _without_codes(cls, table: Table, y: np.ndarray, peers: np.ndarray) -> tuple[Self, list[str]]:
+        """A wild value that is written like a code for "missing" is one. Any other may be true, and stays."""
+        low, high = usual_range(peers)
+        wild = np.flatnonzero((y < low) | (y > high))
+        codes = [row for row in wild if is_code(y[row])]
+        others = sorted(set(wild) - set(codes))
+        strata = np.where(np.isnan(y), -1, 0)
+        strata[codes] = -1
+
+        def where(rows: list[int]) -> str:
+            return listing((f"{y[row]:g} on line {table.lines[row]}" for row in rows), 4)
+
+        notes = []
+        if codes:
+            notes.append(
+                f"Dropped {counted(len(codes), 'row')} whose label is a code for missing: {where(codes)}."
             )
-        return cls(column.numbers, np.where(has_number, 0, -1))
+        if others:
+            notes.append(
+                f"Some labels lie far from all the others, and will dominate the fit: {where(others)}."
+            )
+        return cls(y, strata), notes
+
+
+def _numbers(table: Table) -> np.ndarray:
+    """NaN where the label is missing."""
+    name, column = table.source.columns[table.label_at], table.columns[table.label_at]
+    words = column.word_rows()
+    for row in words[:1]:
+        word = table.labels[row][:40]
+        if is_number(word):
+            fix = "check the decimal mark (--decimal)"
+        elif resembles_number(word) or 2 * len(words) < len(table.labels):
+            fix = "write a plain number without a unit or sign of currency, or empty the cell"
+        else:
+            fix = "give a column of numbers with --label, or leave out --task regression for classes"
+        raise InputError(f"Line {table.lines[row]} has {word!r} in the label column {name!r}; {fix}.")
+    for row in np.flatnonzero(np.abs(column.numbers) > LARGEST_NUMBER)[:1]:
+        raise InputError(
+            f"Line {table.lines[row]} has {column.numbers[row]:g} in the label column {name!r}; "
+            f"write a number within ±{LARGEST_NUMBER:g}, or empty the cell."
+        )
+    return column.numbers
+
+
+def _why_unusable(name: str, y: np.ndarray, was_given: bool) -> str | None:
+    if len(y) < _FEWEST_ROWS:
+        return f"has {len(y)} numbers, and a regression needs {_FEWEST_ROWS}"
+    if np.ptp(y) <= 1e-13 * np.abs(y).max():
+        return f"is {y[0]:g} in every row; choose another with --label"
+    if np.ptp(y) < 1 / LARGEST_NUMBER:
+        return f"varies by less than {1 / LARGEST_NUMBER:g}; write it in a smaller unit"
+    if not was_given and np.array_equal(y, y.round()) and is_named_as_id(name, pd.Series(y), is_text=False):
+        return "looks like an id; name the column to predict with --label"
+    return None

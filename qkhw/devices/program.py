@@ -44,7 +44,7 @@ class Program:
     A row names the input that fills each section's slots, so N inputs can make N² rows at no cost in memory.
 
     Attributes:
-        sections: In the order in which they run.
+        sections: In the order in which they run. All have the same slots.
         shape: How the tile's positions must be coupled.
         summary: The counts that are wanted. A device's full outcomes are kept beside them.
         label: Says in an export what was measured.
@@ -59,6 +59,10 @@ class Program:
     _native: dict[Any, tuple[tuple[Op, ...], ...]] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
+
+    def __post_init__(self) -> None:
+        if any(section.angles != self.angles for section in self.sections[1:]):
+            raise ValueError("the sections of a program share one table of angles, so their slots must agree")
 
     def __hash__(self) -> int:
         return self._hash
@@ -85,8 +89,13 @@ class Program:
 
     @cached_property
     def undoes_itself(self) -> bool:
-        """Whether a row with one input throughout must read all zeros, and so can check a tile."""
+        """Whether it is one section and then its inverse."""
         return self.sections[1:] == (self.sections[0]._replace(is_inverted=True),)
+
+    @property
+    def has_check_rows(self) -> bool:
+        """Whether a row with one input throughout must give the first outcome, and so can check a tile."""
+        return self.undoes_itself and self.summary is Summary.LONE_ONES
 
     @property
     def costed_sections(self) -> tuple[int, ...]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import ConfigDict
 from qiskit import QuantumCircuit
-from threadpoolctl import threadpool_limits
 
 from qkhw.backends import describe_backend, simulated_device
 from qkhw.errors import InputError
@@ -20,12 +20,13 @@ from qkhw.options import KernelOptions, MeasureOptions, validated
 from qkhw.runs.executor import check_matrix
 from qkhw.runs.measuring import measure
 from qkhw.store import Usage
+from qkhw.threads import one_blas_thread
 
 DEFAULT_SHOTS = 1024
 
 
 class _Options(KernelOptions, MeasureOptions):
-    pass
+    model_config = ConfigDict(defer_build=False)  # on import, and so not within the first call
 
 
 class QuantumKernel:
@@ -68,10 +69,10 @@ class QuantumKernel:
         Without Y it is a symmetric, positive semidefinite training matrix.
         """
         gram = self.estimate(X, Y)
-        if describe_backend(self.options.backend).exact or gram.expectations is not None:
+        if describe_backend(self.options.backend).exact:
             return gram.values
         values = gram.values.clip(0, 1)
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             return repaired(values).matrix if Y is None else values
 
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
@@ -110,13 +111,13 @@ class QuantumKernel:
         return gram
 
     def expectations(self, X: ArrayLike) -> np.ndarray:
-        """⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of the circuit's own qubits, mitigated, as (rows, qubits, 3).
+        """What the kernel finds of the circuit's own qubits, mitigated: ⟨X⟩, ⟨Y⟩, ⟨Z⟩ as (rows, qubits, 3).
 
         Raises InputError, before anything is bought, for a kernel that measures rows in pairs.
         """
         if self._kernel.measures_pairs:
             others = " or ".join(
-                f"kernel={name!r}" for name, each in KERNELS.items() if not each.measures_pairs
+                f"kernel={name!r}" for name, each in KERNELS.items() if each.values_per_qubit
             )
             raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
         rows = self._rows(X)

@@ -20,7 +20,7 @@ def kernel_of(options: KernelOptions) -> Kernel:
         owners = [each.name for each in KERNELS.values() if name in {field.name for field in fields(each)}]
         if options.kernel not in owners:
             raise InputError(
-                f"the {options.kernel} kernel has no {name}; leave it out, or choose the {owners[0]} kernel"
+                f"the {options.kernel} kernel has no {name}; leave it out, or choose {' or '.join(owners)}"
             )
     return KERNELS[options.kernel](**settings)
 

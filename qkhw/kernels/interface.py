@@ -20,6 +20,7 @@ from qkhw.scheduler import Coverage, Request
 
 # Below this share of the signal, no correction can be trusted: real noise is not uniform.
 LEAST_SURVIVAL = 0.2
+_STANDARD_ERRORS = 3
 
 
 class GramRequest(NamedTuple):
@@ -45,7 +46,8 @@ class Gram:
         raw: The values before mitigation.
         expected_diagonal: The diagonal of `raw`, as calibration predicted it for the tiles used.
         shots: The mean for a measured entry, which the cache can take above what was asked.
-        expectations: What was found of each row, as (rows, qubits, 3), if the kernel measures rows singly.
+        expectations: If the kernel measures rows singly, what it found of each qubit of each row, as
+            (rows, qubits, values).
     """
 
     values: np.ndarray
@@ -76,7 +78,7 @@ class Measurement(Protocol):
 
     @property
     def requests(self) -> Sequence[Request]:
-        """What to buy. The meter adds the noise scales, the tiles and twirling."""
+        """What to buy, if anything. The meter adds the noise scales, the tiles and twirling."""
 
     def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
         """From the counts of each request, at each of the mitigation's noise scales."""
@@ -118,20 +120,27 @@ class UsualShots(NamedTuple):
 class Kernel(ABC):
     """A way to compare the states of two rows. Its fields are its settings, named as in `KernelOptions`.
 
+    Its exact matrices must be symmetric and positive semidefinite, with ones on the diagonal.
+
     Attributes:
         name: Its value of the option `kernel`.
         formula: Its definition in one line of ASCII, for reports and exports.
         mitigations: Those of `MITIGATIONS` that it can use.
         usual_shots: What a run spends by default.
-        measures_pairs: Whether a row costs shots for every column. If not, each `Gram` has `expectations`,
-            and a model keeps those of its training rows.
+        values_per_qubit: If rows are measured singly, how many `expectations` a `Gram` has for each qubit.
+            A model keeps those of its training rows, and gives them as `column_expectations`.
     """
 
     name: ClassVar[str]
     formula: ClassVar[str]
     mitigations: ClassVar[tuple[str, ...]]
     usual_shots: ClassVar[UsualShots]
-    measures_pairs: ClassVar[bool]
+    values_per_qubit: ClassVar[int] = 0
+
+    @property
+    def measures_pairs(self) -> bool:
+        """Whether a row costs shots for every column."""
+        return not self.values_per_qubit
 
     @abstractmethod
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
@@ -176,12 +185,17 @@ class Kernel(ABC):
         """The positive semidefinite matrix to train on. By default the values are that already."""
         return Repaired(gram.values, None)
 
+    def tells_rows_apart(self, pilot: Gram) -> bool:
+        """From a few rows of a map too wide to forecast. By default, if any entry is clear of zero."""
+        between_rows = (pilot.errors > 0) & (pilot.values < 1)
+        return bool((pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any())
+
     def variants(self) -> Sequence[Kernel]:
-        """Itself with each value worth trying of the settings left open. They share their counts."""
+        """Itself with each value worth trying of the open settings, for a fixed map. They share counts."""
         return (self,)
 
     def settings(self) -> dict[str, Any]:
-        """As they are used, by the names of their options."""
+        """As they are used, so with no None, by the names of their options."""
         return asdict(self)
 
     def mitigation(self, options: MeasureOptions) -> Mitigation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Angle:
     terms: tuple[tuple[Monomial, float], ...] = ()
 
     @staticmethod
+    @lru_cache(maxsize=1024)
     def feature(index: int) -> Angle:
         return Angle((((int(index),), 1.0),))
 
@@ -50,7 +51,7 @@ class Angle:
 
     def __mul__(self, other: Angle | float) -> Angle:
         return _collect(
-            (tuple(sorted(mine + theirs, key=_spelled_factor)), a * b)
+            (tuple(sorted(mine + theirs, key=_spelled_factor)) if mine and theirs else mine + theirs, a * b)
             for mine, a in self.terms
             for theirs, b in _as_angle(other).terms
         )
@@ -123,6 +124,7 @@ def spelled(angle: Angle) -> str:
     return f"Angle(terms={spelled_tuple(terms)})"
 
 
+@lru_cache(maxsize=4096)
 def spelled_monomial(monomial: Monomial) -> str:
     return spelled_tuple([_spelled_factor(factor) for factor in monomial])
 

@@ -32,7 +32,7 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
     probe = 0.3 + 0.4 / np.arange(1.1, len(features) + 1)
     with np.errstate(all="ignore"):
         found = angle.evaluate(probe)
-    if np.isfinite(found):
+    if math.isfinite(found):
         expected = value.bind_all({parameter: float(probe[features[parameter]]) for parameter in names})
         if abs(found - expected) > 1e-9 * (1 + abs(expected)):
             raise InputError(f"the angle {value} is ambiguous as Qiskit writes it; spell it more simply")

@@ -1,5 +1,7 @@
 """The gates that feature maps are made of."""
 
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from qkhw.maps.angle import Angle
@@ -20,7 +22,12 @@ class Gate(NamedTuple):
         return self.angle is not None and bool(self.angle.features)
 
     @property
-    def axes(self) -> dict[int, str]:
+    def axes(self) -> Mapping[int, str]:
         """For each qubit, the operator that the gate commutes with there."""
-        letters = {"h": "h", "cx": "zx", "cz": "zz"}.get(self.name) or self.name[1:]
-        return dict(zip(self.qubits, letters, strict=True))
+        return _axes(self.name, self.qubits)
+
+
+@lru_cache(maxsize=8192)  # a search asks about the same few gates a million times
+def _axes(name: str, qubits: tuple[int, ...]) -> Mapping[int, str]:
+    letters = {"h": "h", "cx": "zx", "cz": "zz"}.get(name) or name[1:]
+    return dict(zip(qubits, letters, strict=True))

@@ -1,6 +1,7 @@
 """Removing the gates of a circuit that cannot change its state."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
 from qkhw.maps.gate import Gate
 
@@ -17,27 +18,35 @@ def simplify(gates: Sequence[Gate], further: Callable[[list[Gate]], list[Gate]] 
         gates = fewer
 
 
-def _commute(a: dict[int, str], b: dict[int, str]) -> bool:
-    return all(b.get(qubit, axis) == axis for qubit, axis in a.items())
-
-
 def _merged(gates: Sequence[Gate]) -> list[Gate]:
-    kept: list[tuple[Gate, dict[int, str]]] = []
-    for gate in gates:
-        axes, twin = gate.axes, None
-        for position in reversed(range(len(kept))):
-            earlier, earlier_axes = kept[position]
-            if earlier_axes == axes and (earlier.angle is None) == (gate.angle is None):
-                twin = position
-            if twin is not None or not _commute(axes, earlier_axes):
-                break
-        if twin is None:
-            kept.append((gate, axes))
-        elif gate.angle is not None and earlier.angle is not None:
-            kept[twin] = (earlier._replace(angle=earlier.angle + gate.angle), axes)
+    kept: dict[int, Gate] = {}
+    on_qubit: dict[int, list[int]] = defaultdict(list)  # the keys of the kept gates there, in order
+
+    def twin_of(gate: Gate, axes: Mapping[int, str]) -> int | None:
+        """The latest gate of its kind that it can be moved back to."""
+        blocked_at, twin = -1, None
+        for qubit, axis in axes.items():
+            for at in reversed(on_qubit[qubit]):
+                earlier = kept[at].axes
+                if earlier == axes and (kept[at].angle is None) == (gate.angle is None):
+                    twin = at
+                    break
+                if earlier[qubit] != axis:
+                    blocked_at = max(blocked_at, at)
+                    break
+        return twin if twin is not None and twin > blocked_at else None
+
+    for position, gate in enumerate(gates):
+        if (twin := twin_of(gate, gate.axes)) is None:
+            kept[position] = gate
+            for qubit in gate.qubits:
+                on_qubit[qubit].append(position)
+        elif gate.angle is not None and (angle := kept[twin].angle) is not None:
+            kept[twin] = kept[twin]._replace(angle=angle + gate.angle)
         else:
-            del kept[twin]
-    return [gate for gate, _ in kept if gate.angle is None or gate.angle]
+            for qubit in kept.pop(twin).qubits:
+                on_qubit[qubit].remove(twin)
+    return [gate for gate in kept.values() if gate.angle is None or gate.angle]
 
 
 def _without_idle(gates: Sequence[Gate]) -> list[Gate]:

@@ -32,7 +32,7 @@ def print_study(result: Json) -> None:
     rows = [
         {
             column: str(row["value"]),
-            "balanced accuracy": _with_band(row, "balanced_accuracy", 3),
+            result["metric_name"]: _with_band(row, result["metric"], 3),
             "Gram error": _with_band(row, "gram_error", 4),
             **({} if column == "shots" else {"shots": row["shots"]}),
             "executions": row["executions"],
@@ -41,7 +41,7 @@ def print_study(result: Json) -> None:
         for row in result["table"]
     ]
     references = [
-        {column: name, "balanced accuracy": _with_band(result[key], "balanced_accuracy", 3)}
+        {column: name, result["metric_name"]: _with_band(result[key], result["metric"], 3)}
         for key, name in (("exact", "exact kernel"), ("rbf", "tuned RBF"))
     ]
     print_table([*rows, *(dict.fromkeys(rows[0]) | each for each in references)])
@@ -50,7 +50,7 @@ def print_study(result: Json) -> None:
 
 def write_study(result: Json, folder: Path) -> None:
     column = SWEEPS[result["study"]].column
-    references = {f"{key}_balanced_accuracy": result[key]["balanced_accuracy"] for key in ("exact", "rbf")}
+    references = {f"{key}_{result['metric']}": result[key][result["metric"]] for key in ("exact", "rbf")}
     files = [folder / name for name in STUDY_FILES]
     _write_rows(files[0], column, [row | references for row in result["table"]])
     _write_rows(files[1], column, result["cells"])
@@ -63,17 +63,17 @@ def draw_study(result: Json) -> Figure:
     figure = Figure(figsize=(13, 4.6), layout="constrained")
     accuracy, error, cost = figure.subplots(1, 3, sharex=True)
     places = _lay_out_values(result, [accuracy, error, cost])
-    _draw_means(accuracy, result, places, "balanced_accuracy", "Balanced test accuracy")
+    _draw_means(accuracy, result, places, result["metric"], f"Test {result['metric_name']}")
     _draw_means(error, result, places, "gram_error", "Gram error (RMS against exact)")
     _draw_means(cost, result, places, "qpu_seconds", "Device time (s, estimated)")
     for key, name, colour, dashes in (
         ("exact", "exact kernel", _EXACT, "--"),
         ("rbf", "tuned RBF", _RBF, ":"),
     ):
-        accuracy.axhline(result[key]["balanced_accuracy"], color=colour, linestyle=dashes, label=name)
-    if (low := result["exact"]["balanced_accuracy_low"]) is not None:
+        accuracy.axhline(result[key][result["metric"]], color=colour, linestyle=dashes, label=name)
+    if (low := result["exact"][f"{result['metric']}_low"]) is not None:
         accuracy.axhspan(
-            low, result["exact"]["balanced_accuracy_high"], color=_EXACT, alpha=0.08, linewidth=0
+            low, result["exact"][f"{result['metric']}_high"], color=_EXACT, alpha=0.08, linewidth=0
         )
     for axes in (error, cost):
         if result["study"] == "shots":
@@ -111,7 +111,7 @@ def _lay_out_values(result: Json, panels: Sequence[Axes]) -> dict[Any, float]:
 
 
 def _draw_means(axes: Axes, result: Json, places: dict[Any, float], name: str, label: str) -> None:
-    x, in_legend = list(places.values()), name == "balanced_accuracy"
+    x, in_legend = list(places.values()), name == result["metric"]
     mean, low, high = (
         np.array([row.get(name + suffix) for row in result["table"]], dtype=float)
         for suffix in ("", "_low", "_high")

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from qkhw.data.wording import counted
 from qkhw.maps.drawing import drawn
 from qkhw.report.tables import console, print_facts, print_table
 
@@ -32,7 +33,7 @@ def print_result(run: "FinishedRun") -> None:
     facts = {
         "Inputs": f"{_inputs(data['features'])} (scaling: {model['scaling']})",
         "Kernel": ", ".join([winner.kernel.name, *(f"{name} = {value}" for name, value in settings)]),
-        "Circuit": f"{FOUND_BY[model['search']]}, {model['qubits']} qubits, "
+        "Circuit": f"{FOUND_BY[model['search']]}, {counted(model['qubits'], 'qubit')}, "
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
         "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, "
@@ -58,7 +59,7 @@ def print_result(run: "FinishedRun") -> None:
     print_table([{"": name} | _test_row(data["classes"], each) for name, each in scores.items()])
     if len(front := result["search"]["trade_off"]) > 1:
         out.print(
-            f"\nAccuracy against cost, on validation rows ({result['search']['scored']:,} candidates)",
+            f"\n{quality} against cost, on validation rows ({result['search']['scored']:,} candidates)",
             style="bold",
         )
         print_table([_trade_off_row(point, task.headline) for point in front[-_MOST_TRADE_OFFS:]])
@@ -87,7 +88,7 @@ def _price(figures: dict[str, Any]) -> str:
 def spending(usage: dict[str, Any], simulated: bool) -> str:
     seconds = f"{usage['qpu_seconds']:,.1f} s of device time" + (" (estimated)" if simulated else "")
     cached = f"; {usage['cached_entries']:,} entries from the cache" if usage["cached_entries"] else ""
-    return f"{usage['jobs']} jobs, {usage['executions']:,} executions, {seconds}{cached}"
+    return f"{counted(usage['jobs'], 'job')}, {usage['executions']:,} executions, {seconds}{cached}"
 
 
 def _inputs(features: list[str]) -> str:

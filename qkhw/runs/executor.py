@@ -8,10 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from math import ceil
 
-from threadpoolctl import threadpool_limits
-
 from qkhw import limits
-from qkhw.backends import BackendError, describe_backend, open_backend
+from qkhw.backends import BackendError, backend_key, describe_backend, open_backend
 from qkhw.budget import Budget
 from qkhw.devices import Device
 from qkhw.errors import Paused
@@ -19,6 +17,7 @@ from qkhw.kernels import DeviceMeter, Meter, Price, Progress, Rehearsal
 from qkhw.options import MeasureOptions
 from qkhw.scheduler import Scheduler
 from qkhw.store import RunRecord, Store
+from qkhw.threads import one_blas_thread
 
 # Shown a price and the cap that would follow from it, says whether to go ahead.
 Approval = Callable[[Price, Budget], bool]
@@ -90,8 +89,7 @@ class ExecutorPool(ExitStack):
         self.store, self._gather = store, gather
         self._schedulers: dict[object, Scheduler] = {}
         self._opening = threading.Lock()
-        # Thousands of small products: threads that share one only wait for each other.
-        self.enter_context(threadpool_limits(1, "blas"))
+        self.enter_context(one_blas_thread())
 
     def open(
         self, options: MeasureOptions, snapshot: Device | None = None, run: RunRecord | None = None
@@ -99,10 +97,7 @@ class ExecutorPool(ExitStack):
         """None stands for `exact`, which needs no executor."""
         if (description := describe_backend(options.backend)).exact:
             return None
-        if description.remote:
-            key: tuple[object, ...] = (options.backend, options.twirling, options.decoupling)
-        else:
-            key = (options.backend, snapshot and snapshot.fingerprint, options.engine, options.simulator_seed)
+        key = backend_key(options, snapshot)
         with self._opening:
             if key not in self._schedulers:
                 try:

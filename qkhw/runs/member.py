@@ -44,6 +44,8 @@ class Member(NamedTuple):
         )
         require(min(weight, noise) >= 0 and shots > 0, "a member's weight, shots or noise is out of range")
         expectations = None if stored["expectations"] is None else numbers(stored["expectations"], 3)
-        shape = None if candidate.kernel.measures_pairs else (len(columns), feature_map.qubits, 3)
+        shape = None
+        if not candidate.kernel.measures_pairs:
+            shape = (len(columns), feature_map.qubits, candidate.kernel.values_per_qubit)
         require(getattr(expectations, "shape", None) == shape, "its expectation values do not fit its kernel")
         return Member(candidate, head, columns, weight, shots, noise, expectations)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from qkhw.backends import describe_backend
 from qkhw.devices import Device
@@ -20,6 +19,7 @@ from qkhw.options import MeasureOptions
 from qkhw.runs.member import Member
 from qkhw.runs.model import Model
 from qkhw.tasks import Head
+from qkhw.threads import one_blas_thread
 
 # Multiples of the shots that a run on a device gives a new row.
 _MULTIPLES = (1, 2, 4, 8)
@@ -44,7 +44,7 @@ class Predictor:
     def on(self, device: Device | None, tell: Callable[[str], None]) -> Model:
         """The model to use there. Raises InputError if the noise would ruin its predictions."""
         if (key := device.fingerprint if device else "") not in self._fitted:
-            with threadpool_limits(1, "blas"):
+            with one_blas_thread():
                 self._fitted[key] = self._suited(device, tell)
         return self._fitted[key]
 
@@ -150,7 +150,7 @@ class _Refit:
                 weights**2
             ).sum(axis=0)
         labels = self._training.y if self._training else None
-        loss = self._task.loss_to_noise(self._reference, decisions, np.sqrt(variances), labels)
+        loss = self._task.loss_to_noise(head, self._reference, decisions, np.sqrt(variances), labels)
         expectations = None if self._gram.expectations is None else self._gram.expectations[kept]
         member = self._member._replace(
             head=head, columns=self._rows[kept], shots=shots, expectations=expectations

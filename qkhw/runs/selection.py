@@ -5,11 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from threadpoolctl import threadpool_limits
-
 from qkhw.devices import Device, choose_tiles
 from qkhw.errors import InputError
-from qkhw.kernels import LEAST_SURVIVAL, Gram, Meter, Progress
+from qkhw.kernels import LEAST_SURVIVAL, Meter, Progress
 from qkhw.maps import FeatureMap
 from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, ShotPlan, shot_ladder
 from qkhw.runs.executor import silence
@@ -17,10 +15,10 @@ from qkhw.runs.inputs import Inputs
 from qkhw.runs.racing import race
 from qkhw.runs.scoring import Scorer, known_grams
 from qkhw.search import Candidate, Exploration, Score, ScoredCandidate, StopSearch, explore, fixed_candidates
+from qkhw.threads import one_blas_thread
 
 _SHOTS_OVER_NEEDED = 8
 _PILOT_ROWS = 12
-_PILOT_STANDARD_ERRORS = 3
 
 
 class Selection:
@@ -32,8 +30,7 @@ class Selection:
 
     def explore(self, evaluate: "MeasuredSearch | None" = None) -> Exploration:
         """On the model of the backend, which is free, unless `evaluate` measures."""
-        # Thousands of small factorisations: threads only get in each other's way.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             if self._inputs.feature_map is None:
                 return explore(self._inputs.problem, evaluate or self.scorer.on_model, self._progress)
             return self._of_fixed_map(self._inputs.feature_map)
@@ -116,14 +113,18 @@ class Selection:
         )
 
     def _visible(self, meter: Meter, candidates: list[Candidate], plan: ShotPlan) -> list[Candidate]:
-        """Of kernels too wide to simulate, those that show entries above zero among a few rows."""
+        """Of kernels too wide to simulate, those that tell a few rows apart."""
         if self._device is None or plan.uniform or all(each.can_simulate for each in candidates):
             return candidates
         few = self._inputs.known.X[:_PILOT_ROWS]
         pilots = meter.grams(
             "pilot", [each.request(few, shots=plan.shots) for each in candidates], plan.tiles
         )
-        if kept := [each for each, pilot in zip(candidates, pilots, strict=True) if _rises_above_zero(pilot)]:
+        if kept := [
+            each
+            for each, pilot in zip(candidates, pilots, strict=True)
+            if each.kernel.tells_rows_apart(pilot)
+        ]:
             return kept
         raise InputError(
             f"the kernel is concentrated: among {_PILOT_ROWS} rows no entry rose above the noise of "
@@ -166,8 +167,3 @@ class MeasuredSearch:
 
 def _loss(score: Score) -> float:
     return score.loss
-
-
-def _rises_above_zero(pilot: Gram) -> bool:
-    between_rows = (pilot.errors > 0) & (pilot.values < 1)
-    return bool((pilot.values > _PILOT_STANDARD_ERRORS * pilot.errors)[between_rows].any())

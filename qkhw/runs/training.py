@@ -59,9 +59,9 @@ def fit_member(
     """The training rows come first in `gram`."""
     gram = gram.first(rows := len(training.y))
     repair = candidate.kernel.repaired(gram)
-    head = task.fit(repair.matrix, training)
+    head = task.fit(repair.matrix, training, is_noisy := bool(gram.errors.any()))
     weights, shots = repair.projected(head.weights), plan.new_row_shots
-    variance_of_a_shot = np.mean(gram.errors**2) * gram.shots if gram.errors.any() else 0.0
+    variance_of_a_shot = np.mean(gram.errors**2) * gram.shots if is_noisy else 0.0
     if not (variance_of_a_shot and candidate.kernel.measures_pairs):  # a column costs nothing
         columns = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.arange(1)
         weights = weights[columns]

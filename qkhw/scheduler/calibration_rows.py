@@ -19,7 +19,7 @@ _LEAST_READOUT = 0.5
 
 def check_rows(program: Program, entry_rows: int, shots: int) -> int:
     """How many rows on each tile should read all zeros. Other programs are checked by their readout rows."""
-    if not program.undoes_itself:
+    if not program.has_check_rows:
         return 0
     return max(math.ceil(_LEAST_CHECK_SHOTS / shots), math.ceil(_CHECK_SHARE * entry_rows))
 
@@ -52,7 +52,7 @@ def block_counts(
         rows, shots, _ = readouts[layout.pub.tiles]
         repeats = rows.reshape(-1, rows.shape[2], *rows.shape[1:])
         readout, readout_shots = repeats.sum(axis=0).transpose(1, 0, 2), shots * len(repeats)
-        if layout.pub.program.undoes_itself:
+        if layout.pub.program.has_check_rows:
             is_check = ~layout.is_entry
             zeros, tries = (own.outcomes[..., 0] * is_check).sum(axis=0), is_check.sum(axis=0) * own.shots
         else:

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -74,6 +75,23 @@ class Planner:
 
     def cover(self, request: Request, fresh_after: float) -> Coverage:
         return cover(self._cache, self._backend, request, fresh_after, self._run)
+
+    def key(self, coverages: Sequence[Coverage]) -> str:
+        """Equal if `cut` would make the same jobs of them."""
+        bad_tiles = sorted(self._cache.bad_tiles(self._backend.identity, self._device, self._run))
+        digest = hashlib.sha256(json.dumps([self._size, self._backend.limits, bad_tiles]).encode())
+        for each in coverages:
+            request, is_untouched = each.request, not (each.samples or each.awaited_jobs)
+            facts = [
+                each.series,
+                each.name,
+                request.program.shape,
+                request.shots,
+                request.tiles,
+                request.twirled,
+            ]
+            digest.update(json.dumps(facts).encode() + (b"" if is_untouched else each.missing.tobytes()))
+        return digest.hexdigest()
 
     def promise(self, coverage: Coverage) -> Coverage:
         """A copy that lacks only what no earlier promise will buy, and which is now counted on in turn."""

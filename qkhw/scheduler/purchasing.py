@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,6 +24,7 @@ class Order:
     requests: Sequence[Request]
     fresh_after: float
     coverages: list[Coverage] = field(default_factory=list)
+    jobs: set[str] = field(default_factory=set)  # the tags of those that serve what the coverages lack
     bought: bool = False
     refusal: QkhwError | None = None
     may_fit_later: bool = False  # once the jobs under way are billed
@@ -67,8 +68,10 @@ def _purchase_together(store: Store, backend: Backend, planner: Planner, orders:
         if not any(_refused(store, backend, order, live, plans, pace) for order in reversed(live)):
             break
     round_id = uuid.uuid4().hex if len(plans) > 1 else None
-    for plan in plans:
-        _record(store, backend, plan, round_id, seconds_held(plan, pace))
+    tags = {_record(store, backend, plan, round_id, seconds_held(plan, pace)) for plan in plans}
+    for order in live:
+        # Another order's job may hold its entries, so only the store can tell which are its own.
+        order.jobs = tags & set().union(*(each.awaited_jobs for each in _coverages(planner, order)))
 
 
 def _purchase_alone(
@@ -76,19 +79,24 @@ def _purchase_alone(
 ) -> None:
     """The jobs of an empty store, so that no other run changes the result, at the price of this store.
 
-    A job that the store has already is not simulated again.
+    A purchase that the store has made before is not planned or simulated again.
     """
     run, own, shared = order.payer.run, planner(order.payer.run), planner(None)
-    order.coverages, cached = _coverages(own, order), _coverages(shared, order)
+    order.coverages = _coverages(own, order)
+    key = own.key(order.coverages)
+    if earlier := store.jobs.recall(key, run):
+        _join(store, order, earlier)
+        return
+    cached = _coverages(shared, order)
     owed = plans = own.cut(_shortfalls(own, order, order.coverages))
     pairs = list(zip(order.coverages, cached, strict=True))
     if any((theirs.missing < mine.missing).any() for mine, theirs in pairs):
         owed = shared.cut(_shortfalls(shared, order, cached))
     if _refused(store, backend, order, [order], owed, 1.0):
         return
-    tags = [
-        _joined(store, backend, plan) or _record(store, backend, plan, None, plan.seconds) for plan in plans
-    ]
+    tags = [_record(store, backend, plan, None, plan.seconds) for plan in plans]
+    store.jobs.remember(key, {tag: plan.executions.total() for tag, plan in zip(tags, plans, strict=True)})
+    order.jobs.update(tags)
     if owed is plans:
         return
     for at, tag in enumerate(tags):
@@ -98,6 +106,18 @@ def _purchase_alone(
     for mine, theirs in pairs:
         hits = int(np.count_nonzero((mine.missing > 0) & (theirs.missing == 0)))
         store.ledger.record_cache_hits(run, mine.name, hits)
+
+
+def _join(store: Store, order: Order, executions: Mapping[str, int]) -> None:
+    """Give the order a share in these jobs, at no price."""
+    for tag, own in executions.items():
+        store.jobs.join(tag, [Share(*order.payer, own, 1.0)])
+        store.ledger.record_discount(tag, order.payer.run, 0, 0.0)
+    for coverage in order.coverages:
+        store.ledger.record_cache_hits(
+            order.payer.run, coverage.name, int(np.count_nonzero(coverage.missing))
+        )
+    order.jobs.update(executions)
 
 
 def _coverages(planner: Planner, order: Order) -> list[Coverage]:
@@ -151,15 +171,6 @@ def _record(store: Store, backend: Backend, plan: JobPlan, round_id: str | None,
     for payer, series, layout in plan.blocks:
         Cache(store).reserve(tag, payer.run, series, layout)
     return tag
-
-
-def _joined(store: Store, backend: Backend, plan: JobPlan) -> str | None:
-    """The tag of a stored job with the plan's very contents, in which the plan's payer now has a share."""
-    for job in store.jobs.seeded(backend.identity, plan.seed):
-        if job.shots == plan.shots and Cache(store).is_made_of(job.tag, [each for *_, each in plan.blocks]):
-            store.jobs.join(job.tag, _shares(plan))
-            return job.tag
-    return None
 
 
 def _shares(plan: JobPlan) -> list[Share]:

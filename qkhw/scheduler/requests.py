@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -33,25 +33,31 @@ class Request:
 
     def entries_at(self, rows: np.ndarray) -> np.ndarray:
         """The entry that each row is, or -1. An input of -1 is none of this request's."""
-        order, numbers = self._ascending
-        asked = self._numbered(rows)
-        places = np.searchsorted(numbers, asked).clip(max=len(numbers) - 1)
-        return np.where(numbers[places] == asked, order[places], -1)
+        places, grid = self._grid
+
+        def look_up(sections: np.ndarray) -> np.ndarray:
+            return grid[tuple(place[inputs] for place, inputs in zip(places, sections, strict=True))]
+
+        entries = look_up(rows.T)
+        if self.reversible and len(others := np.flatnonzero(entries < 0)):
+            entries[others] = look_up(rows[others].T[::-1])
+        return entries
 
     @cached_property
-    def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
-        numbers = self._numbered(self.rows)
-        order = np.argsort(numbers)
-        return order, numbers[order]
+    def _grid(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each input's place among those of each section, and the entry at each combination of places.
 
-    def _numbered(self, rows: np.ndarray) -> np.ndarray:
-        """Each row's inputs as the digits of one number. The base leaves room for a digit of -1."""
-
-        def number(digits: np.ndarray) -> np.ndarray:
-            return reduce(lambda high, low: high * (len(self.angles) + 1) + low, digits)
-
-        forwards = number(rows.T)
-        return np.minimum(forwards, number(rows.T[::-1])) if self.reversible else forwards
+        A matrix's entries fill half of it or more. The last place of each axis is for inputs that have none.
+        """
+        places = []
+        for inputs in self.rows.T:
+            is_used = np.bincount(inputs, minlength=len(self.angles) + 1) > 0
+            places.append(np.where(is_used, np.cumsum(is_used) - 1, -1))
+        grid = np.full([place.max() + 2 for place in places], -1)
+        grid[tuple(place[inputs] for place, inputs in zip(places, self.rows.T, strict=True))] = np.arange(
+            len(self.rows)
+        )
+        return places, grid
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,7 @@ class Coverage:
         self.inputs = input_ids(self.series, self.request.angles)
         self._input_order = np.argsort(self.inputs)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The same for the same entries at any number of shots."""
         return hashlib.blake2b(self.inputs.tobytes() + self.request.rows.tobytes(), digest_size=8).hexdigest()

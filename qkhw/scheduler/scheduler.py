@@ -133,7 +133,7 @@ class Scheduler:
 
     async def _await_jobs(self, order: Order, progress: JobProgress) -> dict[str, BaseException]:
         """The errors by tag. A job that fails or hangs holds up none of the others."""
-        awaited = set().union(*(coverage.awaited_jobs for coverage in self._coverages(order)))
+        awaited = order.jobs.union(*(coverage.awaited_jobs for coverage in order.coverages))
         in_order = [job.tag for job in self.store.jobs.of_run(order.payer.run) if job.tag in awaited]
         tasks = {tag: self._dispatcher.dispatch(tag) for tag in [*in_order, *awaited]}
         while waiting := [task for task in tasks.values() if not task.done()]:
@@ -146,6 +146,7 @@ class Scheduler:
 
     async def _plan(self, order: Order) -> None:
         order.coverages, order.refusal, order.bought = self._coverages(order), None, False
+        order.jobs = set()
         if not any(coverage.missing.any() for coverage in order.coverages):
             return
         if self._gathering is None:

@@ -4,6 +4,8 @@
 its second, if it has one, both as real vectors over Pauli strings. N² rows become 2N and a matrix product.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from qkhw.devices import NativeProgram, Qubit
@@ -13,6 +15,8 @@ from qkhw.simulate.transfer import noisy_steps
 MAX_GROUP_QUBITS = 9
 _NUMBERS_HELD = 1 << 24
 _MOST_ROWS_AT_ONCE = 1024
+_FEW_INPUTS = MAX_GROUP_QUBITS + 1
+_Table = tuple[tuple[float, ...], ...]
 
 
 class PauliTransfer:
@@ -30,7 +34,10 @@ class PauliTransfer:
         rng: np.random.Generator,
     ) -> np.ndarray:
         """Outcomes that can share a shot are drawn one by one, which leaves out their correlation."""
-        kept = outcome_probabilities(program, angles, rows)
+        if len(angles) <= _FEW_INPUTS:
+            kept = _remembered(program, *(tuple(map(tuple, each.tolist())) for each in (angles, rows)))
+        else:
+            kept = outcome_probabilities(program, angles, rows)
         if not program.summary.is_exclusive:
             return rng.binomial(shots, kept)
         chances = np.column_stack([kept, (1 - kept.sum(axis=1)).clip(0)])
@@ -48,6 +55,12 @@ def outcome_probabilities(program: NativeProgram, angles: np.ndarray, rows: np.n
         own = _group_probabilities(program, group, np.array(distinct), angles, rows)
         probabilities *= own[:, [distinct.index(pattern) for pattern in seen]]
     return probabilities.clip(0, 1)
+
+
+@lru_cache(maxsize=512)
+def _remembered(program: NativeProgram, angles: _Table, rows: _Table) -> np.ndarray:
+    """Every job repeats the same few calibration rows on each of its tiles."""
+    return outcome_probabilities(program, np.array(angles), np.array(rows))
 
 
 def _entangled_groups(program: NativeProgram) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -76,10 +76,6 @@ class Cache:
     def of_job(self, tag: str) -> list[Block]:
         return [_block(*row) for row in self._db.query(_BLOCKS + "job = ? ORDER BY id", [tag])]
 
-    def is_made_of(self, tag: str, layouts: Sequence[BlockLayout]) -> bool:
-        stored = self._db.query("SELECT circuit, layout FROM blocks WHERE job = ? ORDER BY id", [tag])
-        return list(map(tuple, stored)) == list(map(_written, layouts))
-
     def holding(
         self,
         series: str,
@@ -142,7 +138,7 @@ def _written(layout: BlockLayout) -> tuple[str, bytes]:
         "twirled": pub.twirled,
     }
     arrays = pub.angles, _narrow(pub.rows), layout.inputs, layout.is_entry, layout.expected_survival
-    return json.dumps(circuit, separators=(",", ":")), _packed(*arrays)
+    return json.dumps(circuit), _packed(*arrays)
 
 
 def _narrow(numbers: np.ndarray) -> np.ndarray:

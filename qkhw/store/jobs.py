@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qkhw.store.database import Database
@@ -50,9 +50,22 @@ class Jobs:
         for share in shares:
             self._db.change("INSERT INTO shares VALUES (?, ?, ?, ?, ?)", [tag, *share])
 
-    def seeded(self, backend: str, seed: int) -> list[JobRecord]:
-        """Those that are done, or may yet be."""
-        return self._where("seed = ? AND backend = ? AND state != 'failed' AND NOT abandoned", seed, backend)
+    def remember(self, key: str, executions: Mapping[str, int]) -> None:
+        """That these jobs, by tag, made the purchase with this key."""
+        self._db.change("INSERT OR REPLACE INTO purchases VALUES (?, ?)", [key, json.dumps(executions)])
+
+    def recall(self, key: str, run_id: str) -> dict[str, int]:
+        """What `remember` was told, if every job still has or awaits its counts and is new to the run."""
+        rows = self._db.query("SELECT jobs FROM purchases WHERE key = ?", [key])
+        executions = json.loads(rows[0][0]) if rows else {}
+        usable = self._where(
+            """tag IN (SELECT value FROM json_each(?)) AND state != 'failed' AND NOT abandoned
+               AND EXISTS (SELECT 1 FROM blocks WHERE job = tag)
+               AND NOT EXISTS (SELECT 1 FROM shares WHERE job = tag AND run = ?)""",
+            json.dumps(list(executions)),
+            run_id,
+        )
+        return executions if len(usable) == len(executions) else {}
 
     def any_sent(self, backend: str, run_id: str | None = None) -> bool:
         """Whether the backend has had a job, of this run if one is given."""

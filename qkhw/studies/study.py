@@ -49,9 +49,12 @@ class Study:
             {"value": cell.value, "repeat": cell.repeat} | each
             for cell, each in zip(cells, figures, strict=True)
         ]
-        exact, *table = summarised(rows)
+        task = subject.inputs.task
+        exact, *table = summarised(rows, task)
         return {
             "study": sweep.name,
+            "metric": task.headline,
+            "metric_name": task.headline_name,
             "subject": subject.title,
             "data": {
                 "name": data.name,
@@ -63,8 +66,12 @@ class Study:
             "seed": subject.inputs.spec.seed,
             "repeats": self._repeats,
             "repeats_vary": "shot noise and the search's seed" if subject.is_search else "shot noise",
-            "answer": answer(sweep, table, exact["balanced_accuracy"]),
-            "exact": {name: value for name, value in exact.items() if "accuracy" in name},
+            "answer": answer(sweep, table, exact[task.headline], task.headline),
+            "exact": {
+                name: value
+                for name, value in exact.items()
+                if name.startswith((task.headline, *task.study_metrics))
+            },
             "rbf": rbf,
             "table": table,
             "cells": rows,

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from qkhw.backends import simulated_device
 from qkhw.data import Prepared
-from qkhw.data.split import sample_rows
 from qkhw.errors import InputError
 from qkhw.options import MeasureOptions, RunSpec
 from qkhw.runs.finished import FinishedRun
@@ -13,7 +14,7 @@ from qkhw.runs.inputs import MOST_TEST_ROWS_ON_DEVICE, Inputs, check_spec
 from qkhw.search import Exploration
 from qkhw.studies.sweeps import changed
 from qkhw.studies.trials import Json
-from qkhw.tasks import TASKS
+from qkhw.tasks import Training
 
 
 class Subject(NamedTuple):
@@ -33,10 +34,9 @@ class Subject(NamedTuple):
 
 
 def subject_of_spec(spec: RunSpec) -> Subject:
-    _check_task(spec)
     inputs = Inputs.read(spec)
     title = f"the search ({spec.search})" if inputs.feature_map is None else f"map {spec.feature_map or 'zz'}"
-    return Subject(title, replace(inputs, data=_with_few_test_rows(inputs.data, spec.seed)))
+    return Subject(title, replace(inputs, data=_with_few_test_rows(inputs, spec.seed)))
 
 
 def subject_of_run(run: FinishedRun, changes: dict[str, Any]) -> Subject:
@@ -45,25 +45,19 @@ def subject_of_run(run: FinishedRun, changes: dict[str, Any]) -> Subject:
         name = "DATA" if settled[0] == "data" else f"--{settled[0].replace('_', '-')}"
         raise InputError(f"--run studies that run's own rows and map, so {name} cannot go with it")
     spec = changed(run.inputs.spec, **{"budget": None, "measure": "finalists"} | changes)
-    _check_task(spec)
     winner = Exploration(tuple(member.candidate for member in run.model.members), (), (), 0)
     subject = Subject(f"the winner of run {run.result['run_id']}", run.inputs, winner.to_json())
-    data = _with_few_test_rows(run.inputs.data, spec.seed)
+    data = _with_few_test_rows(run.inputs, spec.seed)
     return subject._replace(inputs=replace(subject.under(spec), data=data))
 
 
-def _check_task(spec: RunSpec) -> None:
-    if not TASKS[spec.task].study_metrics:
-        raise InputError(
-            f"a {spec.task} cannot be studied; compare runs with other --shots or --backend instead"
-        )
-
-
-def _with_few_test_rows(data: Prepared, seed: int) -> Prepared:
+def _with_few_test_rows(inputs: Inputs, seed: int) -> Prepared:
     """Rows prepared for `exact` have no limit, but every cell has to measure them."""
-    test = data.test
+    data, test = inputs.data, inputs.data.test
     if len(test) <= MOST_TEST_ROWS_ON_DEVICE:
         return data
-    at = sample_rows(test.y, MOST_TEST_ROWS_ON_DEVICE, seed)
+    at = np.flatnonzero(
+        inputs.task.sample(Training(test.X, test.y, test.groups, seed=seed), MOST_TEST_ROWS_ON_DEVICE)
+    )
     note = f"Testing on a stratified sample of {len(at):,} of the {len(test):,} test rows."
     return replace(data, test=test.take(at), notes=(*data.notes, note))

@@ -89,7 +89,7 @@ def _figures(inputs: Inputs, outcome: Outcome, usage: Usage) -> Json:
         errors = trained.gram.values - winner.kernel.exact(winner.request(inputs.known.X)).values
         gram_error = float(np.sqrt(np.mean(errors[np.triu_indices(len(errors), 1)] ** 2)))
     return {
-        **{name: test[name] for name in inputs.task.study_metrics},
+        **{name: test[name] for name in (inputs.task.headline, *inputs.task.study_metrics)},
         "gram_error": gram_error,
         "shots": outcome.shot_plan.shots if inputs.snapshot else None,
         "jobs": usage.jobs,

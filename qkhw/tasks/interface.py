@@ -32,7 +32,7 @@ class Head:
     Attributes:
         weights: Of shape (columns, heads).
         intercepts: Of shape (heads,).
-        C: The inverse strength of the regularisation.
+        C: The inverse strength of the regularisation. A subclass's further fields are positive numbers too.
     """
 
     weights: np.ndarray
@@ -68,10 +68,11 @@ class Task(ABC):
         labelling: How the label column is read, and the rows are split.
         head: The class that reads back what `fit` returns.
         learner: What the heads and the baselines are, for people.
-        headline: The metric that stands for the whole. More is better, and 0.01 is a point.
+        headline: The metric that stands for the whole. It is 1 for perfect predictions, and 0.01 is a point.
+            Both `validate` and `metrics` give it. No metric may be called loss, bic, cost or C.
         headline_name: The same for people.
         looks_twice: Whether the new rows of most `doubt` should get more shots than the others.
-        study_metrics: The test metrics that a study follows; none if it cannot be studied.
+        study_metrics: The test metrics that a study follows beside the headline.
     """
 
     name: ClassVar[str]
@@ -116,7 +117,7 @@ class Task(ABC):
         """
 
     @abstractmethod
-    def fit(self, gram: np.ndarray, training: Training) -> Head:
+    def fit(self, gram: np.ndarray, training: Training, is_noisy: bool = False) -> Head:
         """The final head. `training.C`, if None, is tuned on these rows."""
 
     @abstractmethod
@@ -150,7 +151,7 @@ class Task(ABC):
         return y.tolist()
 
     def details(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        """More columns for a table of predictions, by their headings."""
+        """More columns for exported predictions and for `--probabilities`, by their headings."""
         return {}
 
     def note_on_details(self, outputs: np.ndarray) -> tuple[str, int]:
@@ -167,11 +168,17 @@ class Task(ABC):
 
     @abstractmethod
     def loss_to_noise(
-        self, reference: np.ndarray, decisions: np.ndarray, spread: np.ndarray, y: np.ndarray | None
+        self,
+        head: Head,
+        reference: np.ndarray,
+        decisions: np.ndarray,
+        spread: np.ndarray,
+        y: np.ndarray | None,
     ) -> float:
         """In the headline metric, what is lost by these decisions with normal errors of size `spread`.
 
-        `reference` holds the outputs without noise, which are a steadier truth than the labels `y`.
+        `decisions` and `spread` are as `head.decisions` gives them. `reference` holds a head's `outputs`
+        without noise, which are a steadier truth than the labels `y`.
         """
 
     def calibrated(self, head: Head, gram: np.ndarray, training: Training | None, variance: float) -> Head:

@@ -15,7 +15,8 @@ from qkhw.tasks.rows import KnownRows, Training, distinct_rows, group_codes
 
 # Smooth labels want a far smaller ridge than classes do.
 _C_GRID = tuple(float(f"{digit}e{power}") for power in range(-2, 7) for digit in (1, 3))
-_LARGEST_C_UNDER_NOISE = 100.0
+# A larger one can suit the training rows' own noise by luck, and then magnify that of new rows.
+_LARGEST_C_UNDER_NOISE = 300.0
 _ROWS_TO_TUNE_AT_ONCE = 1000
 
 
@@ -37,18 +38,20 @@ class Regression(Task):
     def validate(
         self, gram: np.ndarray, known: KnownRows, *, C: float | None, is_noisy: bool, by_holdout: bool
     ) -> Validation:
-        grid = [C] if C else [each for each in _C_GRID if each <= _LARGEST_C_UNDER_NOISE or not is_noisy]
+        grid = [C] if C else _grid(is_noisy)
         best = _best(*known.without_copies(gram), grid)
         predicted = best.predicted[known.distinct[1]]
         return Validation(
             best.nll, len(known), best.C, _errors(known.y[known.validation], predicted[known.validation])
         )
 
-    def fit(self, gram: np.ndarray, training: Training) -> Head:
+    def fit(self, gram: np.ndarray, training: Training, is_noisy: bool = False) -> Head:
         _, y, groups, C, _ = training
         if C is None:
             kept, _ = distinct_rows(training.X)
-            C = _best(gram[np.ix_(kept, kept)], y[kept], groups[kept], _C_GRID, _ROWS_TO_TUNE_AT_ONCE).C
+            C = _best(
+                gram[np.ix_(kept, kept)], y[kept], groups[kept], _grid(is_noisy), _ROWS_TO_TUNE_AT_ONCE
+            ).C
         return _fitted(gram, y, C)
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
@@ -93,10 +96,19 @@ class Regression(Task):
             yield _fitted(gram, training.y, C)
 
     def loss_to_noise(
-        self, reference: np.ndarray, decisions: np.ndarray, spread: np.ndarray, y: np.ndarray | None
+        self,
+        head: Head,
+        reference: np.ndarray,
+        decisions: np.ndarray,
+        spread: np.ndarray,
+        y: np.ndarray | None,
     ) -> float:
         variance = (reference if y is None else y).var() or 1.0
         return float(np.mean((decisions - reference) ** 2 + spread**2) / variance)
+
+
+def _grid(is_noisy: bool) -> list[float]:
+    return [C for C in _C_GRID if C <= _LARGEST_C_UNDER_NOISE or not is_noisy]
 
 
 def _fitted(gram: np.ndarray, y: np.ndarray, C: float) -> Head:
@@ -128,7 +140,7 @@ def _leave_one_out(
 
 
 def _errors(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
-    """R² is 0 where the labels do not vary, and so leave nothing to explain."""
+    """R² is 0 for validation rows whose labels do not vary. Such test rows are refused."""
     squared = float(np.mean((predictions - y) ** 2))
     return {
         "rmse": squared**0.5,

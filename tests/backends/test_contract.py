@@ -1,19 +1,20 @@
 """What every backend has to do. `EXAMPLES` opens one or more of each provider."""
 
+import uuid
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from qkhw import InputError, Paused, QuantumKernel
-from qkhw.backends import Job, Phase, Pub, describe_backend, open_backend, simulated_device
+from qkhw.backends import Fault, Job, Phase, Pub, describe_backend, open_backend, simulated_device
 from qkhw.backends.catalog import PROVIDERS
 from qkhw.devices import Summary, choose_tiles, readout_program
 from qkhw.kernels import KERNELS
 from qkhw.maps import angle_table, zz_map
 from qkhw.options import MeasureOptions
 from qkhw.simulate.noisy import outcome_probabilities
-from tests.ibm.jobs import final_status
+from tests.ibm.jobs import error_of, final_status
 
 EXAMPLES = {
     "simulated": [{"backend": "fake_fez"}, {"backend": "fake_sherbrooke", "engine": "aer"}],
@@ -41,7 +42,7 @@ def job_of(backend, programs):
         tiles = choose_tiles(device, program.shape, 2)
         rows = rng.integers(len(ROWS), size=(3, len(tiles), len(program.sections)))
         pubs.append(Pub(program, tiles, 1, angle_table(program.angles, ROWS), rows))
-    return Job("a-tag", tuple(pubs), SHOTS, seed=0, time_limit=600)
+    return Job(uuid.uuid4().hex, tuple(pubs), SHOTS, seed=0, time_limit=600)
 
 
 def test_every_provider_has_an_example():
@@ -62,7 +63,7 @@ def test_it_is_what_its_name_says(backend, options):
 def test_it_runs_the_programs_of_every_kernel_in_one_job(backend):
     device = backend.device()
     programs = [program for kernel in KERNELS.values() for program in kernel().programs(MAP, device)]
-    assert {program.summary for program in programs} == set(Summary)
+    programs += [replace(programs[0], summary=summary) for summary in Summary]
     job = job_of(backend, programs)
     job_id = backend.submit(job)
     assert final_status(backend, job_id).phase is Phase.DONE
@@ -89,6 +90,8 @@ def test_a_job_that_has_ended_can_be_found_read_again_and_not_undone(backend):
     # A job that is not found is sent again, which only a local backend can afford.
     assert backend.find(job.tag) == [job_id] or not backend.description.remote
     assert backend.find("another-tag") == []
+    if backend.description.remote:
+        assert error_of(backend.poll, "absent").fault is Fault.UNKNOWN_JOB
     assert (backend.bill(job_id) is not None) == backend.description.billed
 
 

@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from qkhw import QuantumKernelSVC
+from qkhw.data.outliers import usual_range
 from qkhw.errors import InputError
 
 IRIS = load_iris(as_frame=True).frame.set_axis(["sl", "sw", "pl", "pw", "species"], axis=1)
@@ -100,3 +101,10 @@ def test_a_rare_flag_and_a_long_tail_are_no_outliers(load):
     table = pd.DataFrame({"flag": np.arange(300) == 7, "size": rng.exponential(size=300), "y": [0, 1] * 150})
     prepared = load(table, split="ordered")
     np.testing.assert_allclose(prepared.train.X, table[["flag", "size"]][:100].astype(float))
+
+
+@pytest.mark.parametrize(("far", "is_kept"), [(0.0, True), (20.0, True), (-999.0, False), (99.0, False)])
+def test_a_common_far_value_among_few_is_a_level_unless_it_reads_as_a_code(far, is_kept):
+    doses = np.tile([far, 9.9, 10.0, 10.1], 10)
+    assert (far in usual_range(doses)) == is_kept
+    assert far not in usual_range(np.append(doses[doses != far], far))

@@ -65,6 +65,7 @@ def test_bits_take_little_more_room_than_they_must_and_go_with_their_counts(stan
     measured = sum(
         item.rows * 2000 * len(item.measured) for job in standin.ledger.jobs for item in job.program.items
     )
+    qkhw("export", "-o", "archive"), qkhw("export", "-o", "archive")
     with Store() as store:
         ((size,),) = store.query("SELECT total(length(packed)) FROM bits")
         assert 0 < size < 1.2 * measured / 8
@@ -74,6 +75,8 @@ def test_bits_take_little_more_room_than_they_must_and_go_with_their_counts(stan
         qkhw("cache", "prune", "--paid", "--yes")
         assert not store.query("SELECT 1 FROM bits")
     assert "outcomes" not in qkhw("export", "-o", "out").stdout
+    assert "shots from a device" in qkhw("export", "-o", "archive", status=2).stderr
+    assert len(np.load("archive/outcomes.npz")["0_bits"])
 
 
 @pytest.mark.parametrize("kernel", ["fidelity", "projected"])

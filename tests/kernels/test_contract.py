@@ -13,10 +13,10 @@ from qkhw.maps import Angle, FeatureMap, Gate, zz_map
 from qkhw.options import MITIGATIONS, KernelOptions, MeasureOptions
 from qkhw.runs.executor import Executor
 from qkhw.scheduler import Scheduler
-from tests.circuits import random_map
+from tests.circuits import followed_by, random_map
 from tests.recording import Recording, executions, measured
 
-MAP = zz_map(3, 1, "linear")
+MAP = followed_by(zz_map(3, 1, "linear"), *(Gate("rx", (at,), 0.5 * Angle.feature(at)) for at in range(3)))
 ROWS, NEW = np.random.default_rng(0).uniform(2.7, 3.6, size=(2, 24, 3))
 
 
@@ -70,7 +70,8 @@ def test_measuring_without_noise_gives_the_exact_matrix_for_any_map(kernel, stor
         for columns in (None, rows[:2] + 0.1):
             gram = measured(store, backend, feature_map, rows, 100_000, columns, 2, "none", kernel)
             np.testing.assert_allclose(gram.values, exact(kernel, feature_map, rows, columns), atol=0.02)
-            assert (gram.expectations is None) == kernel.measures_pairs
+            shape = None if kernel.measures_pairs else (5, feature_map.qubits, kernel.values_per_qubit)
+            assert getattr(gram.expectations, "shape", None) == shape
 
 
 def test_each_of_its_mitigations_helps_and_the_others_are_refused(kernel, store):

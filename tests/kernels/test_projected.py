@@ -9,9 +9,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from qkhw import InputError, QuantumKernel
 from qkhw.devices import choose_tiles, load_device
 from qkhw.devices.circuits import parameter_rows, qiskit_circuit
+from qkhw.kernels.projected import Projected
 from qkhw.kernels.projected.bloch import basis_programs
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map
 from tests.circuits import followed_by, random_map
+from tests.recording import Recording, measured
 
 
 def qiskit_expectations(circuit, rows):
@@ -128,3 +130,12 @@ def test_a_measured_matrix_is_the_gaussian_kernel_of_the_measured_values():
 def test_settings_that_do_not_fit_the_kernel_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         QuantumKernel(z_map(2), **options).expectations([[0, 1]])
+
+
+def test_a_pilot_tells_rows_that_differ_from_rows_that_differ_by_shot_noise(store):
+    rows, kernel = np.random.default_rng(0).random((12, 3)), Projected()
+    pilots = (
+        measured(store, Recording(), z_map(3), each, 1024, None, None, "readout", kernel)
+        for each in (rows, rows / 1e4)
+    )
+    assert list(map(kernel.tells_rows_apart, pilots)) == [True, False]

@@ -21,10 +21,16 @@ pytestmark = [pytest.mark.parametrize("kernel", KERNELS), pytest.mark.parametriz
 def options(qkhw, kernel, task):
     X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
     X = X[abs(X[:, 0]) > 0.25]
-    pd.DataFrame(X, columns=["a", "b"]).assign(label=(X[:, 0] > 0).astype(int)).to_csv(
-        "table.csv", index=False
-    )
+    pd.DataFrame(X, columns=["a", "b"]).assign(label=1 + (X[:, 0] > 0)).to_csv("table.csv", index=False)
     return ["table.csv", "--kernel", kernel, "--task", task, "--train", 10, "--validation", 10]
+
+
+def keeps_up_with_exact(qkhw, result, options):
+    exact, headline = (
+        qkhw("run", *options, "--backend", "exact", "--store", "exact"),
+        TASKS[result["task"]].headline,
+    )
+    return result["test"][headline] > max(exact["test"][headline] - 0.3, 0)
 
 
 def interrupt(*arguments):
@@ -37,7 +43,7 @@ def test_a_fixed_map_is_planned_resumed_cached_exported_and_reported(
     options += ["--feature-map", "zz", "--budget", "15s", "--json"]
     plan, whole = qkhw("plan", *options), qkhw("run", *options, "--store", "uninterrupted")
     assert whole["usage"]["qpu_seconds"] == pytest.approx(plan["qpu_seconds"], rel=0.25)
-    assert 0 < whole["usage"]["qpu_seconds"] <= 15 and whole["test"][TASKS[task].headline] > 0.55
+    assert 0 < whole["usage"]["qpu_seconds"] <= 15 and keeps_up_with_exact(qkhw, whole, options)
     assert (whole["task"], whole["model"]["kernel"]) == (task, kernel)
 
     with monkeypatch.context() as patch:
@@ -75,20 +81,30 @@ def test_a_fixed_map_is_planned_resumed_cached_exported_and_reported(
     )
 
 
-def test_a_search_and_its_ensemble_can_be_reported_and_exported(qkhw, options, task):
-    result = qkhw("run", *options, "--effort", 0.2, "--ensemble", 2, "--json")
-    assert result["test"][TASKS[task].headline] > 0.55
+def test_a_search_and_its_ensemble_can_be_reported_and_exported(qkhw, options):
+    options += ["--effort", 0.2, "--ensemble", 2, "--json"]
+    assert keeps_up_with_exact(qkhw, qkhw("run", *options), options)
     assert "Finalist" in Path(qkhw("report").stdout.strip()).read_text("utf-8")
     qkhw("export", "-o", "out")
     assert len(json.loads(Path("out/model.json").read_text())["members"]) == 2
 
 
-def test_a_measured_run_keeps_its_books(qkhw, options, task, standin):  # noqa: F811
+def test_a_measured_run_keeps_its_books(qkhw, options, standin):  # noqa: F811
     options += ["--feature-map", "zz", "--backend", "ibm_smallcz", "--shots", 256, "--json"]
     assert qkhw("run", *options, status=3)["state"] == "paused" and not standin.ledger.jobs
     result = qkhw("resume", "--budget", "60s", "--json")
     assert_books_agree(result, standin.ledger)
-    assert result["test"][TASKS[task].headline] > 0.55
+    assert keeps_up_with_exact(qkhw, result, options)
     qkhw("export", "-o", "out")
     gram = np.load("out/gram.npz")
-    assert np.sqrt(np.mean((gram["mitigated"] - gram["exact"]) ** 2)) < 0.08
+    assert (
+        np.sqrt(np.mean((gram["mitigated"] - gram["exact"]) ** 2))
+        < 0.03 + 2 * result["backend"]["standard_error"]
+    )
+
+
+def test_a_study_follows_the_tasks_headline(qkhw, options, task):
+    sweep = ["--feature-map", "zz", "--values", "4,4096", "--repeats", 2, "--workers", 1]
+    few, many = qkhw("study", "shots", *options, *sweep, "--json")["table"]
+    assert few["gram_error"] > many["gram_error"] and many[TASKS[task].headline] > 0
+    assert TASKS[task].headline_name in qkhw("study", "shots", *options, *sweep).stdout

@@ -1,12 +1,13 @@
 import io
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qpy
 
 from qkhw.budget import Budget
-from qkhw.devices import choose_tiles, load_device
+from qkhw.devices import Summary, choose_tiles, load_device
 from qkhw.devices.circuits import parameter_rows, qiskit_circuit
 from qkhw.errors import Paused
 from qkhw.kernels import GramRequest
@@ -160,3 +161,13 @@ def test_runs_that_ask_together_share_a_job_and_a_poor_one_stops_only_itself(sto
     assert outcomes == {0: (10, 10), 1: (10, 10), 2: "paused"}
     assert entries_bought(store) == 45 + 45 - 10
     assert sum(store.ledger.usage(run.id).executions for run in runs) == executions(job)
+
+
+def test_a_mirrored_program_with_another_summary_condemns_no_tile(store):
+    backend = Recording()
+    program = replace(overlap_program(ZZ, backend.device()), summary=Summary.MARGINALS)
+    angles = np.random.default_rng(0).normal(size=(2, len(program.angles)))
+    with Scheduler(store, backend) as scheduler:
+        request = Request(program, angles, np.array([[0, 1], [1, 0]]), 100, tiles=1)
+        (coverage,) = scheduler.measure(store.runs.create("kernel", {}, "running"), "kernel", [request])
+    assert len(backend.jobs) == 1 and coverage.samples[0].counts.shape == (2, 4)

@@ -4,6 +4,7 @@ from scipy import stats
 
 from qkhw.studies.findings import answer, summarised
 from qkhw.studies.sweeps import SWEEPS
+from qkhw.tasks.classification import Classification
 
 
 def table_of(accuracies_by_value):
@@ -13,7 +14,8 @@ def table_of(accuracies_by_value):
             {"value": value, "balanced_accuracy": accuracy, "qpu_seconds": 41.0, **others}
             for value, accuracies in accuracies_by_value.items()
             for accuracy in accuracies
-        ]
+        ],
+        Classification(("a", "b")),
     )
 
 
@@ -46,4 +48,4 @@ def test_one_repeat_has_no_band():
     ],
 )
 def test_the_answer_claims_no_more_than_the_table(sweep, accuracies, expected):
-    assert expected in answer(SWEEPS[sweep], table_of(accuracies), exact=0.8)
+    assert expected in answer(SWEEPS[sweep], table_of(accuracies), 0.8, "balanced_accuracy")

@@ -1,4 +1,4 @@
-"""What every task in `TASKS` has to do. The labels are 0, 1 and 2, which read as classes or as numbers."""
+"""What every task in `TASKS` has to do. The labels are 1, 2 and 3, which read as classes or as numbers."""
 
 import json
 from typing import get_args
@@ -17,7 +17,7 @@ from qkhw.tasks import TASKS
 @pytest.fixture(params=TASKS)
 def inputs(request, tmp_path):
     X = np.random.default_rng(0).uniform(-1, 1, (240, 2))
-    table = pd.DataFrame(X, columns=["a", "b"]).assign(label=np.digitize(X.sum(axis=1), [-0.4, 0.4]))
+    table = pd.DataFrame(X, columns=["a", "b"]).assign(label=np.digitize(X.sum(axis=1), [-0.4, 0.4]) + 1)
     table.to_csv(tmp_path / "table.csv", index=False)
     spec = RunSpec(data=str(tmp_path / "table.csv"), task=request.param, train=50, validation=50)
     return Inputs(spec, prepare(spec, labelling=TASKS[request.param].labelling))
@@ -54,6 +54,7 @@ def test_a_kernel_that_knows_the_labels_scores_better_than_one_that_memorises(in
         task.validate(rbf_kernel(known.X, gamma=gamma), known, C=None, is_noisy=is_noisy, by_holdout=False)
         for gamma in (2, 1e6)
     )
+    assert not good.metrics.keys() & {"loss", "bic", "cost", "C"}
     assert good.nll < useless.nll and good.rows == len(known)
     assert good.metrics[task.headline] > 0.75 > 0.5 > useless.metrics[task.headline]
     assert task.validate(rbf_kernel(known.X), known, C=7.0, is_noisy=is_noisy, by_holdout=False).C == 7
@@ -93,7 +94,7 @@ def test_more_noise_is_forecast_to_lose_more_and_some_head_bears_it_better(input
 
     def loss(head, noise):
         spread = np.tile(noise * np.linalg.norm(head.weights, axis=0), (len(gram), 1))
-        return task.loss_to_noise(own.outputs(gram), head.decisions(gram), spread, training.y)
+        return task.loss_to_noise(head, own.outputs(gram), head.decisions(gram), spread, training.y)
 
     assert loss(own, 0) == pytest.approx(0, abs=1e-9) and 0 < loss(own, 0.01) < loss(own, 0.1)
     best = min(task.heads_to_try(gram, training, own), key=lambda head: loss(head, 0.1))

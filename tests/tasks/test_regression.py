@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,8 +89,40 @@ def test_a_decimal_comma_and_gaps_give_the_clean_files_result(qkhw):
 
 
 @pytest.mark.parametrize("copy", [(y * 39.37).round(2), -y, np.exp(y)], ids=["inches", "negated", "exponent"])
-def test_a_second_copy_of_the_label_is_left_out(qkhw, copy):
-    assert qkhw("run", write(again=copy), *QUICK, "--json")["data"]["features"] == ["a", "b"]
+def test_a_column_that_may_be_a_copy_of_the_label_is_asked_about(qkhw, copy):
+    assert "'again' gives the label by itself" in qkhw("run", write(again=copy), *QUICK, status=2).stderr
+    assert qkhw("run", "table.csv", *QUICK, "--features", "again,a", "--json")["test"]["r2"] > 0.9
+
+
+def test_a_sweep_is_asked_about_but_a_row_number_is_left_out(qkhw):
+    steps = np.arange(200, 500)
+    sweep = write(label=np.sin(steps / 40) + y / 10, temperature=steps)
+    assert "'temperature' counts up like a row id" in qkhw("run", sweep, *QUICK, status=2).stderr
+    assert qkhw("run", write(temperature=steps), *QUICK, "--json")["data"]["features"] == ["a", "b"]
+
+
+def test_the_only_feature_is_kept_however_well_it_gives_the_label(qkhw):
+    pd.DataFrame({"dose": np.arange(100), "signal": 3.0 * np.arange(100) + 0.5}).to_csv(
+        "line.csv", index=False
+    )
+    assert qkhw("run", "line.csv", *QUICK, "--json")["test"]["r2"] > 0.99
+
+
+def test_a_code_for_a_missing_label_is_no_label_and_another_outlier_is_named(qkhw):
+    clean = qkhw("run", write(), *QUICK, "--json")
+    with Path("table.csv").open("a") as table:
+        table.write("-9999,-9999,-9999\n0.1,0.2,-999\n")
+    coded = qkhw("run", "table.csv", *QUICK, "--json")
+    assert coded["test"] == clean["test"] and coded["data"]["dropped_rows"] == 2
+    assert "450 on line 301" in qkhw("run", write(label=[*y[:-1], 450]), *QUICK).stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(0 * y, "is 0 throughout"), (1000 * y + 5000, "Check the units")]
+)
+def test_test_labels_that_are_placeholders_or_in_other_units_are_refused(qkhw, labels, message):
+    train, test = write("train.csv", slice(200)), write("test.csv", slice(200, None), labels)
+    assert message in qkhw("run", train, "--test", test, *QUICK, status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["patient", "record"])
@@ -118,6 +152,8 @@ def test_a_test_file_an_ordered_split_and_a_reduction_work(qkhw):
         (np.full(300, 2.5), "is 2.5 in every row"),
         (np.where(y > 0, "tall", "short"), "leave out --task regression"),
         ([*y[:-1], "about 3"], "Line 301 has 'about 3'"),
+        ([f"{each:.1f} kg" for each in y], "without a unit"),
+        (y * 1e-200, "varies by less than"),
         ([*y[:-1], np.inf], "Line 301 has inf"),
         ([*y[:5], *[None] * 295], "has 5 numbers"),
     ],
@@ -131,7 +167,6 @@ def test_what_only_suits_classes_is_refused(qkhw, tmp_path):
     assert "--task regression" in qkhw("run", write(), status=2).stderr
     (tmp_path / "job.toml").write_text('data = "table.csv"\nscoring = "holdout"\n')
     assert "scores classes" in qkhw("run", "job.toml", *QUICK, status=2).stderr
-    assert "cannot be studied" in qkhw("study", "shots", "table.csv", *QUICK[:2], status=2).stderr
     qkhw("run", "table.csv", *QUICK)
     qkhw("export", "-o", "out")
     assert (
@@ -140,3 +175,8 @@ def test_what_only_suits_classes_is_refused(qkhw, tmp_path):
     )
     with pytest.raises(InputError, match="holds a regression"):
         QuantumKernelSVC.load("out/model.json")
+
+
+def test_a_noisy_matrix_gets_no_huge_C():
+    gram, training = rbf_kernel(X[:60], gamma=0.1), KnownRows(X[:60], X[:60, 0] ** 2, 30).training(True, None)
+    assert Regression().fit(gram, training, is_noisy=True).C <= 300 < Regression().fit(gram, training).C

@@ -28,7 +28,6 @@ class Fidelity(Kernel):
     formula = "K(x, y) = |<0|U(y)^dagger U(x)|0>|^2"
     mitigations = ("readout", "rescale", "zne")
     usual_shots = UsualShots(fixed_map=128, search=256, new_row_share=0.5)
-    measures_pairs = True
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplified_gates(feature_map.gates))

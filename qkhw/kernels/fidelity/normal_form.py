@@ -29,14 +29,16 @@ def normal_form(feature_map: FeatureMap) -> tuple[Rotation, ...]:
 
 
 def _without_constant_tail(gates: Sequence[Gate]) -> list[Gate]:
-    later_axes: dict[int, set[str]] = {}
+    later_axes: dict[
+        int, str
+    ] = {}  # on each qubit, the axis that all later gates share, or "" if they differ
     kept = []
     for gate in reversed(gates):
         axes = gate.axes
-        if gate.depends_on_data or any(later_axes.get(q, set()) - {axis} for q, axis in axes.items()):
+        if gate.depends_on_data or any(later_axes.get(q, axis) != axis for q, axis in axes.items()):
             kept.append(gate)
             for qubit, axis in axes.items():
-                later_axes.setdefault(qubit, set()).add(axis)
+                later_axes[qubit] = axis if later_axes.get(qubit, axis) == axis else ""
     return kept[::-1]
 
 

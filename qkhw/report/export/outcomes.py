@@ -19,6 +19,7 @@ from qkhw.store import JobRecord, Store
 from qkhw.store.bits import Bits
 from qkhw.store.cache import Cache
 
+OUTCOMES = "outcomes.npz"
 _COLUMNS = ("circuit", "job", "measures", "noise_scale", "rows", "tiles", "width", "shots", "gates")
 
 
@@ -27,7 +28,7 @@ def write_outcomes(run: FinishedRun, store: Store, folder: Path) -> None:
     if not Bits(store).blocks_of(run.result["run_id"]):
         return
     index = []
-    with zipfile.ZipFile(folder / "outcomes.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(folder / OUTCOMES, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for number, (job, pub, is_entry, bits) in enumerate(_measured(run, store)):
             arrays = {
                 "bits": bits,

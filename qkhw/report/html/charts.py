@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -19,6 +20,12 @@ _MOST_POINTS = 1000
 
 def _percent(share: float, _position: float) -> str:
     return f"{100 * share:.4g}%"
+
+
+def _label_headline(axes: Axes, task: Task) -> None:
+    axes.set_ylabel(task.headline_name.capitalize())
+    if "accuracy" in task.headline:
+        axes.yaxis.set_major_formatter(_percent)
 
 
 @as_svg
@@ -69,9 +76,9 @@ def progress(history: Sequence[Step], task: Task) -> Figure | None:
             axes.plot(scored, values, ".-", color=_SEARCH_COLOURS[search], label=FOUND_BY[search], lw=1.2)
             axes.grid(True)
     bic_axes.set_ylabel("BIC (lower is better)")
-    accuracy_axes.set(xlabel="Candidates scored by that search", ylabel=task.headline_name.capitalize())
+    accuracy_axes.set(xlabel="Candidates scored by that search")
     accuracy_axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    accuracy_axes.yaxis.set_major_formatter(_percent)
+    _label_headline(accuracy_axes, task)
     figure.align_ylabels()
     figure.legend(handles=bic_axes.lines, loc="outside upper center", ncols=2)
     return figure
@@ -93,9 +100,8 @@ def trade_off(
     axes.plot(*points(ranking), "o", color=MUTED, mfc="none", ms=7, label="finalists")
     axes.plot(*points(ranking[:1]), "*", color=ORANGE, mec=INK, mew=0.6, ms=14, label="winner")
     axes.set_xlabel("Native cost (one-qubit + 5 × two-qubit gates)" if on_device else "Gate cost")
-    axes.set_ylabel(task.headline_name.capitalize())
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    axes.yaxis.set_major_formatter(_percent)
+    _label_headline(axes, task)
     axes.grid(True)
     figure.legend(loc="outside upper center", ncols=3)
     return figure

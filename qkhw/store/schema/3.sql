@@ -34,3 +34,11 @@ UPDATE blocks SET
         'tiles', json_extract(circuit, '$.tiles'),
         'fold', json_extract(circuit, '$.fold'),
         'twirled', json(iif(json_extract(circuit, '$.twirled'), 'true', 'false')));
+
+-- The jobs that a local backend ran for a purchase, which serve the next purchase of the very same shots.
+-- A release that lays jobs out in another way has to empty this table.
+CREATE TABLE purchases (
+    key  TEXT PRIMARY KEY,
+    jobs TEXT NOT NULL  -- the executions of each, by tag
+);
+DROP INDEX jobs_by_seed;

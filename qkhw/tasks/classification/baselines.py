@@ -72,10 +72,18 @@ def _cross_validated(gram: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> np
         columns = gram[:, ~held]
         for step, C in enumerate(C_GRID):
             machine = _fitted(columns[~held], y[~held], C)
-            predictions[step:, held] = machine.predict(columns[held])
+            predictions[step:, held] = _predicted(machine, columns[held])
             if np.abs(machine.dual_coef_).max() < C * balanced_weights(y[~held]).min():
                 break  # no weight has reached its bound, so a larger C changes nothing
     return predictions
+
+
+def _predicted(machine: SVC, kernel_rows: np.ndarray) -> np.ndarray:
+    """As `predict`, which for two classes spends longer on checking its input than on this."""
+    if len(machine.classes_) > 2:
+        return machine.predict(kernel_rows)
+    decisions = kernel_rows[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
+    return machine.classes_[(decisions >= 0).astype(int)]
 
 
 def _fitted(gram: np.ndarray, y: np.ndarray, C: float) -> SVC:

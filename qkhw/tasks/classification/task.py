@@ -39,7 +39,7 @@ class Classification(Task):
     learner = "SVM"
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
     looks_twice = True
-    study_metrics = ("balanced_accuracy", "lowest_class_accuracy")
+    study_metrics = ("lowest_class_accuracy",)
 
     @classmethod
     def of(cls, data: Prepared) -> Self:
@@ -85,7 +85,7 @@ class Classification(Task):
         }
         return Validation(best.nll, len(predicted), best.C, metrics)
 
-    def fit(self, gram: np.ndarray, training: Training) -> Classifier:
+    def fit(self, gram: np.ndarray, training: Training, is_noisy: bool = False) -> Classifier:
         return fit_classifier(gram, training.y, C=training.C, seed=training.seed, groups=training.groups)
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
@@ -145,7 +145,12 @@ class Classification(Task):
             yield replace(own, weights=weights, intercepts=intercepts, C=C)
 
     def loss_to_noise(
-        self, reference: np.ndarray, decisions: np.ndarray, spread: np.ndarray, y: np.ndarray | None
+        self,
+        head: Head,
+        reference: np.ndarray,
+        decisions: np.ndarray,
+        spread: np.ndarray,
+        y: np.ndarray | None,
     ) -> float:
         draws = np.random.default_rng(0).normal(size=(_DRAWS, *decisions.shape))
         labels = np.array([class_scores(decisions + spread * draw).argmax(axis=0) for draw in draws])
