@@ -28,10 +28,6 @@ class Provider(NamedTuple):
     billed: bool
 
 
-def _is_ibms(name: str) -> bool:
-    return name.startswith("ibm_") and not name.endswith(".json")  # a device's snapshot is named after it
-
-
 def _open_ibm(name: str, snapshot: Device | None, twirling: bool | None, decoupling: bool) -> Backend:
     from qkhw.backends.ibm import IbmBackend
 
@@ -45,7 +41,9 @@ def _open_simulation(name: str, snapshot: Device | None, engine: str, simulator_
 EXACT = "exact"
 # The first to claim a name has it.
 PROVIDERS = {
-    "ibm": Provider(_is_ibms, _open_ibm, ("twirling", "decoupling"), remote=True, billed=True),
+    "ibm": Provider(
+        lambda name: name.startswith("ibm_"), _open_ibm, ("twirling", "decoupling"), remote=True, billed=True
+    ),
     "simulated": Provider(
         lambda name: True, _open_simulation, ("engine", "simulator_seed"), remote=False, billed=False
     ),
@@ -83,6 +81,8 @@ def current_device(name: str) -> Device:
 
 
 def _provider_of(name: str) -> Provider:
+    if name.endswith(".json"):  # a snapshot is named after its device, but is a file
+        return PROVIDERS["simulated"]
     return next(provider for provider in PROVIDERS.values() if provider.claims(name))
 
 

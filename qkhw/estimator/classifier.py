@@ -3,7 +3,7 @@
 import uuid
 import warnings
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -82,16 +82,10 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         given.apply_defaults()
         for name, value in list(given.arguments.items())[1:]:
             setattr(self, name, value)
+        # Now and not at first use, or each forked worker would open its own and get the whole budget.
+        self._account = _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
 
     __init__.__signature__ = SIGNATURE  # type: ignore[attr-defined]  # scikit-learn reads the parameters from it
-
-    @cached_property
-    def _account(self) -> _Account:
-        """Opened when it is first used, or when a copy is made that has to share it."""
-        return _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_account": self._account}
 
     def __sklearn_clone__(self) -> Self:
         clone = super().__sklearn_clone__()
@@ -177,11 +171,11 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"{path} holds a {model.task.name}, and no classifier; use `qkhw predict` for it"
             )
-        saved = model.options.model_dump(include=set(_MEASURING) - {"tiles"})
-        estimator = cls(
-            **saved, **model.members[0].candidate.kernel.to_json(), random_state=model.options.seed
-        ).set_params(**parameters)
+        saved = model.options.model_dump(include={"backend", "engine", "shots", "mitigation"})
+        kernel = model.members[0].candidate.kernel.to_json()
+        estimator = cls(**saved, **kernel, random_state=model.options.seed)
         estimator._adopt(model)
+        estimator.set_params(**parameters)
         estimator.classes_, estimator.usage_, estimator.notes_ = model.task.labels, Usage(), ()
         estimator.n_features_in_ = len(model.preprocessor.columns)
         if model.preprocessor.has_header:
@@ -190,14 +184,21 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
 
     def _with_numbered_groups(self, X: ArrayLike) -> ArrayLike:
         """Ids may be texts, which scikit-learn's checks refuse."""
-        if isinstance(X, pd.DataFrame) and isinstance(self.group, str) and self.group in X.columns:
-            return X.assign(**{self.group: pd.factorize(X[self.group], sort=True, use_na_sentinel=False)[0]})
+        group = self._settings()["group"]
+        if isinstance(X, pd.DataFrame) and isinstance(group, str) and group in X.columns:
+            return X.assign(**{group: pd.factorize(X[group], sort=True, use_na_sentinel=False)[0]})
         return X
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        given = {name: value for name, value in self._settings().items() if name in _MEASURING}
-        if (key := tuple(map(repr, given.values()))) not in self._predictors:
+        settings = self._settings()
+        # A parameter that was never set leaves a loaded model its own value.
+        given = {
+            name: settings[name]
+            for name in _MEASURING
+            if name == "backend" or not settings[name] == OPTION_DEFAULTS[name] == self._adopted_with[name]
+        }
+        if (key := repr(given)) not in self._predictors:
             self._predictors[key] = Predictor(self._model, **given)
         predictor = self._predictors[key]
         model, familiarity = predictor.model, Familiarity(self._model.preprocessor.encoders)
@@ -209,7 +210,7 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
             X = validate_data(self, X, dtype=np.float64, reset=False)
         rows = model.preprocessor.transform(X, familiarity)
         tell = partial(warnings.warn, stacklevel=3)
-        for note in familiarity_notes(model, familiarity, self.allow_unfamiliar):
+        for note in familiarity_notes(model, familiarity, settings["allow_unfamiliar"]):
             tell(note)
         found, _ = measure(
             "prediction",
@@ -224,8 +225,9 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         assert isinstance(model.task, Classification)
         self._model, self._task, best = model, model.task, model.members[0]
+        self._adopted_with = self._settings()
         # By their options, since a refit takes a while.
-        self._predictors: dict[tuple[str, ...], Predictor] = {}
+        self._predictors: dict[str, Predictor] = {}
         self.feature_map_, self.scaling_ = best.candidate.feature_map, best.candidate.scaling
         self.kernel_, self.C_ = best.candidate.kernel.to_json(), best.head.C
 
@@ -263,7 +265,9 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         """The parameters as job-file keys, with `options` over those that are at their defaults."""
         values, options = {name: getattr(self, name) for name in OPTION_DEFAULTS}, self.options or {}
         for name in options:
-            if name in ("seed", "store") or values.get(name) != OPTION_DEFAULTS.get(name):
+            if name in ("seed", "store", "backend", "feature_map") or values.get(name) != OPTION_DEFAULTS.get(
+                name
+            ):
                 raise InputError(f"{name!r} is set by a parameter of its own, not in options")
         values |= options
         return values | {"backend": str(values["backend"])}

@@ -186,9 +186,15 @@ class Kernel(ABC):
         return Repaired(gram.values, None)
 
     def tells_rows_apart(self, pilot: Gram) -> bool:
-        """From a few rows of a map too wide to forecast. By default, if any entry is clear of zero."""
+        """From a few measured rows of a map that is too wide to forecast."""
         between_rows = (pilot.errors > 0) & (pilot.values < 1)
-        return bool((pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any())
+        if not (pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any():
+            return False
+        if pilot.expectations is None:
+            return True
+        # Rows whose values differ only by shot noise have entries near 1, and so pass the test above.
+        of_shots = (1 - pilot.expectations**2).clip(0).mean(axis=0).sum() / pilot.shots
+        return bool(pilot.expectations.var(axis=0, ddof=1).sum() > 2 * of_shots)
 
     def variants(self) -> Sequence[Kernel]:
         """Itself with each value worth trying of the open settings, for a fixed map. They share counts."""

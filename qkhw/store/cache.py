@@ -87,12 +87,14 @@ class Cache:
         """Done and pending blocks that may hold an entry of these inputs, in planning order.
 
         Given a run, only the blocks of its own jobs, in the order in which it came to need them.
+        `only_before_twirling` keeps to those of runs from format 1.
         """
         ids = self._db.query(
             """SELECT id FROM (
                    SELECT id, (SELECT min(rowid) FROM shares WHERE shares.job = tag AND run = :run) AS turn
                    FROM blocks JOIN jobs ON tag = job
-                   WHERE series = :series AND state != 'failed' AND predates_twirling >= :old
+                   WHERE series = :series AND state != 'failed'
+                   AND (NOT :old OR blocks.run IN (SELECT id FROM runs WHERE predates_twirling))
                    AND (ended IS NULL OR NOT paid OR ended >= :after)
                    AND id IN (SELECT block FROM block_inputs
                               WHERE input IN (SELECT value FROM json_each(:inputs))))

@@ -21,6 +21,7 @@ class RunRecord(NamedTuple):
     created: float
     message: str
     attempts: int
+    predates_twirling: bool
 
 
 class Runs:

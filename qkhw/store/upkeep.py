@@ -38,6 +38,10 @@ def prune(database: Database, before: float, paid: bool) -> None:
             {"before": before, "paid": paid},
         )
         database.change("DELETE FROM bits WHERE job NOT IN (SELECT job FROM blocks)")
+        database.change(
+            """DELETE FROM purchases WHERE NOT EXISTS (
+                   SELECT 1 FROM json_each(purchases.jobs) AS bought JOIN blocks ON job = bought.key)"""
+        )
         database.change("DELETE FROM block_inputs WHERE block NOT IN (SELECT id FROM blocks)")
     database.query("VACUUM")
 

@@ -55,6 +55,7 @@ def test_it_is_what_its_name_says(backend, options):
     assert backend.description[1:] == description[1:] and not description.exact
     assert (simulated_device(options["backend"]) is None) == description.remote
     assert backend.identity == open_backend(MeasureOptions(**options)).identity
+    assert not describe_backend(options["backend"] + ".json").remote
     assert backend.device() is backend.device()
     with pytest.raises(InputError):
         open_backend(MeasureOptions(**options | {"backend": options["backend"] + "x"}))
@@ -76,14 +77,16 @@ def test_it_runs_the_programs_of_every_kernel_in_one_job(backend):
         np.testing.assert_allclose(counts.outcomes / SHOTS, np.stack(chances, axis=1), atol=0.05)
         assert counts.bits is not None or not backend.description.billed
         if counts.bits is not None:
-            bits = np.unpackbits(counts.bits, axis=-1, count=2 * 3, bitorder="little").reshape(3, SHOTS, 2, 3)
+            bits = np.unpackbits(counts.bits, axis=-1, count=3 * len(pub.tiles), bitorder="little")
+            bits = bits.reshape(3, SHOTS, -1, 3)
             np.testing.assert_array_equal(pub.program.summary.tally(bits.astype(bool)), counts.outcomes)
 
 
-def test_a_job_that_has_ended_can_be_found_read_again_and_not_undone(backend):
+def test_a_job_that_has_ended_can_be_found_read_again_and_not_undone(backend, options):
     job = replace(job_of(backend, [readout_program(3)]), shots=50)
     final_status(backend, job_id := backend.submit(job))
     first = backend.fetch(job_id, job)[0].outcomes
+    backend = open_backend(MeasureOptions(**options))  # as after a crash
     backend.cancel(job_id)
     assert backend.poll(job_id).phase is Phase.DONE
     np.testing.assert_array_equal(backend.fetch(job_id, job)[0].outcomes, first)
@@ -93,6 +96,7 @@ def test_a_job_that_has_ended_can_be_found_read_again_and_not_undone(backend):
     if backend.description.remote:
         assert error_of(backend.poll, "absent").fault is Fault.UNKNOWN_JOB
     assert (backend.bill(job_id) is not None) == backend.description.billed
+    assert (backend.bill(job_id) or 0) <= job.time_limit
 
 
 def test_it_gives_a_kernel_through_the_scheduler_and_bills_nothing_unasked(options):

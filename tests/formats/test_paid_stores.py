@@ -117,3 +117,17 @@ def test_a_job_file_exported_today_buys_nothing(qkhw, standin, runs, name):
 @finished
 def test_the_same_command_buys_nothing(qkhw, standin, runs, name):
     assert_repeats(qkhw, standin, name, *runs[name]["command"].split())
+
+
+@pytest.mark.parametrize("name", ["paused", "killed"])
+def test_the_command_of_a_resumed_run_buys_nothing(qkhw, standin, runs, name):
+    qkhw("resume", runs[name]["id"], "--budget", "60s")
+    sent = standin.requests["submit"]
+    qkhw(*runs[name]["command"].split(), "--budget", "60s")
+    assert standin.requests["submit"] == sent
+
+
+def test_the_shots_of_a_job_that_was_in_flight_are_exported(qkhw, runs):
+    qkhw("resume", runs["killed"]["id"])
+    qkhw("export", runs["killed"]["id"], "-o", "exported")
+    assert pd.read_csv("exported/outcomes.csv").job.nunique() == 2

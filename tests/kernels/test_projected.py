@@ -124,7 +124,7 @@ def test_a_measured_matrix_is_the_gaussian_kernel_of_the_measured_values():
         ({"kernel": "projected", "gamma": 0}, "gamma = 0"),
         ({"kernel": "projected", "gamma": float("inf")}, "gamma = inf"),
         ({"kernel": "projected", "mitigation": "rescale"}, "rescale does not apply"),
-        ({"kernel": "projection"}, "'fidelity' or 'projected'"),
+        ({"kernel": "projection"}, "should be 'fidelity'"),
     ],
 )
 def test_settings_that_do_not_fit_the_kernel_are_refused(options, message):

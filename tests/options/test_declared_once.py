@@ -36,13 +36,33 @@ def test_the_estimator_has_the_options_with_their_defaults():
         QuantumKernelSVC(kernal="projected")
 
 
-def test_the_constructor_only_stores_its_arguments_yet_copies_share_one_account():
-    model = QuantumKernelSVC("none", "fake_fez", feature_map="z", shots=16)
-    assert vars(model) == model.get_params()
-    for seed, duplicate in enumerate((clone, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each)))):
-        original = QuantumKernelSVC(**model.get_params() | {"random_state": seed})
-        fitted = duplicate(original).fit(X, y)
-        assert original.total_usage().executions == fitted.usage_.executions > 0
+def test_copies_and_forked_workers_spend_from_the_originals_account():
+    original = QuantumKernelSVC("none", "fake_fez", feature_map="z", shots=16)
+    code = (
+        "import os; from sklearn.datasets import make_moons; from qkhw import QuantumKernelSVC as Model\n"
+        "model = Model(backend='fake_fez', feature_map='z', shots=16, random_state=9)\n"
+        "if not os.fork(): model.fit(*make_moons(20)); os._exit(0)\n"
+        "os.wait(); assert model.total_usage().executions"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    copies = [clone(original), copy.deepcopy(original), pickle.loads(pickle.dumps(original))]
+    spent = [
+        each.set_params(random_state=seed).fit(X, y).usage_.executions for seed, each in enumerate(copies)
+    ]
+    assert min(spent) > 0 and original.total_usage().executions == sum(spent)
+
+
+def test_a_loaded_model_keeps_its_options_until_others_are_given(tmp_path):
+    QuantumKernelSVC(feature_map="z", options={"max_age": "1d", "twirling": False}).fit(X, y).save(
+        tmp_path / "m.json"
+    )
+    for parameters in ({}, {"options": {"twirling": True}}, {"twirling": True}):
+        loaded = QuantumKernelSVC.load(tmp_path / "m.json", **parameters)
+        loaded.predict(X)
+        (options,) = (each.model.options for each in loaded._predictors.values())
+        assert (options.max_age, options.twirling) == ("1d", bool(parameters))
+    with pytest.warns(UserWarning, match="far outside"):
+        loaded.set_params(options={"allow_unfamiliar": True}).predict(X + 100)
 
 
 def test_a_key_that_became_a_parameter_still_works_in_options():

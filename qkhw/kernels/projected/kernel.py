@@ -42,14 +42,6 @@ class Projected(Kernel):
     def settings(self) -> dict[str, Any]:
         return {"gamma": self._gamma}
 
-    def tells_rows_apart(self, pilot: Gram) -> bool:
-        """Rows that differ only by shot noise give entries near 1, so their values must differ by more."""
-        assert pilot.expectations is not None
-        if not pilot.shots:
-            return False
-        of_shots = (1 - pilot.expectations**2).clip(0).mean(axis=0).sum() / pilot.shots
-        return super().tells_rows_apart(pilot) and pilot.expectations.var(axis=0, ddof=1).sum() > 2 * of_shots
-
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplify(feature_map.gates))
 

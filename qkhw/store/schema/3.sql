@@ -14,12 +14,14 @@ CREATE TABLE block_reads (
 ) WITHOUT ROWID;
 CREATE INDEX block_reads_by_block ON block_reads (block);
 
--- Format 1 did not twirl by default. What it bought still serves runs that leave twirling to qkhw.
-ALTER TABLE blocks ADD COLUMN predates_twirling INTEGER NOT NULL DEFAULT 0;
+-- Format 1 did not twirl by default. What its runs buy, also once resumed, serves those that leave it to qkhw.
+ALTER TABLE runs ADD COLUMN predates_twirling INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET predates_twirling = 1
+WHERE (kind = 'run' AND json_type(spec, '$.group') IS NULL)
+   OR id IN (SELECT run FROM blocks WHERE json_type(circuit, '$.twirled') IS NULL);
 
 -- Every earlier block ran a routed circuit and then its inverse. That is now written out as a program.
 UPDATE blocks SET
-    predates_twirling = json_type(circuit, '$.twirled') IS NULL,
     circuit = json_object(
         'program', json_object(
             'sections', json_array(
