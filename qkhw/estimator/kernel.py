@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict
 from qiskit import QuantumCircuit
 
 from qkhw.backends import describe_backend, simulated_device
@@ -26,7 +25,7 @@ DEFAULT_SHOTS = 1024
 
 
 class _Options(KernelOptions, MeasureOptions):
-    model_config = ConfigDict(defer_build=False)  # on import, and so not within the first call
+    """Those that need no table."""
 
 
 class QuantumKernel:

@@ -3,7 +3,7 @@
 import ast
 import math
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,12 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
     if not isinstance(value, ParameterExpression) or not value.parameters:
         return Angle.constant(float(value))
     # Qiskit shows an expression's structure only as text, in which a user's names could mean anything.
-    names = {parameter: Parameter(f"__feature_{features[parameter]}") for parameter in value.parameters}
+    names = {parameter: _stand_in(features[parameter]) for parameter in value.parameters}
     try:
         angle = _read(ast.parse(str(value.subs(names)), mode="eval").body)
     except (SyntaxError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"the angle {value} is not a real function that qkhw can evaluate") from error
-    probe = 0.3 + 0.4 / np.arange(1.1, len(features) + 1)
+    probe = _probe(len(features))
     with np.errstate(all="ignore"):
         found = angle.evaluate(probe)
     if math.isfinite(found):
@@ -37,6 +37,17 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
         if abs(found - expected) > 1e-9 * (1 + abs(expected)):
             raise InputError(f"the angle {value} is ambiguous as Qiskit writes it; spell it more simply")
     return angle
+
+
+@lru_cache(maxsize=1024)
+def _stand_in(feature: int) -> Parameter:
+    return Parameter(f"__feature_{feature}")
+
+
+@lru_cache(maxsize=8)
+def _probe(features: int) -> np.ndarray:
+    """A row with no special values, at which an angle is compared with Qiskit's own."""
+    return 0.3 + 0.4 / np.arange(1.1, features + 1)
 
 
 def _product(a: Angle, b: Angle) -> Angle:

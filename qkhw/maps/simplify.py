@@ -59,6 +59,9 @@ def _without_idle(gates: Sequence[Gate]) -> list[Gate]:
             fixed[qubit] = {"z": "x", "x": "z"}.get(fixed.get(qubit, "z"), "")
             kept.append(gate)
             continue
+        if fixed.get(gate.qubits[0]) == fixed.get(gate.qubits[-1]) == "":  # nearly all gates
+            kept.append(gate)
+            continue
         moving = {qubit: axis for qubit, axis in gate.axes.items() if fixed.get(qubit, "z") != axis}
         if len(moving) < len(gate.qubits):
             if gate.angle is None or not moving:

@@ -34,13 +34,9 @@ class Request:
     def entries_at(self, rows: np.ndarray) -> np.ndarray:
         """The entry that each row is, or -1. An input of -1 is none of this request's."""
         places, grid = self._grid
-
-        def look_up(sections: np.ndarray) -> np.ndarray:
-            return grid[tuple(place[inputs] for place, inputs in zip(places, sections, strict=True))]
-
-        entries = look_up(rows.T)
+        entries = grid[_at(places, rows.T)]
         if self.reversible and len(others := np.flatnonzero(entries < 0)):
-            entries[others] = look_up(rows[others].T[::-1])
+            entries[others] = grid[_at(places, rows[others].T[::-1])]
         return entries
 
     @cached_property
@@ -54,10 +50,12 @@ class Request:
             is_used = np.bincount(inputs, minlength=len(self.angles) + 1) > 0
             places.append(np.where(is_used, np.cumsum(is_used) - 1, -1))
         grid = np.full([place.max() + 2 for place in places], -1)
-        grid[tuple(place[inputs] for place, inputs in zip(places, self.rows.T, strict=True))] = np.arange(
-            len(self.rows)
-        )
+        grid[_at(places, self.rows.T)] = np.arange(len(self.rows))
         return places, grid
+
+
+def _at(places: list[np.ndarray], sections: np.ndarray) -> tuple[np.ndarray, ...]:
+    return tuple(place[inputs] for place, inputs in zip(places, sections, strict=True))
 
 
 @dataclass(frozen=True)

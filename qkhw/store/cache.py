@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -160,13 +161,23 @@ def _unpacked(packed: bytes) -> Iterator[np.ndarray]:
         yield np.load(stream, allow_pickle=False)
 
 
+@lru_cache(maxsize=256)  # a run reads its blocks many times, and a program remembers its native gates
+def _circuit(text: str) -> tuple[Program, tuple[Tile, ...], int, bool]:
+    stored = json.loads(text)
+    return (
+        Program.from_json(stored["program"]),
+        tuple(map(tuple, stored["tiles"])),
+        stored["fold"],
+        stored["twirled"],
+    )
+
+
 def _block(
     block: int, job: str, run: str, shots: int, circuit: str, layout: bytes, counts: bytes | None
 ) -> Block:
-    stored = json.loads(circuit)
+    program, tiles, fold, twirled = _circuit(circuit)
     angles, rows, *meaning = _unpacked(layout)
-    program, tiles = Program.from_json(stored["program"]), tuple(map(tuple, stored["tiles"]))
-    pub = Pub(program, tiles, stored["fold"], angles, rows.astype(np.intp), stored["twirled"])
+    pub = Pub(program, tiles, fold, angles, rows.astype(np.intp), twirled)
     result = None
     if counts is not None:
         tallies, shots_run, readout, readout_shots, good_tiles = _unpacked(counts)

@@ -34,6 +34,9 @@ def _without_constant_tail(gates: Sequence[Gate]) -> list[Gate]:
     ] = {}  # on each qubit, the axis that all later gates share, or "" if they differ
     kept = []
     for gate in reversed(gates):
+        if later_axes.get(gate.qubits[0]) == later_axes.get(gate.qubits[-1]) == "":  # nearly all gates
+            kept.append(gate)
+            continue
         axes = gate.axes
         if gate.depends_on_data or any(later_axes.get(q, axis) != axis for q, axis in axes.items()):
             kept.append(gate)
