@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from qkhw.devices.device import Device
 from qkhw.devices.native import Op, folded, inverted, to_native
 from qkhw.devices.summary import Summary
 from qkhw.devices.tiles import Shape, Tile, line
-from qkhw.maps import Angle, FeatureMap, Gate
+from qkhw.maps import Angle, FeatureMap, Gate, angle_table
 
 
 class Section(NamedTuple):
@@ -80,6 +82,11 @@ class Program:
     def angles(self) -> list[Angle]:
         """What each column of the table of angles holds, as a function of the features."""
         return self.sections[0].angles
+
+    def inputs(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The table of angles for these rows of features, without repeats, and each row's place in it."""
+        table = angle_table(self.angles, X) + 0.0  # -0.0 would make another cache key than 0.0
+        return np.unique(table, axis=0, return_inverse=True)
 
     @cached_property
     def coupled(self) -> list[tuple[int, ...]]:

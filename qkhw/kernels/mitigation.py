@@ -25,6 +25,10 @@ class Mitigation(NamedTuple):
         """Whether it also undoes the noise of the gates."""
         return self.rescale or len(self.folds) > 1
 
+    def corrects_like(self, other: "Mitigation") -> bool:
+        """However each of them is written."""
+        return self._replace(name=other.name) == other
+
 
 class Estimate(NamedTuple):
     values: np.ndarray

@@ -50,10 +50,8 @@ class Predictor:
 
     def _suited(self, device: Device | None, tell: Callable[[str], None]) -> Model:
         model, before, now = self.model, self._before, self.model.options
-        is_alike = (before.backend, self._kernel.mitigation(before)[1:]) == (
-            now.backend,
-            self._mitigation[1:],
-        )
+        is_alike = self._mitigation.corrects_like(self._kernel.mitigation(before))
+        is_alike = is_alike and before.backend == now.backend
         if is_alike and before.shots == now.shots:
             return model
         is_alike = is_alike or (

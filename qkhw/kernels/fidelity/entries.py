@@ -8,7 +8,6 @@ from qkhw.devices import Program
 from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
 from qkhw.kernels.interface import Gram, GramRequest
 from qkhw.kernels.mitigation import Estimate, Mitigation, extrapolated, frequencies, pooled
-from qkhw.maps import angle_table
 from qkhw.scheduler import Coverage, Request, Sample
 
 
@@ -18,7 +17,7 @@ class Entries:
     def __init__(self, wanted: GramRequest, program: Program, mitigation: Mitigation) -> None:
         self._mitigation = mitigation
         every_row = wanted.rows if wanted.columns is None else np.vstack([wanted.rows, wanted.columns])
-        angles, inputs = np.unique(angle_table(program.angles, every_row) + 0.0, axis=0, return_inverse=True)
+        angles, inputs = program.inputs(every_row)
         left = inputs[: len(wanted.rows), None]
         right = left.T if wanted.columns is None else inputs[None, len(wanted.rows) :]
         size = len(angles)

@@ -17,7 +17,6 @@ from qkhw.kernels.mitigation import (
 )
 from qkhw.kernels.projected.bloch import AXES, exact_expectations
 from qkhw.kernels.projected.distances import gaussian, gaussian_errors
-from qkhw.maps import angle_table
 from qkhw.scheduler import Coverage, Request, Sample
 
 
@@ -31,11 +30,12 @@ class Bases:
         self._rows = wanted.rows
         if wanted.columns is not None and wanted.column_expectations is None:
             self._rows = np.vstack([wanted.rows, wanted.columns])
-        table = angle_table(self._program.angles, self._rows) + 0.0
-        angles, self._input_of = np.unique(table, axis=0, return_inverse=True)
+        angles, self._input_of = self._program.inputs(self._rows)
         singly = np.arange(len(angles))[:, None]
         # A state that no feature turns is the same for all rows, and not worth a shot.
-        self.requests = [Request(programs[axis], angles, singly, wanted.shots) for axis in AXES if table.size]
+        self.requests = [
+            Request(programs[axis], angles, singly, wanted.shots) for axis in AXES if angles.size
+        ]
 
     def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
         if not coverages:
