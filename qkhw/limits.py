@@ -44,11 +44,16 @@ ENTRIES = Limit(
     "entries in one matrix on a device or its simulation, counted once for each noise scale",
     "use fewer rows or noise scales",
 )
+QUBIT_READINGS = Limit(
+    30_000_000,
+    "circuits times qubits in one measured matrix of the local kernel, counted once for each noise scale",
+    "use fewer rows or qubits, or the projected kernel",
+)
 SHOTS = Limit(1_000_000, "shots for an entry", _SMALLER)
 NOISE_SCALE = Limit(25, "times the noise in zero-noise extrapolation", "use scales such as 1, 3 and 5")
 
 QUBITS = Limit(200, "qubits", "use fewer")
-GATES = Limit(5_000, "gates in a feature map, with defined gates written out", "use a shallower map")
+GATES = Limit(10_000, "gates in a feature map, with defined gates written out", "use a shallower map")
 ANGLE_FACTORS = Limit(2_000, "factors in an angle, multiplied out", "write it more simply")
 QASM_MEGABYTES = Limit(1, "MB in an OpenQASM file", "use a shallower map")
 QPY_MEGABYTES = Limit(10, "MB in a QPY file", "use a shallower map")

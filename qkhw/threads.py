@@ -1,10 +1,14 @@
-"""Keeping BLAS to one thread. qkhw's products are small and many, so threads only wait for each other."""
+"""How many threads work. BLAS gets one: qkhw's products are small and many, so more only wait for each other."""
 
+import os
 import sys
 from contextlib import AbstractContextManager
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
+
+# For compiled loops. Beyond a few, threads only wait for the GIL.
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

@@ -20,7 +20,7 @@ from qkhw.backends.interface import (
     Status,
 )
 from qkhw.backends.load import Load, job_load, row_load
-from qkhw.backends.simulated import SimulatedBackend
+from qkhw.backends.simulated import SimulatedBackend, simulation_error
 
 __all__ = [
     "Backend",
@@ -42,4 +42,5 @@ __all__ = [
     "open_backend",
     "row_load",
     "simulated_device",
+    "simulation_error",
 ]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qkhw.backends.interface import (
+    Backend,
     BackendDescription,
     BackendError,
     Counts,
@@ -14,6 +15,7 @@ from qkhw.backends.interface import (
     Status,
 )
 from qkhw.devices import Device, NativeProgram
+from qkhw.errors import InputError
 from qkhw.simulate import ENGINES, Simulator
 from qkhw.simulate.aer import MAX_AER_QUBITS
 
@@ -36,7 +38,7 @@ class SimulatedBackend:
 
     def submit(self, job: Job) -> str:
         for pub in job.pubs:
-            self._simulator_for(pub.copies(self._device)[0])
+            self.simulator_for(pub.copies(self._device)[0])
         return job.tag
 
     def find(self, tag: str) -> list[str]:
@@ -55,20 +57,27 @@ class SimulatedBackend:
     def bill(self, job_id: str) -> None:
         return None
 
-    def _simulator_for(self, program: NativeProgram) -> Simulator:
+    def simulator_for(self, program: NativeProgram) -> Simulator:
         for simulator in self._simulators:
             if simulator.can_run(program):
                 return simulator
-        raise BackendError(
-            Fault.FATAL,
-            f"{len(program.tile)} qubits are too many to simulate with noise (at most "
-            f"{MAX_AER_QUBITS}); `qkhw plan` prices this map, and a real device can measure it",
-        )
+        if self._simulators == ENGINES["aer"]:
+            reason = f"--engine aer simulates at most {MAX_AER_QUBITS} qubits, not {len(program.tile)}; leave it out"
+        else:
+            reason = f"this map entangles its {len(program.tile)} qubits too deeply to simulate; use a shallower one"
+        raise BackendError(Fault.FATAL, f"{reason}, or a real device, whose price `qkhw plan` gives")
 
     def _run(self, pub: Pub, shots: int, rng: np.random.Generator) -> Counts:
-        copies = pub.copies(self._device)
-        simulator = self._simulator_for(copies[0])
         by_tile = [
-            simulator.sample(copy, pub.angles, pub.rows[:, at], shots, rng) for at, copy in enumerate(copies)
+            self.simulator_for(copy).sample(copy, pub.angles, pub.rows[:, at], shots, rng)
+            for at, copy in enumerate(pub.copies(self._device))
         ]
         return Counts(np.stack(by_tile, axis=1), shots)
+
+
+def simulation_error(backend: Backend, program: NativeProgram) -> float:
+    """As `Simulator.error`, and 0 for a backend that simulates nothing. Raises InputError if it cannot be run."""
+    try:
+        return backend.simulator_for(program).error(program) if isinstance(backend, SimulatedBackend) else 0.0
+    except BackendError as error:
+        raise InputError(str(error)) from None

@@ -84,9 +84,7 @@ def study(
     limits.STUDY_WORKERS.check(workers or 0, f"--workers {workers}")
     limits.STUDY_CELLS.check(len(sweep.values(settings)) * settings.repeats, "The study")
     subject, folder = _subject(run_id, store, given)
-    planned = Study(
-        subject, sweep, sweep.values(settings, subject.inputs.kernel.mitigations), settings.repeats
-    )
+    planned = Study(subject, sweep, sweep.values(settings, subject.mitigations), settings.repeats)
     for note in subject.inputs.data.notes:
         say(note)
     output = output or Path(f"study-{name}")

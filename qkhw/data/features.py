@@ -16,7 +16,7 @@ from qkhw.data.table import Table, find_column
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
-_ID, _LABEL_AGAIN = "row id", "a second copy of the label"
+_ID, _LABEL_AGAIN, _CONSTANT = "row id", "a second copy of the label", "constant"
 # In `Labels.agreement_with`: what a change of unit and rounding leave, and what is worth a note.
 _AGREEMENT_OF_A_COPY, _HIGH_AGREEMENT = 0.9995, 0.995
 
@@ -45,9 +45,12 @@ class Columns(NamedTuple):
 
 
 def choose_columns(
-    table: Table, labels: Labels, wanted: Sequence[str] | None, group_at: int | None
+    table: Table, labels: Labels, wanted: Sequence[str] | None, group_at: int | None, count: int | None = None
 ) -> Columns:
-    """The column of groups is no feature, unless it is wanted."""
+    """The column of groups is no feature, unless it is wanted.
+
+    Constant columns stay if that makes the `count` that a given circuit takes.
+    """
     others = [at for at in range(len(table.columns)) if at not in (table.label_at, group_at)]
     positions = others
     if wanted is not None:
@@ -56,11 +59,15 @@ def choose_columns(
             label = table.source.columns[table.label_at]
             raise InputError(f"{label!r} is the label; take it out of --features, or give another --label.")
 
+    typed = [_typed(table, at) for at in positions]
+    objections = [_objection(feature, feature.values, labels, table) for feature in typed]
+    if count == objections.count(None) + objections.count(_CONSTANT) and not any(
+        each.is_text for each in typed
+    ):
+        objections = [None if each == _CONSTANT else each for each in objections]
     features, left_out, doubtful, gaps = [], [], [], {}
-    for at in positions:
-        feature = _typed(table, at)
+    for feature, objection in zip(typed, objections, strict=True):
         values = feature.values
-        objection = _objection(feature, values, labels, table)
         if wanted is None and (ambiguity := _ambiguity(feature, values, labels, objection)):
             if len(positions) > 1:
                 raise InputError(f"{feature.name!r} {ambiguity}; list the columns to use with --features.")
@@ -157,7 +164,7 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     if values.empty:
         return "empty"
     if values.min() == values.max():
-        return "constant"
+        return _CONSTANT
     if labels.is_copied_by(values):
         return _LABEL_AGAIN
     if not feature.column.is_whole():  # but 12.3 can be the third member of family 12

@@ -53,7 +53,7 @@ def prepare(
     table, labels = table.take(labelled), labels.take(labelled)
     if (group_at := _group_column(options, source)) == table.label_at:
         raise InputError("--group names the label; give the column that says whose each row is.")
-    features, ids, column_notes = choose_columns(table, labels, options.features, group_at)
+    features, ids, column_notes = choose_columns(table, labels, options.features, group_at, feature_count)
     if options.group is not None:
         ids = [] if group_at is None else [as_id(table, group_at)]
     split, split_notes = independent_split(labels, features, ids, options, leave_test=options.test is None)

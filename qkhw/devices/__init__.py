@@ -6,6 +6,7 @@ from qkhw.devices.device import Coupler, Device, Qubit
 from qkhw.devices.native import Op
 from qkhw.devices.program import NativeProgram, Program, Section, readout_program
 from qkhw.devices.routing import Routed, route
+from qkhw.devices.shapes import NARROW, Tile, line
 from qkhw.devices.snapshots import (
     SNAPSHOT_FOLDER,
     bundled_snapshots,
@@ -14,9 +15,10 @@ from qkhw.devices.snapshots import (
     save_device,
 )
 from qkhw.devices.summary import Summary
-from qkhw.devices.tiles import Tile, choose_tiles, line, typical_tile
+from qkhw.devices.tiles import choose_tiles, typical_tile
 
 __all__ = [
+    "NARROW",
     "POSSIBLE_CIRCUIT_SECONDS",
     "SNAPSHOT_FOLDER",
     "Coupler",

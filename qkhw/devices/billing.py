@@ -7,7 +7,7 @@ from functools import lru_cache
 from qkhw.devices.cost import error_and_duration, native_cost
 from qkhw.devices.device import Device
 from qkhw.devices.program import Program
-from qkhw.devices.tiles import Tile
+from qkhw.devices.shapes import Tile
 
 _JOB_SECONDS = 1.7
 _EXECUTION_SECONDS = 9e-6  # beyond the circuit and the delay

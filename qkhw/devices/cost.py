@@ -1,13 +1,17 @@
 """What a program costs on a device: native gates, duration and error."""
 
 import math
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from qkhw.devices.device import Device
 from qkhw.devices.native import Op
-from qkhw.devices.program import Program
-from qkhw.devices.tiles import Tile
+from qkhw.devices.program import NativeProgram, Program
+from qkhw.devices.shapes import Tile
+from qkhw.devices.summary import Summary
 
 
 class NativeCost(NamedTuple):
@@ -49,8 +53,37 @@ def native_cost(program: Program, device: Device, tile: Tile, fold: int = 1, sec
     return NativeCost(len(ops) - entanglers, entanglers, max(depths), max(clocks), 1 - fidelity)
 
 
+@lru_cache(maxsize=4096)
 def expected_survival(program: Program, device: Device, tile: Tile, fold: int = 1) -> float:
-    """The chance that calibration gives a shot of meeting no error, if it should read all zeros."""
+    """The share of the signal that calibration predicts: of the mean qubit, or of a shot of all zeros."""
+    if program.summary is Summary.MARGINALS:
+        native = program.on(device, tile, fold)
+        return float(np.mean(kept_by_gates(native) * kept_by_readout(native)))
     costs = (native_cost(program, device, tile, fold, section) for section in program.costed_sections)
     gates = math.prod(1 - cost.estimated_error for cost in costs)
     return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: program.width])
+
+
+def survival_of_gates(program: NativeProgram) -> float:
+    """The chance that no gate errs."""
+    ops = (op for section in program.sections for op in section if op.name != "rz")
+    return math.prod(1 - error_and_duration(op, program.device, program.tile)[0] for op in ops)
+
+
+def kept_by_readout(program: NativeProgram) -> np.ndarray:
+    """For each position, what readout leaves of its ⟨Z⟩."""
+    return np.array([1 - 2 * program.device.qubits[qubit].readout_error for qubit in program.tile])
+
+
+def kept_by_gates(program: NativeProgram) -> np.ndarray:
+    """For each position, the chance that no gate errs in the light cone of its reading."""
+    width = len(program.tile)
+    reaches = [1 << position for position in range(width)]  # the readings that each position can still change
+    logarithms: dict[int, float] = defaultdict(float)  # by the readings that gates reach
+    for op in reversed([op for section in program.sections for op in section if op.name != "rz"]):
+        a, b = op.qubits[0], op.qubits[-1]
+        reaches[a] = reaches[b] = reaches[a] | reaches[b]
+        logarithms[reaches[a]] += math.log1p(-error_and_duration(op, program.device, program.tile)[0])
+    masks = np.frombuffer(b"".join(mask.to_bytes(width, "little") for mask in logarithms), np.uint8)
+    is_reached = np.unpackbits(masks.reshape(-1, width), axis=1, count=width, bitorder="little")
+    return np.exp(list(logarithms.values()) @ is_reached)

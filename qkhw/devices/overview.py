@@ -4,8 +4,9 @@ from statistics import median
 from typing import Any
 
 from qkhw.devices.device import Device
+from qkhw.devices.shapes import line
 from qkhw.devices.snapshots import SNAPSHOT_FOLDER, bundled_snapshots, load_device
-from qkhw.devices.tiles import choose_tiles, line
+from qkhw.devices.tiles import choose_tiles
 
 
 def simulated_devices() -> list[dict[str, Any]]:

@@ -10,9 +10,10 @@ import numpy as np
 
 from qkhw.devices.device import Device
 from qkhw.devices.native import Op, folded, inverted, to_native
+from qkhw.devices.shapes import Shape, Tile
 from qkhw.devices.summary import Summary
-from qkhw.devices.tiles import Shape, Tile, line
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table
+from qkhw.maps.layering import edges_of
 
 
 class Section(NamedTuple):
@@ -35,7 +36,11 @@ class NativeProgram(NamedTuple):
     sections: tuple[tuple[Op, ...], ...]
     device: Device
     tile: Tile
-    summary: Summary
+    source: Program
+
+    @property
+    def summary(self) -> Summary:
+        return self.source.summary
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,7 @@ class Program:
                 tuple(inverted(lowered[at]) if section.is_inverted else lowered[at])
                 for section, at in zip(self.sections, self.costed_sections, strict=True)
             )
-        return NativeProgram(self._native[variant], device, tile, self.summary)
+        return NativeProgram(self._native[variant], device, tile, self)
 
     def fits(self, device: Device, tile: Tile) -> bool:
         """Whether the qubits and couplers that it uses there still work under this calibration."""
@@ -147,7 +152,6 @@ class Program:
         ]
         return {
             "sections": sections,
-            "shape": list(self.shape),
             "summary": self.summary.value,
             "label": self.label,
             "map_qubits": list(self.map_qubits),
@@ -159,14 +163,17 @@ class Program:
             Section(FeatureMap.from_json(each["circuit"]), each["inverted"], each["open_ended"])
             for each in stored["sections"]
         )
-        shape, summary = tuple(stored["shape"]), Summary(stored["summary"])
-        return Program(sections, shape, summary, stored["label"], tuple(stored["map_qubits"]))
+        circuit = sections[0].circuit
+        shape = Shape(circuit.qubits, tuple(edges_of(circuit.gates)))
+        return Program(
+            sections, shape, Summary(stored["summary"]), stored["label"], tuple(stored["map_qubits"])
+        )
 
 
 @lru_cache(maxsize=64)
-def readout_program(width: int) -> Program:
-    """One RX per position, and its inverse: the inputs π·eᵢ and 0 prepare a 1 at position i alone."""
+def readout_program(width: int, summary: Summary = Summary.LONE_ONES) -> Program:
+    """One RX per position, so that an input of π there prepares a 1. For lone ones it has an overlap's form."""
     gates = tuple(Gate("rx", (position,), Angle.feature(position)) for position in range(width))
-    there = Section(FeatureMap(width, width, gates), is_open_ended=True)
-    sections = there, there._replace(is_inverted=True)
-    return Program(sections, line(width), Summary.LONE_ONES, "readout calibration")
+    there = Section(FeatureMap(width, width, gates), is_open_ended=summary is Summary.LONE_ONES)
+    sections = (there, there._replace(is_inverted=True)) if there.is_open_ended else (there,)
+    return Program(sections, Shape(width), summary, "readout calibration")

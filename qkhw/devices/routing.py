@@ -5,13 +5,16 @@ from functools import lru_cache
 from math import pi
 from typing import NamedTuple
 
-import rustworkx
-
 from qkhw.devices.device import Device
-from qkhw.devices.tiles import Shape, choose_tiles, line
+from qkhw.devices.placement import couplers_among, patch, working_qubits
+from qkhw.devices.shapes import NARROW, Shape, Tile, line
+from qkhw.devices.tiles import choose_tiles
 from qkhw.errors import InputError
 from qkhw.maps import Angle, FeatureMap, Gate, simplify
+from qkhw.maps.layering import Edge, edges_of, graph_of, relabelled, walk
 
+# Swaps along a line cost little more than on the chip's own graph up to here, and a line has many tiles.
+_WIDEST_ON_A_LINE = 24
 _SABRE_TRIALS = 8
 
 
@@ -34,32 +37,64 @@ def route(
     """
     gates = simplified([part for gate in simplified(feature_map.gates) for part in _decomposed(gate)])
     used = sorted({qubit for gate in gates for qubit in gate.qubits})
-    gates = _relabelled(gates, used)
-    if tree := _as_tree(gates, len(used), device):
-        order, shape = tree
-        gates = _relabelled(gates, order)
-    else:
-        order, swapped = _on_a_line(gates, len(used))
-        shape, gates = line(len(used)), simplified(swapped)
-    if not choose_tiles(device, shape, 1):
+    gates, width = relabelled(gates, used), len(used)
+    if width > (working := len(working_qubits(device))):
         raise InputError(
-            f"{device.name} has no line of {len(used)} working qubits for this feature map; use fewer"
+            f"this feature map uses {width} qubits, and {device.name} has {working} that work; "
+            "use fewer, or a larger device"
         )
-    circuit = FeatureMap(len(used), feature_map.features, gates)
+    around = patch(device, feature_map.qubits)
+    homes = [tuple(used), *([tuple(around[q] for q in used)] if len(around) == feature_map.qubits else [])]
+    if found := _without_swaps(gates, width, device, homes):
+        order, shape = found
+        gates = relabelled(gates, order)
+    else:
+        order, swapped, shape = _with_swaps(gates, width, device)
+        gates = simplified(swapped)
+    circuit = FeatureMap(width, feature_map.features, gates)
     return Routed(circuit, shape, tuple(used[qubit] for qubit in order))
 
 
-def _as_tree(gates: Sequence[Gate], width: int, device: Device) -> tuple[list[int], Shape] | None:
-    """The qubit at each position of a shape that needs no swaps, if there is one."""
-    graph = rustworkx.PyGraph(multigraph=False)
-    graph.add_nodes_from(range(width))
-    graph.add_edges_from_no_data(
-        sorted({(min(g.qubits), max(g.qubits)) for g in gates if len(g.qubits) == 2})
-    )
-    if graph.num_edges() > width - rustworkx.number_connected_components(graph):  # a cycle
+def _without_swaps(
+    gates: Sequence[Gate], width: int, device: Device, homes: Sequence[Tile]
+) -> tuple[list[int], Shape] | None:
+    """The qubit at each position of a shape that the device has. `homes` are places that may hold the gates."""
+    edges = edges_of(gates)
+
+    def holds(home: Tile) -> bool:
+        return working_qubits(device).issuperset(home) and all(
+            home[a] in device.links[home[b]] for a, b in edges
+        )
+
+    order, shape = _shape_of(width, edges, next(filter(holds, homes), ()))
+    shapes = [shape]
+    if width <= NARROW and choose_tiles(device, line(width), 1):
+        has_ring = len(shape.joined().edges) >= shape.width
+        shapes = [] if has_ring else [shape.joined()]
+    elif max(map(graph_of(width, edges).degree, range(width)), default=0) > max(map(len, device.links)):
         return None
-    order, shape = _walk(graph)
-    return (order, shape) if shape == line(width) or choose_tiles(device, shape, 1) else None
+    return next(((order, each) for each in shapes if choose_tiles(device, each, 1)), None)
+
+
+def _shape_of(width: int, edges: Sequence[Edge], home: Tile) -> tuple[list[int], Shape]:
+    order = walk(graph_of(width, edges))
+    position = {qubit: at for at, qubit in enumerate(order)}
+    placed = sorted((min(position[a], position[b]), max(position[a], position[b])) for a, b in edges)
+    return order, Shape(max(width, 1), tuple(placed), home and tuple(home[qubit] for qubit in order))
+
+
+def _with_swaps(gates: Sequence[Gate], width: int, device: Device) -> tuple[list[int], Sequence[Gate], Shape]:
+    """The qubit that ends at each position, the gates with swaps between them, and their shape."""
+    if width <= _WIDEST_ON_A_LINE and choose_tiles(device, line(width), 1):
+        return *_swapped(gates, width, line(width).edges), line(width)
+    if len(home := patch(device, width)) < width:
+        raise InputError(
+            f"this feature map needs {width} connected qubits, and {device.name} has {len(home)} that work; "
+            "use fewer, or a larger device"
+        )
+    held, swapped = _swapped(gates, width, tuple(couplers_among(device, home)))
+    order, shape = _shape_of(width, edges_of(swapped), home)
+    return [held[at] for at in order], relabelled(swapped, order), shape
 
 
 def _decomposed(gate: Gate) -> list[Gate]:
@@ -77,32 +112,10 @@ def _decomposed(gate: Gate) -> list[Gate]:
     return [*turns(1), parity, Gate("rz", gate.qubits[1:], gate.angle), parity, *turns(-1)]
 
 
-def _relabelled(gates: Sequence[Gate], order: Sequence[int]) -> tuple[Gate, ...]:
-    position = {qubit: index for index, qubit in enumerate(order)}
-    return tuple(
-        Gate(name, tuple(position[qubit] for qubit in qubits), angle) for name, qubits, angle in gates
-    )
-
-
-def _walk(forest: rustworkx.PyGraph) -> tuple[list[int], Shape]:
-    """Depth first from a leaf of each tree, each tree hung on the last: paths come out as one line."""
-    order: list[int] = []
-    parents: list[int] = []
-    for leaf in forest.node_indices():
-        stack = [(leaf, len(order) - 1)] if forest.degree(leaf) <= 1 and leaf not in order else []
-        while stack:
-            qubit, parent = stack.pop()
-            stack += [(other, len(order)) for other in sorted(forest.neighbors(qubit)) if other not in order]
-            order.append(qubit)
-            parents.append(parent)
-    return order, tuple(parents[1:])
-
-
-def _on_a_line(gates: Sequence[Gate], width: int) -> tuple[list[int], list[Gate]]:
-    """The qubit that ends at each position, and the gates with swaps between them."""
+def _swapped(gates: Sequence[Gate], width: int, couplers: tuple[Edge, ...]) -> tuple[list[int], list[Gate]]:
     held, routed = [-1] * width, []  # a position's qubit shows at its first gate
     last_pair: dict[frozenset[int], tuple[int, ...]] = {}
-    for index, positions in _sabre(tuple(gate.qubits for gate in gates), width):
+    for index, positions in _sabre(tuple(gate.qubits for gate in gates), width, couplers):
         if index is None:
             # A swap that starts the way the last cx ran cancels against it.
             a, b = last_pair.get(frozenset(positions), positions)
@@ -117,18 +130,27 @@ def _on_a_line(gates: Sequence[Gate], width: int) -> tuple[list[int], list[Gate]
 
 
 @lru_cache(maxsize=4096)
-def _sabre(targets: tuple[tuple[int, ...], ...], width: int) -> list[tuple[int | None, tuple[int, ...]]]:
+def _sabre(
+    targets: tuple[tuple[int, ...], ...], width: int, couplers: tuple[Edge, ...]
+) -> list[tuple[int | None, tuple[int, ...]]]:
     """Qiskit's routing of gates on these qubits: (gate index, or None for a swap; positions) in order."""
     from qiskit import QuantumCircuit
     from qiskit.circuit import Gate as OpaqueGate
-    from qiskit.transpiler import CouplingMap
+    from qiskit.transpiler import CouplingMap, Layout
     from qiskit.transpiler.passes import SabreLayout
 
     skeleton = QuantumCircuit(width)
     for index, qubits in enumerate(targets):
         skeleton.append(OpaqueGate("opaque", len(qubits), [], label=str(index)), qubits)
     trials = {"swap_trials": _SABRE_TRIALS, "layout_trials": _SABRE_TRIALS}
-    routed = SabreLayout(CouplingMap.from_line(width), seed=0, **trials)(skeleton)
+    facts = {}
+    if width > _WIDEST_ON_A_LINE:  # no random layout of so many qubits keeps neighbours together
+        own = walk(graph_of(width, (pair for pair in targets if len(pair) == 2)))
+        along = dict(zip(own, walk(graph_of(width, couplers)), strict=True))
+        starts = [list(range(width)), [along[qubit] for qubit in range(width)]]
+        facts["sabre_starting_layouts"] = [Layout.from_intlist(each, *skeleton.qregs) for each in starts]
+    coupling = CouplingMap(sorted([*couplers, *(pair[::-1] for pair in couplers)]))
+    routed = SabreLayout(coupling, seed=0, **trials)(skeleton, facts)
     position = {qubit: index for index, qubit in enumerate(routed.qubits)}
     return [
         (None if step.name == "swap" else int(step.label), tuple(position[qubit] for qubit in step.qubits))

@@ -29,6 +29,7 @@ from qkhw.runs.inputs import Inputs, check_spec, map_from_file
 from qkhw.runs.measuring import measure
 from qkhw.runs.model import MODEL_SIGNATURE, Model
 from qkhw.runs.prediction import familiarity_notes
+from qkhw.runs.problems import with_room
 from qkhw.runs.refitting import Predictor
 from qkhw.store import Store, Usage, store_folder
 from qkhw.tasks.classification import Classification
@@ -239,14 +240,15 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
         else:
             given = self.feature_map
             circuit = given if isinstance(given, FeatureMap) else from_qiskit(given)
+        snapshot = simulated_device(spec.backend)
         data = prepare_arrays(
             X,
             y,
-            spec,
+            with_room(spec, snapshot),
             feature_count=circuit.features if circuit else None,
             feature_names=getattr(self, "feature_names_in_", None),
         )
-        return Inputs.of(spec, data, circuit, simulated_device(spec.backend))
+        return Inputs.of(spec, data, circuit, snapshot)
 
     def _spec(self) -> RunSpec:
         values, seed = self._settings(), self.random_state

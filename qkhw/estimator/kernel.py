@@ -22,6 +22,7 @@ from qkhw.store import Usage
 from qkhw.threads import one_blas_thread
 
 DEFAULT_SHOTS = 1024
+_NEGLIGIBLE_ERROR = 1e-5
 
 
 class _Options(KernelOptions, MeasureOptions):
@@ -60,6 +61,7 @@ class QuantumKernel:
         self.options.check_limits()
         self.usage, self._kernel = Usage(), kernel_of(self.options)
         self._kernel.mitigation(self.options)  # so that a wrong one is refused now
+        self._kernel.check(self.feature_map)
         self._store, self._snapshot, self._account = store, simulated_device(str(backend)), uuid.uuid4().hex
 
     def evaluate(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
@@ -107,6 +109,11 @@ class QuantumKernel:
             account=self._account,
             rehearse=rehearse,
         )
+        if gram.simulation_error > max(_NEGLIGIBLE_ERROR, float(gram.errors.max()) / 10):
+            warnings.warn(
+                f"the simulation was truncated, with an estimated error of {gram.simulation_error:.1g}",
+                stacklevel=3,
+            )
         return gram
 
     def expectations(self, X: ArrayLike) -> np.ndarray:
@@ -115,9 +122,7 @@ class QuantumKernel:
         Raises InputError, before anything is bought, for a kernel that measures rows in pairs.
         """
         if self._kernel.measures_pairs:
-            others = " or ".join(
-                f"kernel={name!r}" for name, each in KERNELS.items() if each.values_per_qubit
-            )
+            others = " or ".join(f"kernel={name!r}" for name, each in KERNELS.items() if each.value_names)
             raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
         rows = self._rows(X)
         found = self.estimate(rows, rows[:1]).expectations

@@ -1,6 +1,6 @@
 """Kernels, and the meters that get their Gram matrices. Which kernel is in use is known only in here."""
 
-from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of
+from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_of
 from qkhw.kernels.fidelity.crosstalk import check_crosstalk
 from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel
 from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Progress
@@ -24,4 +24,5 @@ __all__ = [
     "check_crosstalk",
     "kernel_from_json",
     "kernel_of",
+    "kernels_of",
 ]

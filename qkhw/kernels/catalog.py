@@ -7,24 +7,43 @@ from typing import Any
 from qkhw.errors import InputError
 from qkhw.kernels.fidelity import Fidelity
 from qkhw.kernels.interface import Kernel
+from qkhw.kernels.local import Local
 from qkhw.kernels.projected import Projected
-from qkhw.options import KernelOptions, validated
+from qkhw.options import KernelOptions, RunSpec, parse_mitigations, validated
 
-KERNELS: dict[str, type[Kernel]] = {kernel.name: kernel for kernel in (Fidelity, Projected)}
+KERNELS: dict[str, type[Kernel]] = {kernel.name: kernel for kernel in (Fidelity, Local, Projected)}
+BEST = "best"
 
 
 def kernel_of(options: KernelOptions) -> Kernel:
-    """Raises InputError for a setting that belongs to another kernel."""
-    settings = options.model_dump(include=set(KernelOptions.model_fields) - {"kernel"}, exclude_none=True)
-    for name in settings:
-        owners = [each.name for each in KERNELS.values() if name in {field.name for field in fields(each)}]
-        if options.kernel not in owners:
-            raise InputError(
-                f"the {options.kernel} kernel has no {name}; leave it out, or choose {' or '.join(owners)}"
-            )
-    return KERNELS[options.kernel](**settings)
+    """Raises InputError for a setting that belongs to another kernel, and for `best`."""
+    if options.kernel == BEST:
+        raise InputError(f"choosing the best kernel needs labels; give one of {', '.join(KERNELS)}")
+    kind, settings = KERNELS[options.kernel], _settings(options)
+    for name in settings.keys() - _own(kind, settings):
+        owners = " or ".join(each.name for each in KERNELS.values() if name in _own(each, settings))
+        raise InputError(f"the {options.kernel} kernel has no {name}; leave it out, or choose {owners}")
+    return kind(**settings)
+
+
+def kernels_of(options: RunSpec) -> tuple[Kernel, ...]:
+    """Those that compete in a run. For `best`, all that can use its mitigation, each with its own settings."""
+    if options.kernel != BEST:
+        return (kernel_of(options),)
+    methods, settings = parse_mitigations(options.mitigation or "none"), _settings(options)
+    return tuple(
+        kind(**_own(kind, settings)) for kind in KERNELS.values() if methods <= set(kind.mitigations)
+    )
 
 
 def kernel_from_json(stored: Mapping[str, Any] | None) -> Kernel:
     """None stands for the default kernel, which was the only one in formats 1 and 2."""
     return kernel_of(validated(KernelOptions, dict(stored or {})))
+
+
+def _settings(options: KernelOptions) -> dict[str, Any]:
+    return options.model_dump(include=set(KernelOptions.model_fields) - {"kernel"}, exclude_none=True)
+
+
+def _own(kind: type[Kernel], settings: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: settings[field.name] for field in fields(kind) if field.name in settings}

@@ -48,6 +48,9 @@ class Gram:
         shots: The mean for a measured entry, which the cache can take above what was asked.
         expectations: If the kernel measures rows singly, what it found of each qubit of each row, as
             (rows, qubits, values).
+        expectation_errors: Their standard errors, if they were measured.
+        simulation_error: An estimate of what a simulator's truncation did to a probability or an expectation
+            value, beside shot noise. It is 0 if nothing was truncated.
     """
 
     values: np.ndarray
@@ -56,10 +59,15 @@ class Gram:
     expected_diagonal: float = 1.0
     shots: float = 0.0
     expectations: np.ndarray | None = None
+    expectation_errors: np.ndarray | None = None
+    simulation_error: float = 0.0
 
     @staticmethod
-    def noiseless(values: np.ndarray, expectations: np.ndarray | None = None) -> Gram:
-        return Gram(values, np.broadcast_to(0.0, values.shape), values, expectations=expectations)
+    def noiseless(
+        values: np.ndarray, expectations: np.ndarray | None = None, simulation_error: float = 0.0
+    ) -> Gram:
+        errors = np.broadcast_to(0.0, values.shape)
+        return Gram(values, errors, values, expectations=expectations, simulation_error=simulation_error)
 
     @property
     def clipped(self) -> int:
@@ -105,7 +113,7 @@ class Forecast(ABC):
 
     def shots_needed(self) -> float:
         """The fewest that resolve the rows, as a power of two, or infinity."""
-        return next((2**power for power in range(3, 21) if self.resolves(2**power)), math.inf)
+        return next((2**power for power in range(21) if self.resolves(2**power)), math.inf)
 
 
 class UsualShots(NamedTuple):
@@ -120,14 +128,16 @@ class UsualShots(NamedTuple):
 class Kernel(ABC):
     """A way to compare the states of two rows. Its fields are its settings, named as in `KernelOptions`.
 
-    Its exact matrices must be symmetric and positive semidefinite, with ones on the diagonal.
+    Its exact matrices must be symmetric, with ones on the diagonal.
 
     Attributes:
         name: Its value of the option `kernel`.
         formula: Its definition in one line of ASCII, for reports and exports.
         mitigations: Those of `MITIGATIONS` that it can use.
-        usual_shots: What a run spends by default.
-        values_per_qubit: If rows are measured singly, how many `expectations` a `Gram` has for each qubit.
+        usual_shots: The most that a run spends by default.
+        is_semidefinite: Whether its exact matrices are positive semidefinite without repair.
+        fades_with_width: Whether a wide map leaves it little signal, so that it is searched narrow by default.
+        value_names: If rows are measured singly, those of the `expectations` that a `Gram` has for each qubit.
             A model keeps those of its training rows, and gives them as `column_expectations`.
     """
 
@@ -135,12 +145,14 @@ class Kernel(ABC):
     formula: ClassVar[str]
     mitigations: ClassVar[tuple[str, ...]]
     usual_shots: ClassVar[UsualShots]
-    values_per_qubit: ClassVar[int] = 0
+    is_semidefinite: ClassVar[bool] = True
+    fades_with_width: ClassVar[bool] = False
+    value_names: ClassVar[tuple[str, ...]] = ()
 
     @property
     def measures_pairs(self) -> bool:
         """Whether a row costs shots for every column."""
-        return not self.values_per_qubit
+        return not self.value_names
 
     @abstractmethod
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
@@ -152,11 +164,11 @@ class Kernel(ABC):
 
     @abstractmethod
     def can_simulate(self, feature_map: FeatureMap) -> bool:
-        """Whether `exact` can compute it."""
+        """Whether `exact` can compute it for any rows. It may do more, by truncating."""
 
     @abstractmethod
     def exact(self, request: GramRequest) -> Gram:
-        """Without noise. Raises InputError if the map is too wide, or gives an angle that is no number."""
+        """Without noise. Raises InputError if the map is out of reach, or gives an angle that is no number."""
 
     @abstractmethod
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
@@ -179,29 +191,44 @@ class Kernel(ABC):
 
     @abstractmethod
     def forecast(self, request: GramRequest, device: Device) -> Forecast:
-        """For a map that is too wide to simulate, of made-up values that serve only to find a price."""
+        """For a map that cannot be simulated, of made-up values that serve only to find a price."""
 
     def repaired(self, gram: Gram) -> Repaired:
         """The positive semidefinite matrix to train on. By default the values are that already."""
         return Repaired(gram.values, None)
 
     def tells_rows_apart(self, pilot: Gram) -> bool:
-        """From a few measured rows of a map that is too wide to forecast."""
-        between_rows = (pilot.errors > 0) & (pilot.values < 1)
-        if not (pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any():
-            return False
+        """From a few measured rows of a map that cannot be forecast."""
         if pilot.expectations is None:
-            return True
-        # Rows whose values differ only by shot noise have entries near 1, and so pass the test above.
+            between_rows = (pilot.errors > 0) & (pilot.values < 1)
+            return bool((pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any())
         of_shots = (1 - pilot.expectations**2).clip(0).mean(axis=0).sum() / pilot.shots
         return bool(pilot.expectations.var(axis=0, ddof=1).sum() > 2 * of_shots)
 
-    def variants(self) -> Sequence[Kernel]:
-        """Itself with each value worth trying of the open settings, for a fixed map. They share counts."""
-        return (self,)
+    def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
+        """For an entry of this map, where the user gives no number."""
+        return self.usual_shots.search if is_searched else self.usual_shots.fixed_map
+
+    def check(self, feature_map: FeatureMap) -> None:  # noqa: B027
+        """Raises InputError if its settings do not fit the map."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its settings are left to be tuned on measured `expectations`, through the next two methods."""
+        return False
+
+    def settled(
+        self, expectations: np.ndarray, sharpness: float, weights: np.ndarray | None = None
+    ) -> Kernel:
+        """With these weights of the qubits, and an entry of about exp(−sharpness) for two typical rows."""
+        return self
+
+    def between(self, expectations: np.ndarray) -> np.ndarray:
+        """The matrix of rows that were measured singly."""
+        raise NotImplementedError
 
     def settings(self) -> dict[str, Any]:
-        """As they are used, so with no None, by the names of their options."""
+        """By the names of their options. None is one that is still open."""
         return asdict(self)
 
     def mitigation(self, options: MeasureOptions) -> Mitigation:

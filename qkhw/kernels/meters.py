@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from qkhw.backends import simulation_error
 from qkhw.devices import Device
 from qkhw.kernels.interface import Gram, GramRequest
 from qkhw.options import MeasureOptions
@@ -73,7 +74,15 @@ class DeviceMeter:
         if self.scheduler.backend.description.remote:
             self._record_reads(coverages)
         served = iter(coverages)
-        return [each.gram(list(islice(served, len(each.requests)))) for each in experiments]
+        return [self._gram(each, list(islice(served, len(each.requests)))) for each in experiments]
+
+    def _gram(self, experiment: Experiment, coverages: Sequence[Coverage]) -> Gram:
+        gram, backend = experiment.gram(coverages), self.scheduler.backend
+        if not coverages or backend.description.remote:
+            return gram
+        request, tile = coverages[0].request, coverages[0].samples[0].layout.pub.tiles[0]
+        error = simulation_error(backend, request.program.on(self.device, tile, request.fold))
+        return replace(gram, simulation_error=error)
 
     def _record_reads(self, coverages: Sequence[Coverage]) -> None:
         store = self.scheduler.store

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.errors import InputError
-from qkhw.scheduler import Sample
+from qkhw.scheduler import Sample, misreadings
 
 _VARIANCE_TO_WARN_OF = 30
 
@@ -35,17 +35,12 @@ class Estimate(NamedTuple):
     variances: np.ndarray
 
 
-def readout_flips(readout: np.ndarray) -> tuple[Estimate, Estimate]:
-    """The chances of reading 0 as 1, and 1 as 0, as (tiles, positions). `readout` is as in `BlockCounts`."""
-    readout = readout.astype(float)
-
-    # Ratios of two outcomes that differ in one bit, so that the other bits' errors cancel.
-    def share(wrong: np.ndarray, right: np.ndarray) -> Estimate:
-        shots = np.maximum(wrong + right, 1)
-        return Estimate(wrong / shots, (wrong + 0.5) * (right + 0.5) / (shots + 1) ** 2 / shots)
-
-    read_one = np.diagonal(readout, axis1=1, axis2=2)[:, 1:]
-    return share(readout[:, 0, 1:], readout[:, 0, :1]), share(readout[:, 1:, 0], read_one)
+def readout_flips(sample: Sample) -> tuple[Estimate, Estimate]:
+    """The chances of reading 0 as 1, and 1 as 0, as (tiles, positions), by the sample's own calibration rows."""
+    wrong, right = misreadings(sample.layout, sample.result.readout, sample.result.readout_shots)
+    shots = np.maximum(wrong + right, 1)
+    chances, variances = wrong / shots, (wrong + 0.5) * (right + 0.5) / (shots + 1) ** 2 / shots
+    return Estimate(chances[0], variances[0]), Estimate(chances[1], variances[1])
 
 
 def inverse_confusions(flips_up: np.ndarray, flips_down: np.ndarray) -> np.ndarray:
@@ -58,24 +53,32 @@ def inverse_confusions(flips_up: np.ndarray, flips_down: np.ndarray) -> np.ndarr
 
 
 def pooled(samples: Sequence[Sample], estimates: Sequence[Estimate], entries: int) -> Estimate:
-    """One estimate for each entry, from one for each entry of each sample."""
-    weight, value, variance = np.zeros((3, entries))
-    for sample, estimate in zip(samples, estimates, strict=True):
-        # Weighed by what the tile should give, not by what it gave, which would bias the mean.
-        share = (sample.result.shots * sample.layout.expected_survival**2)[sample.tiles]
-        weight += np.bincount(sample.entries, share, entries)
-        value += np.bincount(sample.entries, share * estimate.values, entries)
-        variance += np.bincount(sample.entries, share**2 * estimate.variances, entries)
-    return Estimate(value / weight, variance / weight**2)
+    """One estimate for each entry, from one for each entry of each sample. They may have a further axis."""
+    # Weighed by what the tile should give, not by what it gave, which would bias the mean.
+    shares = [(each.result.shots * each.layout.expected_survival**2)[each.tiles] for each in samples]
+    weight = _sums(samples, shares, entries)
+    value = _sums(
+        samples, [share * each.values.T for share, each in zip(shares, estimates, strict=True)], entries
+    )
+    variance = _sums(
+        samples, [share**2 * each.variances.T for share, each in zip(shares, estimates, strict=True)], entries
+    )
+    return Estimate((value / weight).T, (variance / weight**2).T)
 
 
 def frequencies(samples: Sequence[Sample], counts: Sequence[np.ndarray], entries: int) -> np.ndarray:
-    """Each entry's share of its shots, from one count for each entry of each sample."""
-    hits, shots = np.zeros((2, entries))
-    for sample, own in zip(samples, counts, strict=True):
-        hits += np.bincount(sample.entries, own, entries)
-        shots += np.bincount(sample.entries, minlength=entries) * sample.result.shots
-    return hits / shots
+    """Each entry's share of its shots, from the counts of each entry of each sample."""
+    shots = _sums(samples, [np.full(len(each.entries), each.result.shots) for each in samples], entries)
+    return (_sums(samples, [each.T for each in counts], entries) / shots).T
+
+
+def _sums(samples: Sequence[Sample], terms: Sequence[np.ndarray], entries: int) -> np.ndarray:
+    """By entry, along the last axis."""
+    total = np.zeros((*terms[0].shape[:-1], entries))
+    for sample, own in zip(samples, terms, strict=True):
+        for sums, line in zip(np.atleast_2d(total), np.atleast_2d(own), strict=True):
+            sums += np.bincount(sample.entries, line, entries)
+    return total
 
 
 @cache
@@ -100,6 +103,5 @@ def extrapolated(by_scale: Sequence[Estimate], scales: tuple[float, ...], fit: s
     if scales == (1,):
         return by_scale[0]
     weights = extrapolation_weights(scales, fit)
-    return Estimate(
-        weights @ [each.values for each in by_scale], weights**2 @ [each.variances for each in by_scale]
-    )
+    values, variances = zip(*by_scale, strict=True)
+    return Estimate(np.tensordot(weights, values, 1), np.tensordot(weights**2, variances, 1))

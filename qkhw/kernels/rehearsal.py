@@ -31,6 +31,7 @@ class Price:
     # What a cap has to offer a device's first jobs, whose counts would be lost to a charge not foreseen.
     opening_seconds: float = 0.0
     by_stage: Counter[str] = field(default_factory=Counter)  # executions
+    made_up: bool = False  # some matrices could be neither read nor simulated
 
     @property
     def cap_seconds(self) -> float:
@@ -79,6 +80,7 @@ class Rehearsal:
             # A simulator would draw its own counts rather than read more shots than it asked for.
             if self._backend.description.remote or cached.shots <= wanted.shots:
                 return cached
+        self.price.made_up |= not wanted.kernel.can_simulate(wanted.feature_map)
         return wanted.kernel.forecast(wanted, self.device).gram(wanted.shots)
 
     def _add(self, stage: str, jobs: Sequence[JobPlan]) -> None:

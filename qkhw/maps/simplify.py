@@ -6,16 +6,37 @@ from collections.abc import Callable, Mapping, Sequence
 from qkhw.maps.gate import Gate
 
 
-def simplify(gates: Sequence[Gate], further: Callable[[list[Gate]], list[Gate]] = list) -> tuple[Gate, ...]:
+def simplify(
+    gates: Sequence[Gate], further: Callable[[list[Gate]], list[Gate]] = list, keep_readings: bool = False
+) -> tuple[Gate, ...]:
     """The same state up to a phase, less inverse pairs, rotations that merge and gates idle on |0⟩ or |+⟩.
 
-    `further` may drop more in every pass, for a caller that needs less than the state.
+    `further` may drop more in every pass, for a caller that needs less than the state. With
+    `keep_readings`, the circuit's inverse also reads the same on each qubit, so gates that are idle on only one
+    of their two qubits stay.
     """
     while True:
-        fewer = further(_without_idle(_merged(gates)))
+        fewer = further(_without_idle(_merged(gates), keep_readings))
         if len(fewer) == len(gates):
             return tuple(fewer)
         gates = fewer
+
+
+def without_constant_tail(gates: Sequence[Gate]) -> list[Gate]:
+    """For circuits that are followed by their inverse, where constant last gates cancel."""
+    # On each qubit, the axis that all later gates share, or "" if they differ.
+    later_axes: dict[int, str] = {}
+    kept = []
+    for gate in reversed(gates):
+        if later_axes.get(gate.qubits[0]) == later_axes.get(gate.qubits[-1]) == "":  # nearly all gates
+            kept.append(gate)
+            continue
+        axes = gate.axes
+        if gate.depends_on_data or any(later_axes.get(q, axis) != axis for q, axis in axes.items()):
+            kept.append(gate)
+            for qubit, axis in axes.items():
+                later_axes[qubit] = axis if later_axes.get(qubit, axis) == axis else ""
+    return kept[::-1]
 
 
 def _merged(gates: Sequence[Gate]) -> list[Gate]:
@@ -49,7 +70,7 @@ def _merged(gates: Sequence[Gate]) -> list[Gate]:
     return [gate for gate in kept.values() if gate.angle is None or gate.angle]
 
 
-def _without_idle(gates: Sequence[Gate]) -> list[Gate]:
+def _without_idle(gates: Sequence[Gate], keep_readings: bool) -> list[Gate]:
     # The axis whose +1 eigenstate a qubit is known to be in: "z" at the start, "" once unknown.
     fixed: dict[int, str] = {}
     kept = []
@@ -63,7 +84,7 @@ def _without_idle(gates: Sequence[Gate]) -> list[Gate]:
             kept.append(gate)
             continue
         moving = {qubit: axis for qubit, axis in gate.axes.items() if fixed.get(qubit, "z") != axis}
-        if len(moving) < len(gate.qubits):
+        if len(moving) < (1 if keep_readings else len(gate.qubits)):
             if gate.angle is None or not moving:
                 continue
             gate = Gate("r" + "".join(moving.values()), tuple(moving), gate.angle)

@@ -37,7 +37,10 @@ class DataOptions(Seeded, FileOptions):
         False, "Go on although a column is mostly out of the training range, unseen or empty."
     )
     qubits: int | None = option(
-        None, "The circuit's width.", unset=f"one per feature, at most {DEFAULT_QUBITS}", ge=1
+        None,
+        "The circuit's greatest width.",
+        unset=f"fidelity: one per feature, at most {DEFAULT_QUBITS}; else the chip",
+        ge=1,
     )
     reduction: Literal["auto", "select", "pca", "none"] = option("auto", "For more features than qubits.")
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, NonNegativeFloat, field_validator
 
 from qkhw import limits
 from qkhw.budget import Budget, parse_seconds
@@ -22,10 +22,14 @@ def parse_mitigations(text: str) -> frozenset[str]:
 class KernelOptions(Options):
     """The kind of kernel. Every other field is a setting of the kernels that have a field of its name."""
 
-    kernel: Literal["fidelity", "projected"] = option("fidelity", "How two rows' states are compared.")
-    gamma: float | None = option(
-        None, "The projected kernel's γ.", unset="chosen for a fixed map, else 1", gt=0
+    kernel: Literal["fidelity", "local", "projected", "best"] = option(
+        "fidelity", "How two rows' states are compared; best lets the kinds compete."
     )
+    gamma: float | None = option(
+        None, "The projected kernel's γ.", unset="tuned on the measured values", gt=0
+    )
+    # The projected kernel's, one for each qubit of a fixed map. They are tuned with γ, unless either is given.
+    weights: tuple[NonNegativeFloat, ...] | None = Field(default=None, min_length=1)
 
 
 class MeasureOptions(Seeded):

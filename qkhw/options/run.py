@@ -65,4 +65,6 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
             raise InputError(
                 f"a feature map is trained as it is, so it cannot go with search {self.search!r}"
             )
+        if self.weights and self.search != "none":
+            raise InputError("weights belong to the qubits of one circuit, so they need a feature map")
         return self

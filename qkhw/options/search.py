@@ -70,6 +70,11 @@ class SearchOptions(Options):
     bic: BicOptions = BicOptions()
     ga: GaOptions = GaOptions()
 
+    @property
+    def is_published(self) -> bool:
+        """Whether a search takes its paper's own steps, which are made for a few qubits."""
+        return self.bic.steps == "layers" or self.ga.start == "random" or self.ga.genes is not None
+
     @field_validator("scaling")
     @classmethod
     def _known_scaling(cls, name: str) -> str:

@@ -25,6 +25,7 @@ class ShotPlan(NamedTuple):
     uniform: bool  # every entry gets exactly `shots`, as the user asked
     entrants: int
     tiles: int | None
+    kernel: str | None = None  # the kind whose finalists race, if several compete
 
 
 def shot_ladder(most: int, fewest: float, new_row_share: float, entrants: int, tiles: int) -> list[ShotPlan]:

@@ -41,9 +41,10 @@ class FinishedRun:
         return self._arrays["test_outputs" if "test_outputs" in self._arrays else "test_probabilities"]
 
     @property
-    def expectations(self) -> np.ndarray | None:
-        """Those of the winner's `Gram`, over the known rows."""
-        return self._arrays.get("expectations")
+    def expectations(self) -> dict[str, np.ndarray]:
+        """If the winner's rows were measured singly: those of the known rows, their errors, and the test rows'."""
+        names = ("expectations", "expectation_errors", "test_expectations")
+        return {name: self._arrays[name] for name in names if name in self._arrays}
 
     @cached_property
     def matrices(self) -> dict[str, np.ndarray]:

@@ -12,11 +12,12 @@ from qkhw.backends import BackendDescription, describe_backend, simulated_device
 from qkhw.data import Prepared, prepare
 from qkhw.devices import Device
 from qkhw.errors import InputError
-from qkhw.kernels import Kernel, kernel_of
+from qkhw.kernels import Kernel, kernels_of
 from qkhw.maps import FeatureMap, z_map, zz_map
 from qkhw.maps.files import read_circuit
 from qkhw.options import RunSpec
 from qkhw.runs.executor import check_matrix
+from qkhw.runs.problems import problem_of, with_room
 from qkhw.runs.sources import SourceFile, changes, source_files
 from qkhw.search import Problem, covariant_map
 from qkhw.store import RunRecord, Store
@@ -40,7 +41,7 @@ class Inputs:
         check_spec(spec, (spec.train or 0) + (spec.validation or 0))
         snapshot, circuit = simulated_device(spec.backend), map_from_file(spec)
         data = prepare(
-            spec,
+            with_room(spec, snapshot),
             labelling=TASKS[spec.task].labelling,
             max_test_rows=None if describe_backend(spec.backend).exact else MOST_TEST_ROWS_ON_DEVICE,
             feature_count=circuit.features if circuit else None,
@@ -53,7 +54,10 @@ class Inputs:
     def of(spec: RunSpec, data: Prepared, circuit: FeatureMap | None, snapshot: Device | None) -> "Inputs":
         """For a new run. Raises InputError past a limit."""
         check_spec(spec, len(data.train) + len(data.validation))
-        return Inputs(spec, data, circuit or standard_map(spec, len(data.features)), snapshot)
+        if feature_map := circuit or standard_map(spec, len(data.features)):
+            for kernel in kernels_of(spec):
+                kernel.check(feature_map)
+        return Inputs(spec, data, feature_map, snapshot)
 
     @property
     def paths(self) -> list[Path]:
@@ -64,8 +68,8 @@ class Inputs:
         return describe_backend(self.spec.backend)
 
     @cached_property
-    def kernel(self) -> Kernel:
-        return kernel_of(self.spec)
+    def kernels(self) -> tuple[Kernel, ...]:
+        return kernels_of(self.spec)
 
     @cached_property
     def task(self) -> Task:
@@ -79,20 +83,13 @@ class Inputs:
         )
         return KnownRows(X, y, len(self.data.train), self.spec.seed, groups)
 
-    @cached_property
-    def problem(self) -> Problem:
-        spec, known = self.spec, self.known
-        measures_all = spec.measure == "all" and not self.backend.exact
-        return Problem(
-            known.X,
-            known.train,
-            self.data.qubits,
-            spec,
-            spec.seed,
-            self.kernel,
-            self.task.headline,
-            measures_all,
-        )
+    @property
+    def measures_search(self) -> bool:
+        """Whether every candidate of a search is measured, and not only its finalists."""
+        return self.spec.measure == "all" and not self.backend.exact and self.feature_map is None
+
+    def problem(self, kernel: Kernel, device: Device | None) -> Problem:
+        return problem_of(self.spec, kernel, self.known, self.data.qubits, self.task.headline, device)
 
     def to_artifacts(self) -> dict[str, bytes]:
         files = {"feature_map": self.feature_map, "snapshot": self.snapshot}
@@ -122,7 +119,8 @@ class Inputs:
 def check_spec(spec: RunSpec, known_rows: int) -> None:
     """Raises InputError if the options do not go together, or pass a limit with so many known rows."""
     spec.check_limits()
-    kernel_of(spec).mitigation(spec)
+    for kernel in kernels_of(spec):
+        kernel.mitigation(spec)
     TASKS[spec.task].check(spec)
     limit = limits.KNOWN_ROWS if describe_backend(spec.backend).exact else limits.KNOWN_ROWS_ON_DEVICE
     limit.check(known_rows, f"A run on {known_rows:,} rows")

@@ -10,6 +10,7 @@ from qkhw.stored import number, numbers, require
 from qkhw.tasks import Head, Task
 
 _FIGURES = ("weight", "shots", "noise")
+_QUBITS_IN_AN_ENTRY = 8
 
 
 class Member(NamedTuple):
@@ -20,6 +21,14 @@ class Member(NamedTuple):
     shots: float  # the mean for one of a new row's entries
     noise: float = 0.0  # the standard error of such an entry that the head is made for
     expectations: np.ndarray | None = None  # of the columns, if the kernel measures rows singly
+
+    @property
+    def numbers_for_a_row(self) -> int:
+        """About how many are in memory for each new row."""
+        qubits = self.candidate.feature_map.qubits
+        if self.candidate.kernel.measures_pairs:  # an entry has a count for each qubit
+            return len(self.columns) * -(-qubits // _QUBITS_IN_AN_ENTRY)
+        return max(len(self.columns), qubits)
 
     def request(self, X: np.ndarray, shots: int = 0) -> GramRequest:
         """For new rows against the columns."""
@@ -43,9 +52,10 @@ class Member(NamedTuple):
             "its weights, training rows and circuit do not fit together",
         )
         require(min(weight, noise) >= 0 and shots > 0, "a member's weight, shots or noise is out of range")
+        candidate.kernel.check(feature_map)
         expectations = None if stored["expectations"] is None else numbers(stored["expectations"], 3)
         shape = None
         if not candidate.kernel.measures_pairs:
-            shape = (len(columns), feature_map.qubits, candidate.kernel.values_per_qubit)
+            shape = (len(columns), feature_map.qubits, len(candidate.kernel.value_names))
         require(getattr(expectations, "shape", None) == shape, "its expectation values do not fit its kernel")
         return Member(candidate, head, columns, weight, shots, noise, expectations)

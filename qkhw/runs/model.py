@@ -18,14 +18,16 @@ from qkhw.runs.member import Member
 from qkhw.stored import check_finite, check_format, loading, require
 from qkhw.tasks import TASKS, Task, Training
 
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 MODEL_SIGNATURE = b'{"qkhw_model_format"'
 _ENTRIES_AT_ONCE = 1_000_000
+_MOST_ROWS_WITH_EXPECTATIONS = 10_000
 
 
 class Predictions(NamedTuple):
     outputs: np.ndarray  # (rows, the task's width)
     shots: np.ndarray  # for each row, the mean that one of the best member's entries had
+    expectations: np.ndarray | None = None  # the best member's, unless the rows are very many
 
 
 @dataclass(frozen=True)
@@ -39,20 +41,28 @@ class Model:
 
     def predict(self, X: np.ndarray, meter: Meter, stage: str = "predict") -> Predictions:
         """For rows from `preprocessor`."""
-        entries = sum(len(member.columns) for member in self.members) * len(self.options.folds)
+        entries = sum(member.numbers_for_a_row for member in self.members) * len(self.options.folds)
         step = max(_ENTRIES_AT_ONCE // entries, 1)
-        chunks = [self._chunk(X[first : first + step], meter, stage) for first in range(0, len(X), step)]
-        nothing = Predictions(np.empty((0, self.task.width)), np.empty(0))
-        return Predictions(*map(np.concatenate, zip(nothing, *chunks, strict=True)))
+        outputs, shots, expectations = [np.empty((0, self.task.width))], [np.empty(0)], []
+        for first in range(0, len(X), step):
+            chunk = self._chunk(X[first : first + step], meter, stage)
+            outputs.append(chunk.outputs)
+            shots.append(chunk.shots)
+            if chunk.expectations is not None and len(X) <= _MOST_ROWS_WITH_EXPECTATIONS:
+                expectations.append(chunk.expectations)
+        kept = np.concatenate(expectations) if expectations else None
+        return Predictions(np.concatenate(outputs), np.concatenate(shots), kept)
 
     def _chunk(self, X: np.ndarray, meter: Meter, stage: str) -> Predictions:
-        if self.options.shots or describe_backend(self.options.backend).exact or not self.task.looks_twice:
+        # Shot noise lengthens a row's distances, so rows that are measured singly all get the same shots.
+        looks_twice = self.task.looks_twice and self.members[0].candidate.kernel.measures_pairs
+        if self.options.shots or describe_backend(self.options.backend).exact or not looks_twice:
             shots = [self.options.shots or max(round(member.shots), 1) for member in self.members]
             return self._look(X, meter, stage, shots)
         first, second = zip(*(two_looks(member.shots) for member in self.members), strict=True)
         found = self._look(X, meter, stage, first)
         unsure = unsure_rows(self.task.doubt(found.outputs))
-        found.outputs[unsure], found.shots[unsure] = self._look(X[unsure], meter, stage, second)
+        found.outputs[unsure], found.shots[unsure], _ = self._look(X[unsure], meter, stage, second)
         return found
 
     def _look(self, X: np.ndarray, meter: Meter, stage: str, shots: Sequence[int]) -> Predictions:
@@ -62,7 +72,9 @@ class Model:
             each.weight * each.head.outputs(gram.values)
             for each, gram in zip(self.members, grams, strict=True)
         ]
-        return Predictions(np.sum(parts, axis=0), np.full(len(X), float(grams[0].shots)))
+        return Predictions(
+            np.sum(parts, axis=0), np.full(len(X), float(grams[0].shots)), grams[0].expectations
+        )
 
     def measured_with(self, **changes: Any) -> "Model":
         """The same weights on another backend, or with other shots or a budget. None changes nothing."""
@@ -135,4 +147,5 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"task": "classification", "members": members}
 
 
+# Format 4 only adds a kernel, and weights for the qubits.
 _UPGRADES = (_from_format_1, _from_format_2)

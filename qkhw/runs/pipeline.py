@@ -4,16 +4,16 @@ Every step takes a meter. Given a rehearsal in its place, the same steps tell th
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from qkhw.budget import Budget
-from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal
+from qkhw.kernels import KERNELS, ExactMeter, Meter, Price, Progress, Rehearsal
 from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
 from qkhw.runs.decisions import Decisions
 from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.result import Outcome
+from qkhw.runs.result import Outcome, Outlook
 from qkhw.runs.selection import MeasuredSearch, Selection
 from qkhw.runs.states import noting
 from qkhw.runs.training import train_and_test
@@ -22,6 +22,8 @@ from qkhw.store import RunRecord
 
 # With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
 _FINISH_SHARE = 0.5
+_USUAL_SECONDS = 57
+_FEWEST_EXECUTIONS = 24  # for a row in each basis, however many rows there are
 _CUTS_OF_NEW_ROW_SHOTS = (1, 0.75, 0.5, 0.25)
 
 
@@ -34,6 +36,7 @@ class Pipeline:
         executors: ExecutorPool | None = None,
         run: RunRecord | None = None,
         progress: Progress = silence,
+        only_plans: bool = False,
     ) -> None:
         store = executors.store if executors else None
         self._inputs, self._run, self._decisions = inputs, run, Decisions(store, run)
@@ -43,8 +46,8 @@ class Pipeline:
         executor = executors.open(inputs.spec, inputs.snapshot, run) if executors else None
         self._funds = Funds(executor, run) if executor else None
         self._device = executor.device if executor else None
-        self._selection = Selection(inputs, self._device, self._progress)
-        self._measures_search = inputs.problem.measures_all and inputs.feature_map is None
+        self._selection = Selection(inputs, self._device, self._progress, only_plans)
+        self._measures_search = inputs.measures_search
 
     def execute(self, approval: Approval = refuse) -> Outcome:
         """Raises Paused if the run has to wait for more budget or for the service."""
@@ -83,12 +86,20 @@ class Pipeline:
         self._progress("plan", 0, 1)
         if self._measures_search:
             limits = [limit._replace(cap=limit.cap * _FINISH_SHARE) for limit in limits]
-        quote = funds.quote(self._selection.shot_plans(self._on_model.finalists), self._finish, limits)
+        quote = funds.quote(self._shot_plans, self._finish, limits)
         if self._measures_search:
             plan = quote.shot_plan
             quote = quote._replace(price=funds.price(lambda meter: self._rehearse(meter, plan)))
         self._progress("plan", 1, 1)
         return quote
+
+    def outlook(self, quote: Quote) -> Outlook | None:
+        """What a plan says beside the price. None on `exact`."""
+        if self._device is None:
+            return None
+        leader = next(each for each in self._on_model.finalists if each.kernel.name == quote.shot_plan.kernel)
+        signal = leader.kernel.survival(leader.feature_map, self._device)
+        return Outlook(leader, signal, self._selection.objections)
 
     def prices(self, quote: Quote) -> tuple[Price, Price]:
         """What is left to buy of a quote, and what it would cost on an empty store."""
@@ -110,6 +121,27 @@ class Pipeline:
             self._decisions.settle(name, lambda: self._selection.explore().to_json())
         )
 
+    @cached_property
+    def _shot_plans(self) -> list[ShotPlan]:
+        """Without a budget, a search whose rows are measured singly starts at what fits in about a minute."""
+        plans, spec = self._selection.shot_plans(self._on_model.finalists), self._inputs.spec
+        if (
+            not self._funds
+            or spec.cap
+            or self._inputs.feature_map
+            or not KERNELS[plans[0].kernel or ""].value_names
+        ):
+            return plans
+        own = [plan for plan in plans if plan.kernel == plans[0].kernel and plan.shots >= _FEWEST_EXECUTIONS * (plan.tiles or 1)]
+        for plan in own[:-1]:
+            if (
+                self._funds.executor.price(partial(self._finish, plan=plan), NO_RUN).qpu_seconds
+                <= _USUAL_SECONDS
+            ):
+                break
+            plans.remove(plan)
+        return plans
+
     def _meter(self) -> Meter:
         return (
             self._funds.executor.meter(self._run, self._progress)
@@ -119,12 +151,12 @@ class Pipeline:
 
     def _size(self) -> dict[str, Any]:
         """The shot plan, and what a measured search may spend."""
-        finalists, limits = self._on_model.finalists, []
+        limits = []
         if self._funds and self._funds.limits():
             plan = self.quote().accepted("nothing was sent: the run")
             limits = self._left_to_search(plan)
         else:
-            plan = self._selection.shot_plans(finalists)[0]
+            plan = self._shot_plans[0]
         return {"shot_plan": plan._asdict(), "search_limits": [limit._asdict() for limit in limits]}
 
     def _resize(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> ShotPlan:

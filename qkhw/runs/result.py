@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qkhw.devices import Device, choose_tiles, line, load_device
-from qkhw.devices.snapshots import typical_line
+from qkhw.devices import Device
+from qkhw.errors import InputError
 from qkhw.kernels import Price
-from qkhw.options import MeasureOptions
 from qkhw.runs.budgeting import Quote, ShotPlan
 from qkhw.runs.inputs import Inputs
+from qkhw.runs.problems import reference_device, roomier_device
+from qkhw.runs.selection import tiles_of
 from qkhw.runs.training import Trained
 from qkhw.search import Candidate, Exploration, ScoredCandidate
 from qkhw.store import RunRecord, Store
@@ -30,6 +31,14 @@ class Outcome(NamedTuple):
     trained: Trained
 
 
+class Outlook(NamedTuple):
+    """What a plan expects of the candidate that leads on the device's model."""
+
+    leader: Candidate
+    signal: float
+    objections: list[str]  # for which a run would refuse it
+
+
 def save_result(store: Store, run: RunRecord, inputs: Inputs, outcome: Outcome) -> None:
     result, arrays = _described(inputs, outcome), _matrices(outcome)
     with store.transaction():
@@ -38,9 +47,20 @@ def save_result(store: Store, run: RunRecord, inputs: Inputs, outcome: Outcome) 
         store.runs.save(run.id, "matrices", arrays)
 
 
-def describe_plan(inputs: Inputs, quote: Quote, left: Price, full: Price) -> dict[str, Any]:
+def describe_plan(
+    inputs: Inputs, quote: Quote, left: Price, full: Price, outlook: Outlook | None
+) -> dict[str, Any]:
     shot_plan = quote.shot_plan
-    sizes = {"shots": shot_plan.shots, "tiles": shot_plan.tiles, "finalists": shot_plan.entrants}
+    on_device = outlook and {
+        "kernel": outlook.leader.kernel.name,
+        "qubits": outlook.leader.feature_map.qubits,
+        "shots": shot_plan.shots,
+        "tiles": shot_plan.tiles,
+        "finalists": shot_plan.entrants,
+        "expected_signal": outlook.signal,
+        "made_up_matrices": left.made_up or full.made_up,
+        "objections": outlook.objections,
+    }
     return {
         "backend": inputs.spec.backend,
         "budget": inputs.spec.budget,
@@ -49,7 +69,7 @@ def describe_plan(inputs: Inputs, quote: Quote, left: Price, full: Price) -> dic
         "cached_entries": left.cached_entries,
         **_figures(left),
         "full_price": _figures(full),
-        **({} if inputs.backend.exact else sizes),
+        **(on_device or {}),
     }
 
 
@@ -106,6 +126,7 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
             "scored": outcome.exploration.scored,
             "finalists": [_scored(each, device) for each in outcome.ranking],
             "trade_off": [_scored(each, device) for each in outcome.exploration.front],
+            "kernels": [_scored(each, device) for each in outcome.exploration.rivals],
         },
         "backend": _backend(inputs, outcome),
         "seed": spec.seed,
@@ -124,14 +145,18 @@ def _matrices(outcome: Outcome) -> bytes:
             "mitigated": gram.values[upper],
             "standard_errors": gram.errors[upper],
         }
-    if gram.expectations is not None:
-        arrays["expectations"] = gram.expectations
+    singly = {
+        "expectations": gram.expectations,
+        "expectation_errors": gram.expectation_errors,
+        "test_expectations": outcome.trained.test.expectations,
+    }
+    arrays |= {name: array for name, array in singly.items() if array is not None}
     np.savez_compressed(stream, **arrays)
     return stream.getvalue()
 
 
 def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
-    device = device or _reference_device(candidate.feature_map.qubits)
+    device = device or _device_to_cost_on(candidate)
     return {
         **candidate.kernel.to_json(),
         "search": candidate.search,
@@ -143,10 +168,12 @@ def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
     }
 
 
-def _reference_device(qubits: int) -> Device:
-    """Where native cost is counted for a run on `exact`: the default device, or more of its like."""
-    device = load_device(MeasureOptions().backend)
-    return device if choose_tiles(device, line(qubits), 1) else typical_line(device, qubits)
+def _device_to_cost_on(candidate: Candidate) -> Device:
+    try:
+        tiles_of(candidate, reference_device(), 1)
+    except InputError:
+        return roomier_device(candidate.feature_map.qubits)
+    return reference_device()
 
 
 def _scored(scored: ScoredCandidate, device: Device | None) -> dict[str, Any]:
@@ -156,13 +183,15 @@ def _scored(scored: ScoredCandidate, device: Device | None) -> dict[str, Any]:
 def _backend(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
     spec, device, shot_plan, trained = inputs.spec, outcome.device, outcome.shot_plan, outcome.trained
     facts: dict[str, Any] = {"name": spec.backend, "simulated": not inputs.backend.remote}
+    if trained.gram.simulation_error:
+        facts["simulation_error"] = trained.gram.simulation_error
     if device is None:
         return facts
     winner = trained.model.members[0].candidate
-    shape = winner.kernel.programs(winner.feature_map, device)[0].shape
     return facts | {
         "calibrated_at": device.calibrated_at,
-        "tiles": choose_tiles(device, shape, shot_plan.tiles),
+        "tiles": tiles_of(winner, device, shot_plan.tiles),
+        "expected_signal": winner.kernel.survival(winner.feature_map, device),
         "shots": round(trained.gram.shots) or shot_plan.shots,
         "shots_asked_for": shot_plan.shots,
         "new_row_shots": round(float(trained.test.shots.mean()), 1),

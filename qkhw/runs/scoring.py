@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import log
 
 import numpy as np
 
-from qkhw.devices import Device
+from qkhw.devices import NARROW, Device
 from qkhw.errors import InputError
 from qkhw.kernels import LEAST_SURVIVAL, Gram, Meter
+from qkhw.options import SearchOptions
 from qkhw.runs.inputs import Inputs
-from qkhw.search import Candidate, Problem, Score, criterion
+from qkhw.runs.tuning import tuned
+from qkhw.search import Candidate, Score, ScoredCandidate, criterion
 from qkhw.tasks import KnownRows, Task
 from qkhw.tasks.ridge import EXTENDED_BIC
 
@@ -19,33 +22,39 @@ _ENTRIES_AT_ONCE = 10_000_000
 
 @dataclass(frozen=True)
 class Scorer:
-    problem: Problem
+    options: SearchOptions
     task: Task
     known: KnownRows
     device: Device | None = None
 
     def on_model(self, candidates: Sequence[Candidate]) -> list[Score]:
         """On a device, a kernel is scored without what its noise would bury."""
-        return [self.on_gram(candidate, self._modelled(candidate)) for candidate in candidates]
+        return [self.on_gram(candidate, self._modelled(candidate)).score for candidate in candidates]
 
-    def on_gram(self, candidate: Candidate, gram: Gram | None) -> Score:
-        """From its matrix over the known rows. None stands for a circuit that the device would ruin."""
-        options, kernel, feature_map = self.problem.options, candidate.kernel, candidate.feature_map
+    def on_gram(self, candidate: Candidate, gram: Gram | None) -> ScoredCandidate:
+        """From its matrix over the known rows, which settles the kernel's open settings too.
+
+        None stands for a circuit that the device would ruin.
+        """
+        options, kernel, feature_map = self.options, candidate.kernel, candidate.feature_map
         if gram is None:
-            return Score.of_ruin(float(feature_map.gate_cost))
+            return ScoredCandidate(candidate, Score.of_ruin(float(feature_map.gate_cost)))
         cost = kernel.native_cost(feature_map, self.device).weighted if self.device else feature_map.gate_cost
-        by_holdout = options.scoring == "holdout"
-        found = self.task.validate(
-            kernel.repaired(gram).matrix,
-            self.known,
-            C=options.C or candidate.C,
-            is_noisy=self.device is not None,
-            by_holdout=by_holdout,
+        by_holdout, is_noisy = options.scoring == "holdout", self.device is not None
+        validate = partial(
+            self.task.validate, C=options.C or candidate.C, is_noisy=is_noisy, by_holdout=by_holdout
         )
+        if kernel.is_open and gram.expectations is not None:
+            kernel, found = tuned(kernel, gram.expectations, self.task, self.known, validate)
+            candidate = replace(candidate, kernel=kernel)
+        else:
+            found = validate(kernel.repaired(gram).matrix, self.known)
         price_of_angle = log(found.rows) * (1 if by_holdout else EXTENDED_BIC)
         bic = 2 * found.nll + candidate.angles * price_of_angle
-        unranked = Score(bic, bic, float(cost), found.C, found.metrics)
-        return replace(unranked, loss=criterion(options, options.search, unranked))
+        unranked = Score(bic, bic, float(cost), found.C, found.metrics, max(feature_map.qubits / NARROW, 1))
+        return ScoredCandidate(
+            candidate, replace(unranked, loss=criterion(options, options.search, unranked))
+        )
 
     def is_ruined(self, candidate: Candidate) -> bool:
         """Whether the device cannot hold the circuit, or would leave too little of its signal."""
@@ -57,21 +66,21 @@ class Scorer:
             return True
 
     def shots_needed(self, candidate: Candidate) -> float:
-        """To lift the kernel out of shot noise; 0 if it is too wide to tell without measuring."""
+        """To lift the kernel out of shot noise; 0 if it is out of the simulators' reach."""
         if self.device is None or not candidate.can_simulate:
             return 0
         return candidate.kernel.forecast(candidate.request(self.known.X), self.device).shots_needed()
 
     def _modelled(self, candidate: Candidate) -> Gram | None:
-        if candidate.search != "none" and self.is_ruined(candidate):
+        is_searched = candidate.search != "none"
+        if is_searched and (self.is_ruined(candidate) or not candidate.can_simulate):
             return None
         kernel, wanted = candidate.kernel, candidate.request(self.known.X)
         if self.device is None:
             return kernel.exact(wanted)
-        if not (self.problem.measures_all or candidate.can_simulate):
-            raise InputError("these circuits are too wide to simulate; use fewer --qubits, or --measure all")
         # The same shots whatever the budget, so that plan, dry run and real run meet the same finalists.
-        return kernel.forecast(wanted, self.device).gram(kernel.usual_shots.search)
+        shots = kernel.shots_for(candidate.feature_map, self.device, is_searched=True)
+        return kernel.forecast(wanted, self.device).gram(shots)
 
 
 def known_grams(

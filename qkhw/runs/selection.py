@@ -5,70 +5,100 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from qkhw.devices import Device, choose_tiles
+from qkhw.backends import open_backend, simulation_error
+from qkhw.devices import NARROW, Device, Tile, choose_tiles
 from qkhw.errors import InputError
 from qkhw.kernels import LEAST_SURVIVAL, Meter, Progress
-from qkhw.maps import FeatureMap
 from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, ShotPlan, shot_ladder
 from qkhw.runs.executor import silence
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.racing import race
 from qkhw.runs.scoring import Scorer, known_grams
-from qkhw.search import Candidate, Exploration, Score, ScoredCandidate, StopSearch, explore, fixed_candidates
+from qkhw.search import (
+    Candidate,
+    Exploration,
+    Score,
+    ScoredCandidate,
+    StopSearch,
+    contest,
+    explore,
+    fixed_candidates,
+)
 from qkhw.threads import one_blas_thread
 
 _SHOTS_OVER_NEEDED = 8
 _PILOT_ROWS = 12
+_WIDE_ENTRANTS = 4
+# A kind of kernel gives way to the next one rather than run on less than this share of its shots.
+_LEAST_SHARE_OF_SHOTS = 0.25
 
 
 class Selection:
-    """The steps that narrow one run's candidates down. None of them knows of budgets or of the store."""
+    """The steps that narrow one run's candidates down. None of them knows of budgets or of the store.
 
-    def __init__(self, inputs: Inputs, device: Device | None, progress: Progress = silence) -> None:
+    If it `only_plans`, what stands against a fixed map is kept in `objections`, and its price is still found.
+    """
+
+    def __init__(
+        self, inputs: Inputs, device: Device | None, progress: Progress = silence, only_plans: bool = False
+    ) -> None:
         self._inputs, self._spec, self._device, self._progress = inputs, inputs.spec, device, progress
-        self.scorer = Scorer(inputs.problem, inputs.task, inputs.known, device)
+        self._only_plans, self.objections = only_plans, list[str]()
+        self.scorer = Scorer(inputs.spec, inputs.task, inputs.known, device)
 
     def explore(self, evaluate: "MeasuredSearch | None" = None) -> Exploration:
         """On the model of the backend, which is free, unless `evaluate` measures."""
+        inputs, found, refusals = self._inputs, [], []
+        kernels = [
+            each for each in inputs.kernels if not evaluate or evaluate.plan.kernel in (None, each.name)
+        ]
         with one_blas_thread():
-            if self._inputs.feature_map is None:
-                return explore(self._inputs.problem, evaluate or self.scorer.on_model, self._progress)
-            return self._of_fixed_map(self._inputs.feature_map)
+            for problem in (inputs.problem(kernel, self._device) for kernel in kernels):
+                if inputs.feature_map is None:
+                    found.append(explore(problem, evaluate or self.scorer.on_model, self._progress))
+                    continue
+                try:
+                    found.append(self._of_fixed_map(fixed_candidates(problem, inputs.feature_map)))
+                except InputError as refusal:  # another kind of kernel may bear the map
+                    refusals.append(refusal)
+        if not found:
+            raise refusals[-1]
+        return contest(found, inputs.task.headline)
 
     def shot_plans(self, finalists: Sequence[Candidate]) -> list[ShotPlan]:
         """From the most that the run would use to the least."""
-        spec, tiles, device, usual = (
-            self._spec,
-            self._spec.tiles,
-            self._device,
-            self._inputs.kernel.usual_shots,
-        )
-        if device is None:
-            return [ShotPlan(usual.search, usual.search * usual.new_row_share, False, len(finalists), None)]
-        finalists = self._resolvable(finalists)
-        if tiles is None:
-            # The same number for every finalist, so that the price does not depend on who wins.
-            shapes = {each.kernel.programs(each.feature_map, device)[0].shape for each in finalists}
-            tiles = min(len(choose_tiles(device, shape)) for shape in shapes)
-        if spec.shots:
-            return [ShotPlan(spec.shots, spec.shots, True, len(finalists), tiles)]
-        fewest = self.scorer.shots_needed(finalists[0])
-        most = max(
-            usual.fixed_map if self._inputs.feature_map else usual.search, int(fewest * _SHOTS_OVER_NEEDED)
-        )
-        return shot_ladder(most, fewest, usual.new_row_share, len(finalists), tiles)
+        kinds = {each.kernel.name: each.kernel for each in finalists} or {"": self._inputs.kernels[0]}
+        if self._device is None:
+            usual, name = next(iter(kinds.values())).usual_shots, next(iter(kinds)) or None
+            return [
+                ShotPlan(usual.search, usual.search * usual.new_row_share, False, len(finalists), None, name)
+            ]
+        ladders, refusals = [], []
+        for name in kinds:
+            try:
+                ladder = self._ladder([each for each in finalists if each.kernel.name == name], self._device)
+                ladders.append([plan._replace(kernel=name) for plan in ladder])
+            except InputError as refusal:
+                refusals.append(refusal)
+        if not ladders:
+            raise refusals[0]
+        ample = [
+            plan for each in ladders for plan in each if plan.shots >= _LEAST_SHARE_OF_SHOTS * each[0].shots
+        ]
+        scant = [plan for each in ladders for plan in each if plan not in ample]
+        return ample + sorted(scant, key=lambda plan: not kinds[plan.kernel or ""].measures_pairs)
 
     def race(self, meter: Meter, finalists: Sequence[Candidate], plan: ShotPlan) -> list[ScoredCandidate]:
-        """The finalists by their measured scores, best first."""
-        visible = self._visible(meter, self._resolvable(finalists), plan)
-        entrants = visible[: max(plan.entrants, self._spec.ensemble)]
+        """The finalists by their measured scores, best first, with their kernels' settings tuned."""
+        fit = self._comparable([each for each in finalists if plan.kernel in (None, each.kernel.name)])
+        entrants = self._visible(meter, fit, plan)[: max(plan.entrants, self._spec.ensemble)]
         stage = "race" if len(entrants) > 1 else "train"
         winners = len(entrants) if self._device is None else self._spec.ensemble
 
-        def scores(runners: Sequence[Candidate], shots: int) -> list[Score]:
+        def scores(runners: Sequence[Candidate], shots: int) -> list[ScoredCandidate]:
             return self.measured_scores(meter, stage, plan.tiles, runners, shots)
 
-        return [ScoredCandidate(*pair) for pair in race(entrants, plan.shots, scores, _loss, winners)]
+        return [scored for _, scored in race(entrants, plan.shots, scores, _loss, winners)]
 
     def measured_scores(
         self,
@@ -77,34 +107,73 @@ class Selection:
         tiles: int | None,
         candidates: Sequence[Candidate],
         shots: int | Sequence[int],
-    ) -> list[Score]:
+    ) -> list[ScoredCandidate]:
         grams = known_grams(self._inputs, meter, stage, tiles, candidates, shots)
         return list(map(self.scorer.on_gram, candidates, grams))
 
-    def _of_fixed_map(self, feature_map: FeatureMap) -> Exploration:
-        candidates = fixed_candidates(self._inputs.problem, feature_map)
+    def _ladder(self, finalists: Sequence[Candidate], device: Device) -> list[ShotPlan]:
+        """For finalists of one kind of kernel."""
+        spec, finalists = self._spec, self._comparable(finalists)
+        leader, entrants = finalists[0], len(finalists)
+        if leader.feature_map.qubits > NARROW and self._is_wide(leader):
+            entrants = min(entrants, _WIDE_ENTRANTS)
+        # The same number for every finalist, so that the price does not depend on who wins.
+        tiles = spec.tiles or min(len(tiles_of(each, device)) for each in finalists)
+        if spec.shots:
+            return [ShotPlan(spec.shots, spec.shots, True, entrants, tiles)]
+        fewest = 0 if self.objections else self.scorer.shots_needed(leader)
+        usual = leader.kernel.shots_for(leader.feature_map, device, self._inputs.feature_map is None)
+        most = max(usual, int(fewest * _SHOTS_OVER_NEEDED))
+        return shot_ladder(most, fewest, leader.kernel.usual_shots.new_row_share, entrants, tiles)
+
+    def _is_wide(self, candidate: Candidate) -> bool:
+        return self._inputs.problem(candidate.kernel, self._device).is_wide
+
+    def _comparable(self, finalists: Sequence[Candidate]) -> list[Candidate]:
+        """Those that can be resolved, less any so much wider than the best that all would lose tiles to it."""
+        finalists, device = self._resolvable(finalists), self._device
+        if device is None or not self._is_wide(finalists[0]):
+            return finalists
+        fewest = 0.8 * len(tiles_of(finalists[0], device))
+        return [
+            each
+            for at, each in enumerate(finalists)
+            if at < self._spec.ensemble or len(tiles_of(each, device)) >= fewest
+        ]
+
+    def _of_fixed_map(self, candidates: list[Candidate]) -> Exploration:
         if self._device:
-            self._check_depth(candidates[0], self._device)
+            self._check_fixed_map(candidates[0], self._device)
             if not candidates[0].can_simulate:
                 return Exploration(tuple(candidates), (), (), 0)
         scored = map(ScoredCandidate, candidates, self.scorer.on_model(candidates))
-        ranked = [each.candidate for each in sorted(scored, key=lambda each: each.score.loss)]
-        return Exploration((self._resolvable(ranked, most=1)[0],), (), (), len(ranked))
+        ranked = dict(sorted(scored, key=_loss))
+        best = self._resolvable(list(ranked), most=1)[0]
+        return Exploration((best,), (), (), len(ranked), (ScoredCandidate(best, ranked[best]),))
 
-    def _check_depth(self, candidate: Candidate, device: Device) -> None:
-        survival = candidate.kernel.survival(candidate.feature_map, device)
-        if survival < LEAST_SURVIVAL and not self._spec.shots:
-            raise InputError(
+    def _check_fixed_map(self, candidate: Candidate, device: Device) -> None:
+        kernel, feature_map, objections = candidate.kernel, candidate.feature_map, []
+        program = kernel.programs(feature_map, device)[0].on(device, tiles_of(candidate, device, 1)[0])
+        if not self._inputs.backend.remote:
+            try:
+                simulation_error(open_backend(self._spec, device), program)
+            except InputError as refusal:
+                objections.append(str(refusal))
+        if (survival := kernel.survival(feature_map, device)) < LEAST_SURVIVAL and not self._spec.shots:
+            objections.append(
                 f"{device.name} would leave about {survival:.0%} of this map's signal; use a shallower map, "
                 "fewer --qubits or a search, or give --shots to measure it anyway"
             )
+        if objections and not (self._only_plans and len(self._inputs.kernels) == 1):
+            raise InputError(objections[0])
+        self.objections += objections
 
     def _resolvable(self, candidates: Sequence[Candidate], most: int | None = None) -> list[Candidate]:
         """Those whose entries will not vanish under shot noise, as far as a simulation can tell."""
         clear = (each for each in candidates if self.scorer.shots_needed(each) <= MOST_AUTOMATIC_SHOTS)
         if kept := list(islice(clear, most)):
             return kept
-        if self._spec.shots:
+        if self._spec.shots or self.objections:
             return list(candidates)
         raise InputError(
             "the kernel is concentrated: its entries differ by less than the noise of "
@@ -113,7 +182,7 @@ class Selection:
         )
 
     def _visible(self, meter: Meter, candidates: list[Candidate], plan: ShotPlan) -> list[Candidate]:
-        """Of kernels too wide to simulate, those that tell a few rows apart."""
+        """Of kernels that cannot be simulated, those that tell a few rows apart."""
         if self._device is None or plan.uniform or all(each.can_simulate for each in candidates):
             return candidates
         few = self._inputs.known.X[:_PILOT_ROWS]
@@ -151,13 +220,13 @@ class MeasuredSearch:
         ]
         self._times_asked.update({candidate.key for candidate in hopeful})
         results = dict(race(hopeful, max(self.plan.shots // 4, 1), self._round, _loss)) if hopeful else {}
-        return [results.get(candidate) or scorer.on_gram(candidate, None) for candidate in candidates]
+        return [(results.get(candidate) or scorer.on_gram(candidate, None)).score for candidate in candidates]
 
-    def _round(self, candidates: Sequence[Candidate], shots: int) -> list[Score]:
+    def _round(self, candidates: Sequence[Candidate], shots: int) -> list[ScoredCandidate]:
         # A survivor that is asked about again gets more shots, so that its luck does not last.
         each = [min(shots * self._times_asked[candidate.key], self.plan.shots) for candidate in candidates]
 
-        def scores(meter: Meter) -> list[Score]:
+        def scores(meter: Meter) -> list[ScoredCandidate]:
             return self.selection.measured_scores(meter, "search", self.plan.tiles, candidates, each)
 
         if not self.affords(scores):
@@ -165,5 +234,9 @@ class MeasuredSearch:
         return scores(self.meter)
 
 
-def _loss(score: Score) -> float:
-    return score.loss
+def tiles_of(candidate: Candidate, device: Device, most: int | None = None) -> tuple[Tile, ...]:
+    return choose_tiles(device, candidate.kernel.programs(candidate.feature_map, device)[0].shape, most)
+
+
+def _loss(scored: ScoredCandidate) -> float:
+    return scored.score.loss

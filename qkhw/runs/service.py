@@ -105,9 +105,9 @@ def fit(inputs: Inputs, account: str) -> tuple[Outcome, Usage]:
 def plan(store: Store, inputs: Inputs, progress: Progress = silence) -> dict[str, Any]:
     """What `run` would buy, by a rehearsal of it, and what it would on an empty store."""
     with ExecutorPool(store) as executors:
-        pipeline = Pipeline(inputs, executors, progress=progress)
+        pipeline = Pipeline(inputs, executors, progress=progress, only_plans=True)
         quote = pipeline.quote()
-        return describe_plan(inputs, quote, *pipeline.prices(quote))
+        return describe_plan(inputs, quote, *pipeline.prices(quote), pipeline.outlook(quote))
 
 
 def cancel(store: Store, run_id: str) -> int:

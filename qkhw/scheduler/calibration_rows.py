@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from qkhw.backends import Counts, Pub
-from qkhw.devices import Program, Tile, readout_program
+from qkhw.devices import NARROW, Program, Summary, Tile, readout_program
 from qkhw.store.cache import BlockCounts, BlockLayout
 
 _CHECK_SHARE = 0.02
-_LEAST_CHECK_SHOTS, _LEAST_READOUT_SHOTS = 256, 128
+_LEAST_CHECK_SHOTS = 256
+_LEAST_READOUT_SHOTS = {Summary.LONE_ONES: 128, Summary.MARGINALS: 512}
 _STANDARD_ERRORS = 4
 # Hardware falls short of its calibration everywhere, so a tile is judged by its peers where it has any.
 _LEAST_OF_PEERS, _LEAST_ALONE, _PEERS_NEEDED = 0.75, 0.4, 3
@@ -24,20 +25,27 @@ def check_rows(program: Program, entry_rows: int, shots: int) -> int:
     return max(math.ceil(_LEAST_CHECK_SHOTS / shots), math.ceil(_CHECK_SHARE * entry_rows))
 
 
-def readout_pub(tiles: tuple[Tile, ...], shots: int) -> Pub:
-    """Prepares all zeros, then a lone 1 at each position, on every tile; repeated if shots are few."""
-    width = len(tiles[0])
-    angles = np.vstack([np.zeros(width), math.pi * np.eye(width)])
-    prepared = np.tile(np.arange(width + 1), math.ceil(_LEAST_READOUT_SHOTS / shots))
-    rows = np.zeros((len(prepared), len(tiles), 2), dtype=np.intp)
+def readout_pub(tiles: tuple[Tile, ...], shots: int, summary: Summary) -> Pub:
+    """Prepares known bits on every tile; repeated if shots are few.
+
+    Those are all zeros, and then all ones for marginals, or else a lone 1 at each position.
+    """
+    program = readout_program(width := len(tiles[0]), summary)
+    ones = np.ones(width) if summary is Summary.MARGINALS else np.eye(width)
+    angles = np.vstack([np.zeros(width), math.pi * ones])
+    prepared = np.tile(np.arange(len(angles)), math.ceil(_LEAST_READOUT_SHOTS[summary] / shots))
+    rows = np.zeros((len(prepared), len(tiles), len(program.sections)), dtype=np.intp)
     rows[..., 0] = prepared[:, None]
-    return Pub(readout_program(width), tiles, 1, angles, rows)
+    return Pub(program, tiles, 1, angles, rows)
 
 
 def job_pubs(layouts: Sequence[BlockLayout], shots: int) -> tuple[Pub, ...]:
-    """The blocks' pubs, then one readout pub for each set of tiles among them."""
-    tile_sets = dict.fromkeys(layout.pub.tiles for layout in layouts)
-    return (*(layout.pub for layout in layouts), *(readout_pub(tiles, shots) for tiles in tile_sets))
+    """The blocks' pubs, then one readout pub for each set of tiles and kind of calibration among them."""
+    kinds = dict.fromkeys((layout.pub.tiles, layout.calibration) for layout in layouts)
+    return (
+        *(layout.pub for layout in layouts),
+        *(readout_pub(tiles, shots, summary) for tiles, summary in kinds),
+    )
 
 
 def block_counts(
@@ -45,21 +53,45 @@ def block_counts(
 ) -> list[BlockCounts]:
     """Each block's counts with its own tiles' readout rows and verdicts."""
     readouts = {
-        pub.tiles: tallies for pub, tallies in zip(pubs[len(layouts) :], counts[len(layouts) :], strict=True)
+        (pub.tiles, pub.program.summary): (len(pub.angles), tallies)
+        for pub, tallies in zip(pubs[len(layouts) :], counts[len(layouts) :], strict=True)
     }
     results = []
     for layout, own in zip(layouts, counts, strict=False):
-        rows, shots, _ = readouts[layout.pub.tiles]
-        repeats = rows.reshape(-1, rows.shape[2], *rows.shape[1:])
+        prepared, (rows, shots, _) = readouts[layout.pub.tiles, layout.calibration]
+        repeats = rows.reshape(-1, prepared, *rows.shape[1:])
         readout, readout_shots = repeats.sum(axis=0).transpose(1, 0, 2), shots * len(repeats)
+        good = ~_is_stuck(layout, readout, readout_shots).any(axis=1)
         if layout.pub.program.has_check_rows:
             is_check = ~layout.is_entry
             zeros, tries = (own.outcomes[..., 0] * is_check).sum(axis=0), is_check.sum(axis=0) * own.shots
-        else:
-            zeros, tries = readout[:, 0, 0], readout_shots
-        good = _keeps_signal(zeros, tries, layout.expected_survival) & _reads_its_bits(readout)
+            good &= _keeps_signal(zeros, tries, layout.expected_survival)
         results.append(BlockCounts(own.outcomes, own.shots, readout, readout_shots, good))
     return results
+
+
+def failed_qubits(layout: BlockLayout, result: BlockCounts) -> list[Tile]:
+    """What to avoid from now on: each tile that failed, or of a wide one only the qubits that are to blame."""
+    failed: list[Tile] = []
+    stuck = _is_stuck(layout, result.readout, result.readout_shots)
+    for tile, is_good, is_stuck in zip(layout.pub.tiles, result.good_tiles, stuck, strict=True):
+        if len(tile) > NARROW and is_stuck.any():
+            failed += [(tile[position],) for position in np.flatnonzero(is_stuck)]
+        elif not is_good:
+            failed.append(tile)
+    return failed
+
+
+def misreadings(layout: BlockLayout, readout: np.ndarray, shots: int) -> tuple[np.ndarray, np.ndarray]:
+    """How often each qubit read wrongly and rightly, as (prepared 0 and 1, tiles, positions)."""
+    readout = readout.astype(float)
+    if layout.calibration is Summary.MARGINALS:
+        wrong = np.array([readout[:, 0], shots - readout[:, 1]])
+        return wrong, shots - wrong
+    # Two outcomes that differ in one bit, so that the other bits' errors cancel in their ratio.
+    read_one = np.diagonal(readout, axis1=1, axis2=2)[:, 1:]
+    all_zeros = np.broadcast_to(readout[:, 0, :1], read_one.shape)
+    return np.array([readout[:, 0, 1:], readout[:, 1:, 0]]), np.array([all_zeros, read_one])
 
 
 def _keeps_signal(zeros: np.ndarray, shots: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -71,7 +103,7 @@ def _keeps_signal(zeros: np.ndarray, shots: np.ndarray, expected: np.ndarray) ->
     return at_best >= _LEAST_OF_PEERS * min(np.median(survival / expected), 1)
 
 
-def _reads_its_bits(readout: np.ndarray) -> np.ndarray:
-    """A qubit stuck at 0 would pass every check of all zeros, but not for a prepared 1."""
-    read_one, read_zero = np.diagonal(readout, axis1=1, axis2=2)[:, 1:], readout[:, 1:, 0]
-    return (read_one + 1 > _LEAST_READOUT * (read_one + read_zero)).all(axis=1)
+def _is_stuck(layout: BlockLayout, readout: np.ndarray, shots: int) -> np.ndarray:
+    """As (tiles, positions). A qubit stuck at 0 would pass every check of all zeros, but not for a prepared 1."""
+    wrong, right = misreadings(layout, readout, shots)
+    return (right + 1 <= _LEAST_READOUT * (right + wrong)).any(axis=0)

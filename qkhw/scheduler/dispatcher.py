@@ -14,7 +14,7 @@ from asyncio_throttle import Throttler
 
 from qkhw.backends import Backend, BackendError, Counts, Fault, Job, Phase, Status, job_load
 from qkhw.devices import POSSIBLE_CIRCUIT_SECONDS
-from qkhw.scheduler.calibration_rows import block_counts, job_pubs
+from qkhw.scheduler.calibration_rows import block_counts, failed_qubits, job_pubs
 from qkhw.scheduler.calls import ATTEMPTS, back_off, call, retried
 from qkhw.scheduler.writing import written
 from qkhw.store import JobRecord, Store
@@ -256,8 +256,7 @@ class Dispatcher:
         bad = [
             tile
             for block, result in zip(blocks, judged, strict=True)
-            for tile, good in zip(block.layout.pub.tiles, result.good_tiles, strict=True)
-            if not good
+            for tile in failed_qubits(block.layout, result)
         ]
         device: Any = await self._read(self._backend.device) if bad else None
         scope = record.backend if self._backend.description.remote else record.tag

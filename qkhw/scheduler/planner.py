@@ -137,7 +137,7 @@ class Planner:
         """Put as many of the cells into the plan as fit, and return how many those are."""
         request, limits, shots = coverage.request, self._backend.limits, plan.shots
         tiles = self._tiles(request)[: len(cells)]
-        readout = readout_pub(tiles, shots)
+        readout = readout_pub(tiles, shots, request.program.summary)
         taken = plan.load.shares(limits)
         each = row_load(request.program, len(tiles), request.fold, shots, plan.twirled).shares(limits)
         room = min((self._size - taken[name]) / share for name, share in each.items() if share) + 1e-6
@@ -148,7 +148,9 @@ class Planner:
         plan.contents.update(coverage.series.encode() + coverage.inputs[request.rows[cells]].tobytes())
         plan.contents.update(f"{shots} {(request.shots - coverage.missing[cells]).sum()}".encode())
         layout = self._lay_out(coverage, cells, tiles, plan)
-        if all(other.pub.tiles != tiles for _, _, other in plan.blocks):
+        if all(
+            (other.pub.tiles, other.calibration) != (tiles, layout.calibration) for _, _, other in plan.blocks
+        ):
             plan.charge(payer, readout, self._device)
         plan.charge(payer, layout.pub, self._device)
         plan.blocks.append((payer, coverage.series, layout))
@@ -174,7 +176,9 @@ class Planner:
             [expected_survival(request.program, self._device, tile, request.fold) for tile in tiles]
         )
         pub = Pub(request.program, tiles, request.fold, request.angles[used], rows, plan.twirled)
-        return BlockLayout(pub, coverage.inputs[used], is_entry, survival.clip(1e-12))
+        return BlockLayout(
+            pub, coverage.inputs[used], is_entry, survival.clip(1e-12), request.program.summary
+        )
 
 
 def _grouped(coverage: Coverage, entries: np.ndarray, by: int) -> np.ndarray:

@@ -5,7 +5,7 @@ Nothing here sees a label or a Gram matrix: `explore` asks for candidates to be 
 
 from qkhw.search.candidate import Candidate
 from qkhw.search.driver import StopSearch, explore
-from qkhw.search.exploration import Exploration, ScoredCandidate, Step
+from qkhw.search.exploration import Exploration, ScoredCandidate, Step, contest
 from qkhw.search.problem import Problem
 from qkhw.search.score import Score, criterion
 from qkhw.search.starts import covariant_map, fixed_candidates
@@ -18,6 +18,7 @@ __all__ = [
     "ScoredCandidate",
     "Step",
     "StopSearch",
+    "contest",
     "covariant_map",
     "criterion",
     "explore",

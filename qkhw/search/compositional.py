@@ -1,21 +1,24 @@
 """Beam search over circuits, after Torabian and Krems (arXiv:2203.13848)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from qkhw.options import DEFAULT_QUBITS
 from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
 from qkhw.search.problem import Problem
 from qkhw.search.score import criterion
+from qkhw.search.spread import Spread
+from qkhw.search.spread_steps import spread_children, spread_starts
 from qkhw.search.starts import standard_starts, starts_of
-from qkhw.search.tuning import Scored, tune
+from qkhw.search.tuning import Circuit, Scored, tune
 
-_EDITS_PER_STEP = 300
+_EDITS_PER_STEP, _WIDE_EDITS_PER_STEP = 300, 60
 _PATIENCE = 2
 
 
@@ -23,13 +26,19 @@ def compositional_search(problem: Problem) -> Asking[None]:
     settings, rng = problem.options.bic, problem.rng("bic")
     published = settings.steps == "layers"
 
-    def batch(step: int, circuits: list[Ansatz]) -> Batch:
+    def batch(step: int, circuits: Sequence[Circuit]) -> Batch:
         return Batch(step, settings.L, [ansatz.candidate for ansatz in circuits])
 
     def loss(scored: Scored) -> float:
         return criterion(problem.options, "bic", scored[1])
 
-    if published:
+    circuits: Sequence[Circuit]
+    if problem.is_wide:
+        circuits = [
+            *spread_starts(problem),
+            *(standard_starts(narrow) if (narrow := _narrow(problem)) else ()),
+        ]
+    elif published:
         circuits = starts_of(problem, encoding_map(problem.qubits, problem.features))
     else:
         circuits = standard_starts(problem)
@@ -52,19 +61,31 @@ def compositional_search(problem: Problem) -> Asking[None]:
             return
 
 
-def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> list[Ansatz]:
+def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> Sequence[Circuit]:
     # A child is scored at its parent's C, which is several times quicker than trying them all.
     parents = [ansatz if problem.measures_all else replace(ansatz, C=score.C) for ansatz, score in beam]
+    children: list[Circuit] = []
     if problem.options.bic.steps == "layers":
-        children = [child for parent in parents for child in layer_children(parent, rng)]
+        children += [
+            child for each in parents if isinstance(each, Ansatz) for child in layer_children(each, rng)
+        ]
         # Many differ only by gates that matter once a rotation follows: let chance break those ties.
         return [children[at] for at in rng.permutation(len(children))]
-    count = -(-problem.allowance(_EDITS_PER_STEP, least=6) // len(parents))
-    rescale = problem.options.scaling == "auto"
-    children = [
-        child for parent in parents for child in edit_children(parent, problem.X, count, rng, rescale=rescale)
-    ]
+
+    edits = _WIDE_EDITS_PER_STEP if problem.is_wide else _EDITS_PER_STEP
+    count, rescale = -(-problem.allowance(edits, least=6) // len(parents)), problem.options.scaling == "auto"
+    for parent in parents:
+        if isinstance(parent, Spread):
+            children += spread_children(parent, count, rng)
+        else:
+            children += edit_children(parent, problem.X, count, rng, rescale=rescale)
     return children + [replace(parent, C=None) for parent in parents]
+
+
+def _narrow(problem: Problem) -> Problem | None:
+    """With few features, maps of a qubit for each join a wide search, and are changed gate by gate."""
+    fits = problem.features <= min(problem.qubits, DEFAULT_QUBITS)
+    return replace(problem, qubits=problem.features) if fits else None
 
 
 def _distinct(ranked: Iterable[Scored]) -> list[Scored]:

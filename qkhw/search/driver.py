@@ -81,7 +81,9 @@ class _Scoreboard:
         usable = (scored for scored in self._known.values() if not scored.score.ruined)
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
         finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
-        return Exploration(finalists, history, trade_off(ranked, self._problem.headline), self._scored)
+        return Exploration(
+            finalists, history, trade_off(ranked, self._problem.headline), self._scored, tuple(ranked[:1])
+        )
 
     def _record(self, search: str, batch: Batch, scores: list[Score], scored: int) -> None:
         def loss(told: Score) -> float:

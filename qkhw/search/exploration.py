@@ -1,7 +1,8 @@
 """What the searches found."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, NamedTuple, Self
 
 from qkhw.search.candidate import Candidate
@@ -51,9 +52,12 @@ class Exploration:
     # By rising cost, each with a better headline metric than any cheaper candidate.
     front: tuple[ScoredCandidate, ...]
     scored: int
+    # Where kinds of kernel compete, the best of each, best first. Their finalists follow in that order.
+    rivals: tuple[ScoredCandidate, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "rivals": [rival.to_json() for rival in self.rivals],
             "finalists": [candidate.to_json() for candidate in self.finalists],
             "history": [step.to_json() for step in self.history],
             "front": [point.to_json() for point in self.front],
@@ -67,7 +71,23 @@ class Exploration:
             tuple(map(Step.from_json, stored["history"])),
             tuple(map(ScoredCandidate.from_json, stored["front"])),
             stored["scored"],
+            tuple(map(ScoredCandidate.from_json, stored.get("rivals", ()))),
         )
+
+
+def contest(by_kernel: Sequence[Exploration], headline: str) -> Exploration:
+    """One exploration from those of several kinds of kernel, each with its own best as its one rival."""
+    if len(by_kernel) == 1:
+        return replace(by_kernel[0], rivals=())
+    ranked = sorted(by_kernel, key=lambda each: each.rivals[0].score.loss if each.rivals else inf)
+    points = sorted((point for each in ranked for point in each.front), key=lambda point: point.score.loss)
+    return Exploration(
+        tuple(finalist for each in ranked for finalist in each.finalists),
+        ranked[0].history,
+        trade_off(points, headline),
+        sum(each.scored for each in ranked),
+        tuple(rival for each in ranked for rival in each.rivals),
+    )
 
 
 def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Candidate, ...]:

@@ -13,9 +13,11 @@ from qkhw.search.pareto import pareto_order
 from qkhw.search.problem import Problem
 from qkhw.search.pruning import prune
 from qkhw.search.score import Score, criterion
+from qkhw.search.spread import Spread
+from qkhw.search.spread_steps import blank_chromosome, decode_spread, spread_starts
 from qkhw.search.starts import angle_starts
 
-_USUAL_GENERATIONS = 50
+_USUAL_GENERATIONS, _WIDE_GENERATIONS = 50, 10
 _MEASURED_GENERATIONS = 8
 _TRIES_FOR_A_NEW_KERNEL = 5
 
@@ -27,12 +29,14 @@ class _Individual(NamedTuple):
 
 def genetic_search(problem: Problem) -> Asking[None]:
     settings, rng = problem.options.ga, problem.rng("ga")
-    generations = settings.generations or problem.allowance(_USUAL_GENERATIONS, least=2)
+    generations = settings.generations or problem.allowance(
+        _WIDE_GENERATIONS if problem.is_wide else _USUAL_GENERATIONS, least=2
+    )
     if problem.measures_all and not settings.generations:
         generations = min(generations, _MEASURED_GENERATIONS)
     last_step = generations + 1  # Pruning is the last.
-    template = yield from _choose_scaling(problem, last_step)
-    breeder = _Breeder(problem, template, rng)
+    genome = yield from (_spread_genome if problem.is_wide else _gate_genome)(problem, last_step)
+    breeder = _Breeder(problem, genome, rng)
 
     def fitness(score: Score) -> float:
         return criterion(problem.options, "ga", score)
@@ -52,32 +56,24 @@ def genetic_search(problem: Problem) -> Asking[None]:
         else:
             order = np.argsort([fitness(s) for s in scores], kind="stable").tolist()
         population = breeder.next_generation([population[at] for at in order[: settings.parents]])
-    if settings.prune:
-        yield from prune(problem, (winner, score), breeder.propose, generation + 1)
+    if settings.prune and isinstance(genome, _GateGenome):
+        yield from prune(problem, (winner, score), genome.propose, generation + 1)
 
 
-def _choose_scaling(problem: Problem, last_step: int) -> Asking[Candidate]:
-    """A candidate with the scaling and C that all chromosomes are scored with."""
-    starts = [replace(ansatz.candidate, search="ga") for ansatz in angle_starts(problem)]
-    if problem.options.ga.start == "random" and problem.options.scaling != "auto":
-        return starts[0]
-    scores = yield Batch(0, last_step, starts)
-    best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
-    return best if problem.measures_all else replace(best, C=score.C)
+class _GateGenome:
+    """A gene for each gate. `template` has the scaling and C that all chromosomes are scored with."""
 
-
-class _Breeder:
-    def __init__(self, problem: Problem, template: Candidate, rng: np.random.Generator) -> None:
-        self._problem, self._template, self._rng = problem, template, rng
-        self._settings = problem.options.ga
-        self._seen: set[object] = set()
-        genes = self._settings.genes or problem.features + 2 * problem.qubits
-        self._standard = angle_chromosome(genes, problem.qubits, problem.features)
+    def __init__(self, problem: Problem, template: Candidate) -> None:
+        self._problem, self._template = problem, template
+        genes = problem.options.ga.genes or problem.features + 2 * problem.qubits
+        self.standard = angle_chromosome(genes, problem.qubits, problem.features)
         self._given_gates: set[Gate] = set()
-        if self._settings.start == "standard":
-            self._given_gates.update(
-                problem.kernel.simplified(decode(self._standard, problem.qubits, problem.features)).gates
-            )
+        if problem.options.ga.start == "standard":
+            founder = decode(self.standard, problem.qubits, problem.features)
+            self._given_gates.update(problem.kernel.simplified(founder).gates)
+
+    def candidate(self, bits: np.ndarray) -> Candidate:
+        return self.propose(decode(bits, self._problem.qubits, self._problem.features))
 
     def propose(self, feature_map: FeatureMap) -> Candidate:
         """Every rotation that differs from the founder's counts as a fitted angle."""
@@ -86,10 +82,45 @@ class _Breeder:
         changed = max(len(rotations - self._given_gates), len(self._given_gates - rotations))
         return replace(self._template, feature_map=simplified, angles=self._template.angles + changed)
 
+
+class _SpreadGenome(NamedTuple):
+    """Genes for how a wide map differs from the best start."""
+
+    start: Spread
+    standard: np.ndarray
+
+    def candidate(self, bits: np.ndarray) -> Candidate:
+        return replace(decode_spread(bits, self.start).candidate, search="ga")
+
+
+_Genome = _GateGenome | _SpreadGenome
+
+
+def _gate_genome(problem: Problem, last_step: int) -> Asking[_Genome]:
+    starts = [replace(ansatz.candidate, search="ga") for ansatz in angle_starts(problem)]
+    if problem.options.ga.start == "random" and problem.options.scaling != "auto":
+        return _GateGenome(problem, starts[0])
+    scores = yield Batch(0, last_step, starts)
+    best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
+    return _GateGenome(problem, best if problem.measures_all else replace(best, C=score.C))
+
+
+def _spread_genome(problem: Problem, last_step: int) -> Asking[_Genome]:
+    starts = spread_starts(problem)
+    scores = yield Batch(0, last_step, [replace(start.candidate, search="ga") for start in starts])
+    best, _ = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
+    return _SpreadGenome(best, blank_chromosome())
+
+
+class _Breeder:
+    def __init__(self, problem: Problem, genome: _Genome, rng: np.random.Generator) -> None:
+        self._settings, self._genome, self._rng = problem.options.ga, genome, rng
+        self._seen: set[object] = set()
+
     def founders(self) -> list[_Individual]:
         if self._settings.start == "standard":
-            return self.next_generation([self._individual(self._standard)])
-        chromosomes = self._rng.integers(2, size=(self._settings.population, len(self._standard)))
+            return self.next_generation([self._individual(self._genome.standard)])
+        chromosomes = self._rng.integers(2, size=(self._settings.population, len(self._genome.standard)))
         return [self._individual(bits) for bits in chromosomes]
 
     def next_generation(self, parents: list[_Individual]) -> list[_Individual]:
@@ -106,6 +137,6 @@ class _Breeder:
         return child
 
     def _individual(self, bits: np.ndarray) -> _Individual:
-        candidate = self.propose(decode(bits, self._problem.qubits, self._problem.features))
+        candidate = self._genome.candidate(bits)
         self._seen.add(candidate.key)
         return _Individual(bits, candidate)

@@ -1,10 +1,13 @@
 """The rows and settings that a search is given."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from qkhw.kernels import Kernel
+from qkhw.maps.layering import Edge
 from qkhw.options import SearchOptions
 
 _FULL_EFFORT_ROWS = 200
@@ -23,6 +26,20 @@ class Problem:
     kernel: Kernel
     headline: str  # the metric that is traded off against cost
     measures_all: bool = False  # every candidate costs device time
+    # For a search among wide maps, of at most `qubits`: which qubits of a map of so many are coupled on the chip.
+    couplers_of: Callable[[int], Sequence[Edge]] | None = None
+
+    @property
+    def is_wide(self) -> bool:
+        return self.couplers_of is not None
+
+    def couplers(self, qubits: int) -> Sequence[Edge]:
+        return self.couplers_of(qubits) if self.couplers_of else ()
+
+    @cached_property
+    def varying(self) -> list[int]:
+        """The features that are worth a qubit."""
+        return np.flatnonzero(np.ptp(self.X, axis=0)).tolist()
 
     @property
     def features(self) -> int:

@@ -1,7 +1,7 @@
 """What a search is told of a candidate, and what each search makes of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from qkhw.options import SearchOptions
@@ -21,6 +21,8 @@ class Score:
     cost: float
     C: float
     metrics: Mapping[str, float]  # the task's, on validation rows
+    # A wide map's qubits work side by side, so it is charged for its cost over this. It is not stored.
+    breadth: float = field(default=1.0, compare=False)
 
     @classmethod
     def of_ruin(cls, cost: float) -> Self:
@@ -56,4 +58,6 @@ def criterion(options: SearchOptions, search: str, score: Score) -> float:
             return 1 - score.metric("balanced_accuracy") + _TIE_BREAK * score.cost
         case "f1":
             return 1 - score.metric("f1") + _TIE_BREAK * score.cost
-    return score.bic + score.cost * (_TIE_BREAK if options.scoring == "holdout" else _PRICE_OF_COST)
+    return score.bic + score.cost / score.breadth * (
+        _TIE_BREAK if options.scoring == "holdout" else _PRICE_OF_COST
+    )

@@ -48,13 +48,8 @@ def covariant_map(qubits: int, edges: list[tuple[int, int]] | None = None) -> Fe
 
 
 def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
-    """The user's own map under each scaling, and each setting of the kernel, that is worth trying."""
-    starts = [ansatz.candidate for ansatz in starts_of(problem, feature_map)]
-    return [
-        replace(start, search="none", kernel=kernel)
-        for start in starts
-        for kernel in problem.kernel.variants()
-    ]
+    """The user's own map under each scaling that is worth trying."""
+    return [replace(ansatz.candidate, search="none") for ansatz in starts_of(problem, feature_map)]
 
 
 def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Ansatz]:

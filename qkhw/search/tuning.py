@@ -11,11 +11,13 @@ from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.problem import Problem
 from qkhw.search.score import Score, criterion
+from qkhw.search.spread import Spread
 
 if TYPE_CHECKING:
     from skopt import Optimizer
 
-Scored = tuple[Ansatz, Score]
+Circuit = Ansatz | Spread
+Scored = tuple[Circuit, Score]
 
 _RANDOM_STARTS = 50
 _STEPS_PER_ANGLE = 10
@@ -25,7 +27,7 @@ _KAPPA = 1.0
 def tune(
     problem: Problem,
     circuits: Sequence[Scored],
-    batch: Callable[[list[Ansatz]], Batch],
+    batch: Callable[[list[Circuit]], Batch],
     rng: np.random.Generator,
 ) -> Asking[list[Scored]]:
     """Tune the circuits side by side, a batch a round. Each keeps its angles unless others beat them."""
@@ -49,14 +51,14 @@ def tune(
     return tuned
 
 
-def _family(ansatz: Ansatz) -> Hashable:
+def _family(ansatz: Circuit) -> Hashable:
     """Equal for circuits whose kernels agree at all angles, as they do if they agree at unrelated ones."""
     count = len(ansatz.thetas)
     return count, ansatz.with_thetas(np.log(np.arange(count) + np.pi)).candidate.key
 
 
 class _Tuner:
-    def __init__(self, problem: Problem, ansatz: Ansatz, score: Score, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, ansatz: Circuit, score: Score, rng: np.random.Generator) -> None:
         angles = len(ansatz.thetas)
         self.best = ansatz, score
         self.rounds_left = 1 + round(_STEPS_PER_ANGLE * angles * problem.options.effort)
@@ -64,7 +66,7 @@ class _Tuner:
         self._starts = rng.uniform(0, tau, (_RANDOM_STARTS, angles)).tolist()
         self._optimizer = _optimizer(angles, int(rng.integers(2**31)))
 
-    def ask(self) -> list[Ansatz]:
+    def ask(self) -> list[Circuit]:
         points = [self._optimizer.ask()] if self._optimizer.Xi else self._starts
         return [self.best[0].with_thetas(point) for point in points]
 

@@ -1,4 +1,4 @@
-"""Aer's sampler on one tile: the reference engine, and the one for maps too wide for density matrices."""
+"""Aer's sampler on one tile: the reference engine, and the one for deep maps of middling width."""
 
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -21,6 +21,9 @@ class AerSampler:
 
     def can_run(self, program: NativeProgram) -> bool:
         return len(program.tile) <= MAX_AER_QUBITS
+
+    def error(self, program: NativeProgram) -> float:
+        return 0.0
 
     def sample(
         self,
@@ -56,7 +59,7 @@ def _noise_model(program: NativeProgram) -> "NoiseModel":
     """The noise of the tile, with its positions as qubits."""
     from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error, thermal_relaxation_error
 
-    sections, device, tile, _ = program
+    sections, device, tile = program[:3]
     model = NoiseModel(basis_gates=["rz", "sx", "x", *device.two_qubit_gates])
     for op in {op[:2]: op for section in sections for op in section if op.name != "rz"}.values():
         noise = gate_noise(op, device, tile)

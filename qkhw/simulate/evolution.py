@@ -1,6 +1,5 @@
 """Operators pushed through noisy steps, for many rows at once."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
@@ -10,12 +9,11 @@ import numpy as np
 from qkhw.simulate.compiling import compiled
 from qkhw.simulate.statevector import turn_plane
 from qkhw.simulate.transfer import Channel, fused_by_row
+from qkhw.threads import THREADS
 
 # A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
 _NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
 _ROWS_FUSED_AT_ONCE = 64
-# Beyond a few, threads only wait for the GIL.
-_THREADS = min(os.cpu_count() or 1, 4)
 
 
 def evolved(start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray) -> np.ndarray:
@@ -54,7 +52,7 @@ def _fill_one_by_one(
         for variant, alone in enumerate(starts):
             result[row, variant] = _through(alone, fused[row], angles[row, :, None]).ravel()
 
-    with ThreadPoolExecutor(_THREADS) as threads:
+    with ThreadPoolExecutor(THREADS) as threads:
         list(threads.map(fill, range(rows)))
 
 

@@ -4,14 +4,17 @@ from typing import Protocol
 
 import numpy as np
 
-from qkhw.devices import NativeProgram
+from qkhw.devices import NativeProgram, Summary
 
 
 class Simulator(Protocol):
     """Runs a program on one tile, under the noise that `noise.gate_noise` gives that tile's calibration."""
 
     def can_run(self, program: NativeProgram) -> bool:
-        """Whether the program is within this method's reach. It must answer without simulating."""
+        """Whether the program is within this method's reach. It must answer within seconds."""
+
+    def error(self, program: NativeProgram) -> float:
+        """An estimate of what its approximations do to a probability; 0 if it makes none."""
 
     def sample(
         self,
@@ -33,3 +36,11 @@ class Simulator(Protocol):
         Returns:
             Whole numbers of shape (rows, outcomes), in the order of `program.summary.patterns`.
         """
+
+
+def drawn_counts(summary: Summary, chances: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+    """Outcomes that can share a shot are drawn one by one, which leaves out their correlation."""
+    if not summary.is_exclusive:
+        return rng.binomial(shots, chances)
+    chances = np.column_stack([chances, (1 - chances.sum(axis=1)).clip(0)])
+    return rng.multinomial(shots, chances / chances.sum(axis=1, keepdims=True))[:, :-1]

@@ -1,6 +1,6 @@
 """Aer's device noise model, for the qubits in use: after each gate, depolarizing and then thermal relaxation.
 
-Both engines read it from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
+Every simulator reads it from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkhw.devices import Device, Op, Tile
+from qkhw.devices import Device, Op, Qubit, Tile
 from qkhw.devices.cost import error_and_duration
 
 
@@ -48,3 +48,11 @@ def gate_noise(op: Op, device: Device, tile: Tile) -> GateNoise:
     unexplained = min(error, size / (size + 1)) - (1 - fidelity)
     depolarizing = min(size * unexplained / (size * fidelity - 1), size**2 / (size**2 - 1))
     return noise._replace(depolarizing=max(float(depolarizing), 0.0))
+
+
+def readings(qubit: Qubit) -> np.ndarray:
+    """The effects of reading 0, 1 and either, as columns over the Paulis I, X, Y and Z."""
+    bias, sharpness = qubit.flip_to_zero - qubit.flip_to_one, 1 - 2 * qubit.readout_error
+    return np.array(
+        [[(1 + bias) / 2, (1 - bias) / 2, 1], [0, 0, 0], [0, 0, 0], [sharpness / 2, -sharpness / 2, 0]]
+    )

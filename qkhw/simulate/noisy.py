@@ -1,29 +1,40 @@
-"""The fast noisy simulator: P(outcome | first input, second input) = Tr[E(second) ρ(first)].
+"""The exact noisy simulator of small groups: P(outcome | first input, second input) = Tr[E(second) ρ(first)].
 
 ρ is pushed forward through a program's first section and each outcome's effect E is pulled back through
 its second, if it has one, both as real vectors over Pauli strings. N² rows become 2N and a matrix product.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from qkhw.devices import NativeProgram, Qubit
+from qkhw.devices import NativeProgram
+from qkhw.maps.layering import groups_of
 from qkhw.simulate.evolution import evolved
+from qkhw.simulate.interface import drawn_counts
+from qkhw.simulate.noise import readings
 from qkhw.simulate.transfer import noisy_steps
 
-MAX_GROUP_QUBITS = 9
+MAX_GROUP_QUBITS = 10
 _NUMBERS_HELD = 1 << 24
 _MOST_ROWS_AT_ONCE = 1024
-_FEW_INPUTS = MAX_GROUP_QUBITS + 1
+_FEW_INPUTS = 10
 _Table = tuple[tuple[float, ...], ...]
 
 
+@dataclass(frozen=True)
 class PauliTransfer:
     """A `Simulator` that draws counts from exactly computed probabilities."""
 
+    most_qubits: float = np.inf
+
     def can_run(self, program: NativeProgram) -> bool:
-        return len(program.sections) <= 2 and max(map(len, _entangled_groups(program))) <= MAX_GROUP_QUBITS
+        is_small = len(program.sections) <= 2 and len(program.tile) <= self.most_qubits
+        return is_small and max(map(len, _entangled_groups(program))) <= MAX_GROUP_QUBITS
+
+    def error(self, program: NativeProgram) -> float:
+        return 0.0
 
     def sample(
         self,
@@ -33,15 +44,11 @@ class PauliTransfer:
         shots: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        """Outcomes that can share a shot are drawn one by one, which leaves out their correlation."""
         if len(angles) <= _FEW_INPUTS:
             kept = _remembered(program, *(tuple(map(tuple, each.tolist())) for each in (angles, rows)))
         else:
             kept = outcome_probabilities(program, angles, rows)
-        if not program.summary.is_exclusive:
-            return rng.binomial(shots, kept)
-        chances = np.column_stack([kept, (1 - kept.sum(axis=1)).clip(0)])
-        return rng.multinomial(shots, chances / chances.sum(axis=1, keepdims=True))[:, :-1]
+        return drawn_counts(program.summary, kept, shots, rng)
 
 
 def outcome_probabilities(program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -64,17 +71,14 @@ def _remembered(program: NativeProgram, angles: _Table, rows: _Table) -> np.ndar
 
 
 def _entangled_groups(program: NativeProgram) -> list[list[int]]:
-    groups = [{position} for position in range(len(program.tile))]
-    for pair in {op.qubits for section in program.sections for op in section if len(op.qubits) == 2}:
-        joined = set().union(*(group for group in groups if group.intersection(pair)))
-        groups = [group for group in groups if not group & joined] + [joined]
-    return sorted(map(sorted, groups))
+    pairs = {op.qubits for section in program.sections for op in section if len(op.qubits) == 2}
+    return groups_of(len(program.tile), pairs)
 
 
 def _group_probabilities(
     program: NativeProgram, group: list[int], patterns: np.ndarray, angles: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    sections, device, tile, _ = program
+    sections, device, tile = program[:3]
     if len(sections) == 1:  # nothing follows the state, so one set of effects serves every row
         sections, rows = (*sections, ()), np.column_stack([rows, np.zeros_like(rows)])
     before, after = (tuple(op for op in section if op.qubits[0] in group) for section in sections)
@@ -82,9 +86,7 @@ def _group_probabilities(
     # Products are quickest along a slow index, and the last gates meet the largest operators.
     order = sorted(group, reverse=bool(push) and push[-1].positions[0] >= group[len(group) // 2])
     zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in order}
-    readings = {
-        at: _readings(device.qubits[tile[at]]).take(patterns[:, group.index(at)], axis=1) for at in order
-    }
+    read = {at: readings(device.qubits[tile[at]]).take(patterns[:, group.index(at)], axis=1) for at in order}
     outcomes = len(patterns)
     (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in rows.T)
     left_step = min(max(_NUMBERS_HELD // 4 ** len(group), 1), _MOST_ROWS_AT_ONCE * outcomes)
@@ -95,16 +97,8 @@ def _group_probabilities(
         entries = np.flatnonzero(left_of // left_step == first_left // left_step)
         needed, needed_of = np.unique(right_of[entries], return_inverse=True)
         for first in range(0, len(needed), right_step):
-            effects = evolved(readings, pull, angles[rights[needed[first : first + right_step]]])
+            effects = evolved(read, pull, angles[rights[needed[first : first + right_step]]])
             table = (states @ effects.reshape(-1, states.shape[1]).T).reshape(len(states), -1, outcomes)
             here = needed_of // right_step == first // right_step
             found[entries[here]] = table[left_of[entries[here]] - first_left, needed_of[here] - first]
     return found
-
-
-def _readings(qubit: Qubit) -> np.ndarray:
-    """The effects of reading 0, 1 and either, as columns over the Paulis I, X, Y and Z."""
-    bias, sharpness = qubit.flip_to_zero - qubit.flip_to_one, 1 - 2 * qubit.readout_error
-    return np.array(
-        [[(1 + bias) / 2, (1 - bias) / 2, 1], [0, 0, 0], [0, 0, 0], [sharpness / 2, -sharpness / 2, 0]]
-    )

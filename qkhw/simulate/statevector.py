@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from qkhw.errors import InputError
 from qkhw.maps import Rotation, angle_table
 from qkhw.maps.paulis import Pauli
 from qkhw.simulate.compiling import compiled
@@ -14,27 +13,23 @@ _AMPLITUDES_AT_ONCE = 1 << 23
 
 
 def can_simulate(rotations: Sequence[Rotation]) -> bool:
+    """Whether the functions here may be called."""
     return all(len(qubits) <= MAX_ENTANGLED_QUBITS for qubits, _ in _groups(rotations))
 
 
 def squared_overlaps(rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
-    """|⟨ψ(x)|ψ(y)⟩|² for the rows of X against those of Y, or against themselves.
-
-    Raises InputError if the rotations join more than MAX_ENTANGLED_QUBITS qubits.
-    """
+    """|⟨ψ(x)|ψ(y)⟩|² for the rows of X against those of Y, or against themselves."""
     gram = None
     for qubits, members in _groups(rotations):
-        _check_width(len(qubits))
         factor = _group_gram(len(qubits), members, X, Y)
         gram = factor if gram is None else np.multiply(gram, factor, out=gram)
     return np.ones((len(X), len(X if Y is None else Y))) if gram is None else gram
 
 
 def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X: np.ndarray) -> np.ndarray:
-    """⟨ψ(x)|P|ψ(x)⟩ of Hermitian Paulis, as (rows, observables). Raises as `squared_overlaps` does."""
+    """⟨ψ(x)|P|ψ(x)⟩ of Hermitian Paulis, as (rows, observables)."""
     values, turned = np.tile([1j**k for _, _, k in observables], (len(X), 1)), 0
     for qubits, members in _groups(rotations):
-        _check_width(len(qubits))
         turned |= sum(1 << qubit for qubit in qubits)
         parts = [(_packed(x, qubits), _packed(z, qubits)) for x, z, _ in observables]
         step = max(_AMPLITUDES_AT_ONCE >> (len(qubits) + 2), 1)
@@ -43,14 +38,6 @@ def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X:
             values[first : first + step] *= _group_expectations(states, parts)
     # The other qubits are still in |0⟩, where a flip has no expectation.
     return values.real * [not x & ~turned for x, _, _ in observables]
-
-
-def _check_width(width: int) -> None:
-    if width > MAX_ENTANGLED_QUBITS:
-        raise InputError(
-            f"the feature map entangles {width} qubits, and exact simulation stops at "
-            f"{MAX_ENTANGLED_QUBITS}; measure it on a device"
-        )
 
 
 def _groups(rotations: Sequence[Rotation]) -> Iterator[tuple[list[int], Sequence[Rotation]]]:

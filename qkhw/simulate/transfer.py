@@ -8,19 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.devices import Device, Op, Tile
-from qkhw.devices.native import PAULIS
 from qkhw.simulate.noise import gate_noise
+from qkhw.simulate.unitaries import FIXED_GATES, LETTERS
 
-_ONE, _X, _Y, _Z = np.eye(2), PAULIS["x"], PAULIS["y"], PAULIS["z"]
-_UP, _DOWN = np.diag([1, 0]), np.diag([0, 1])
 _STILL = np.eye(4)
-_UNITARIES = {
-    "sx": (_ONE - 1j * _X) / np.sqrt(2),
-    "x": _X,
-    "cz": np.kron(_UP, _ONE) + np.kron(_DOWN, _Z),
-    "cx": np.kron(_UP, _ONE) + np.kron(_DOWN, _X),
-    "ecr": (np.kron(_X, _ONE) - np.kron(_Y, _X)) / np.sqrt(2),
-}
 
 
 class Channel(NamedTuple):
@@ -40,6 +31,11 @@ class Channel(NamedTuple):
 
 @lru_cache(maxsize=1024)  # every job of a run meets the same circuits on the same tiles
 def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool = False) -> list[Channel]:
+    """As `fused_steps`, in the order that suits dense operators."""
+    return _joining_late(fused_steps(ops, device, tile, backwards))
+
+
+def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Channel]:
     """The ops with their noise, or their adjoints in reverse."""
     steps = []
     for op in ops:
@@ -56,13 +52,18 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
             Channel(at, None if matrix is None else matrix.T, slot, -sign)
             for at, matrix, slot, sign in steps[::-1]
         ]
-    return _joining_late(_fused(steps))
+    return _fused(steps)
+
+
+def fused_for_rows(steps: Sequence[Channel], angles: np.ndarray) -> list[tuple[tuple[int, ...], np.ndarray]]:
+    """With the rows' angles known, every rz fuses away too. A matrix that depends on them has one for each row."""
+    turned = [Channel(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
+    return [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
 
 
 def fused_by_row(steps: Sequence[Channel], angles: np.ndarray) -> list[list[Channel]]:
-    """Each row's own steps. With its angles known, every rz fuses away too."""
-    turned = [Channel(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
-    fused = [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
+    """Each row's own steps."""
+    fused = fused_for_rows(steps, angles)
     return [[Channel(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
 
 
@@ -146,7 +147,11 @@ def _on_qubits(name: str, device: Device, qubits: Tile) -> np.ndarray:
 
 @cache
 def _ideal(name: str) -> np.ndarray:
-    unitary = _UNITARIES[name]
-    strings = [reduce(np.kron, letters) for letters in product([_ONE, _X, _Y, _Z], repeat=len(unitary) // 2)]
+    return transfer_matrix(FIXED_GATES[name])
+
+
+def transfer_matrix(unitary: np.ndarray) -> np.ndarray:
+    """On one or two qubits."""
+    strings = [reduce(np.kron, letters) for letters in product(LETTERS.values(), repeat=len(unitary) // 2)]
     turned = unitary @ np.array(strings) @ unitary.conj().T
     return np.einsum("iab,jba->ij", strings, turned).real / len(unitary)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.backends import Pub
-from qkhw.devices import Device, Program, Tile
+from qkhw.devices import Device, Program, Summary, Tile
 from qkhw.store.database import Database
 
 
@@ -22,6 +22,7 @@ class BlockLayout:
     inputs: np.ndarray  # the id of each row of pub.angles
     is_entry: np.ndarray  # (rows, tiles)
     expected_survival: np.ndarray  # (tiles,), by the calibration at planning
+    calibration: Summary  # of the readout rows that go with it
 
 
 class BlockCounts(NamedTuple):
@@ -29,7 +30,7 @@ class BlockCounts(NamedTuple):
 
     counts: np.ndarray  # (rows, tiles, outcomes of the program's summary)
     shots: int
-    readout: np.ndarray  # (tiles, prepared, read): all zeros, then a lone 1 at each position
+    readout: np.ndarray  # (tiles, prepared, outcomes of the layout's calibration)
     readout_shots: int
     good_tiles: np.ndarray  # (tiles,)
 
@@ -139,6 +140,7 @@ def _written(layout: BlockLayout) -> tuple[str, bytes]:
         "tiles": pub.tiles,
         "fold": pub.fold,
         "twirled": pub.twirled,
+        "calibration": layout.calibration.value,
     }
     arrays = pub.angles, _narrow(pub.rows), layout.inputs, layout.is_entry, layout.expected_survival
     return json.dumps(circuit), _packed(*arrays)
@@ -162,24 +164,25 @@ def _unpacked(packed: bytes) -> Iterator[np.ndarray]:
 
 
 @lru_cache(maxsize=256)  # a run reads its blocks many times, and a program remembers its native gates
-def _circuit(text: str) -> tuple[Program, tuple[Tile, ...], int, bool]:
+def _circuit(text: str) -> tuple[Program, tuple[Tile, ...], int, bool, Summary]:
     stored = json.loads(text)
     return (
         Program.from_json(stored["program"]),
         tuple(map(tuple, stored["tiles"])),
         stored["fold"],
         stored["twirled"],
+        Summary(stored.get("calibration", Summary.LONE_ONES)),  # the only kind before format 4
     )
 
 
 def _block(
     block: int, job: str, run: str, shots: int, circuit: str, layout: bytes, counts: bytes | None
 ) -> Block:
-    program, tiles, fold, twirled = _circuit(circuit)
-    angles, rows, *meaning = _unpacked(layout)
+    program, tiles, fold, twirled, calibration = _circuit(circuit)
+    angles, rows, inputs, is_entry, survival = _unpacked(layout)
     pub = Pub(program, tiles, fold, angles, rows.astype(np.intp), twirled)
     result = None
     if counts is not None:
         tallies, shots_run, readout, readout_shots, good_tiles = _unpacked(counts)
         result = BlockCounts(tallies, int(shots_run), readout, int(readout_shots), good_tiles)
-    return Block(block, job, run, shots, BlockLayout(pub, *meaning), result)
+    return Block(block, job, run, shots, BlockLayout(pub, inputs, is_entry, survival, calibration), result)

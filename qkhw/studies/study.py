@@ -88,7 +88,7 @@ class Study:
     def _choice(self, cell: _Cell) -> Trial | None:
         """The search or the choice of scaling that a cell starts from. Equal trials are done once."""
         subject, inputs = self._subject, cell.inputs
-        if subject.winner or (subject.is_search and inputs.problem.measures_all):
+        if subject.winner or inputs.measures_search:
             return None
         if not subject.is_search:
             # One scaling for all values: a run's own choice, or the exact kernel's if devices vary.

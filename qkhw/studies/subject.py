@@ -8,7 +8,7 @@ import numpy as np
 from qkhw.backends import simulated_device
 from qkhw.data import Prepared
 from qkhw.errors import InputError
-from qkhw.options import MeasureOptions, RunSpec
+from qkhw.options import MITIGATIONS, MeasureOptions, RunSpec
 from qkhw.runs.finished import FinishedRun
 from qkhw.runs.inputs import MOST_TEST_ROWS_ON_DEVICE, Inputs, check_spec
 from qkhw.search import Exploration
@@ -25,6 +25,11 @@ class Subject(NamedTuple):
     @property
     def is_search(self) -> bool:
         return self.winner is None and self.inputs.feature_map is None
+
+    @property
+    def mitigations(self) -> list[str]:
+        """Those that every kernel in question can use."""
+        return [name for name in MITIGATIONS if all(name in each.mitigations for each in self.inputs.kernels)]
 
     def under(self, spec: RunSpec) -> Inputs:
         """The same rows and map under other options. A run's own snapshot needs no file."""
@@ -44,7 +49,9 @@ def subject_of_run(run: FinishedRun, changes: dict[str, Any]) -> Subject:
     if settled := [name for name in changes if name not in MeasureOptions.model_fields]:
         name = "DATA" if settled[0] == "data" else f"--{settled[0].replace('_', '-')}"
         raise InputError(f"--run studies that run's own rows and map, so {name} cannot go with it")
-    spec = changed(run.inputs.spec, **{"budget": None, "measure": "finalists"} | changes)
+    kernel = run.model.members[0].candidate.kernel
+    own = {"kernel": kernel.name} | dict.fromkeys({"gamma", "weights"} - kernel.settings().keys())
+    spec = changed(run.inputs.spec, **{"budget": None, "measure": "finalists"} | own | changes)
     winner = Exploration(tuple(member.candidate for member in run.model.members), (), (), 0)
     subject = Subject(f"the winner of run {run.result['run_id']}", run.inputs, winner.to_json())
     data = _with_few_test_rows(run.inputs, spec.seed)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from qkhw.backends import describe_backend
 from qkhw.errors import InputError
-from qkhw.kernels import kernel_of
+from qkhw.kernels import kernels_of
 from qkhw.options import MITIGATIONS, RunSpec, parse_mitigations, validated
 from qkhw.runs.job_files import read_job_file
 
@@ -64,7 +64,7 @@ class Sweep(NamedTuple):
         if spec.shots is None and spec.budget is not None:
             return spec
         # Automatic shots would differ from value to value, and blur what is being compared.
-        shots = spec.shots or kernel_of(spec).usual_shots.fixed_map
+        shots = spec.shots or min(kernel.usual_shots.fixed_map for kernel in kernels_of(spec))
         if self.name == "mitigation":  # extrapolation shares them out among its noise scales
             shots = max(shots // len(spec.folds), 1)
         return changed(spec, shots=shots)

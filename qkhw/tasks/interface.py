@@ -124,6 +124,10 @@ class Task(ABC):
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         """From (rows, width) to one value for each row, of the kind that `y` holds."""
 
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        """The labels as columns of numbers that a feature can correlate with, as (rows, columns)."""
+        return y[:, None].astype(float)
+
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """For each row, a number that is higher if more shots are likelier to change its prediction."""
         return np.zeros(len(outputs))

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from qkhw.kernels.mitigation import Estimate, inverse_confusions, readout_flips
+from qkhw.kernels.mitigation import Estimate, inverse_confusions
 
 _LEAST_SIGNAL = 0.01
 _TILES_TO_POOL = 4
 
 
-def readout_weights(readout: np.ndarray) -> np.ndarray:
+def readout_weights(flips_up: Estimate, flips_down: Estimate) -> np.ndarray:
     """Per tile, the weight of each outcome in the true chance of all zeros: one row of the inverse confusion.
 
-    `readout` is (tiles, prepared, read). Outcomes with two or more 1s, whose weights are products of two
-    readout errors, count as 0.
+    Outcomes with two or more 1s, whose weights are products of two readout errors, count as 0.
     """
-    inverses = inverse_confusions(*(each.values for each in readout_flips(readout)))
+    inverses = inverse_confusions(flips_up.values, flips_down.values)
     of_zero, of_one = inverses[..., 0, 0], inverses[..., 0, 1]
-    return of_zero.prod(axis=1, keepdims=True) * np.column_stack([np.ones(len(readout)), of_one / of_zero])
+    return of_zero.prod(axis=1, keepdims=True) * np.column_stack([np.ones(len(of_zero)), of_one / of_zero])
 
 
 def weighted_frequency(counts: np.ndarray, shots: int | np.ndarray, weights: np.ndarray) -> Estimate:

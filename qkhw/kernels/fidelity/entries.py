@@ -1,4 +1,4 @@
-"""Between a Gram matrix and the distinct overlaps that have to be measured for it."""
+"""From the counts of overlaps to a Gram matrix."""
 
 from collections.abc import Sequence
 
@@ -7,32 +7,24 @@ import numpy as np
 from qkhw.devices import Program
 from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
 from qkhw.kernels.interface import Gram, GramRequest
-from qkhw.kernels.mitigation import Estimate, Mitigation, extrapolated, frequencies, pooled
+from qkhw.kernels.mitigation import Estimate, Mitigation, extrapolated, frequencies, pooled, readout_flips
+from qkhw.kernels.pairs import Pairs
 from qkhw.scheduler import Coverage, Request, Sample
 
 
 class Entries:
-    """Rows with equal angles are one input, and an entry and its transpose one pair."""
+    """The all-zero counts of each pair, corrected and pooled."""
 
     def __init__(self, wanted: GramRequest, program: Program, mitigation: Mitigation) -> None:
         self._mitigation = mitigation
-        every_row = wanted.rows if wanted.columns is None else np.vstack([wanted.rows, wanted.columns])
-        angles, inputs = program.inputs(every_row)
-        left = inputs[: len(wanted.rows), None]
-        right = left.T if wanted.columns is None else inputs[None, len(wanted.rows) :]
-        size = len(angles)
-        # Columns stay on the mirror side, where they are few. Between two columns the lower input goes first.
-        swapped = (left > right) & np.isin(left, right) & np.isin(right, left)
-        keys = np.where(swapped, right * size + left, left * size + right)
-        # Rescaling makes the diagonal 1 by definition, and a constant kernel is 1 everywhere.
-        self._measured = (left != right) | (not mitigation.rescale and program.width > 0)
-        distinct, self._entry_of = np.unique(keys[self._measured], return_inverse=True)
-        pairs = np.column_stack(np.divmod(distinct, size))
-        self.requests = [Request(program, angles, pairs, wanted.shots, reversible=True)] if len(pairs) else []
+        # Rescaling makes the diagonal 1 by definition.
+        pairs = Pairs(wanted, program, with_diagonal=not mitigation.rescale)
+        request = Request(program, pairs.angles, pairs.rows, wanted.shots, reversible=True)
+        self._matrix, self.requests = pairs.matrix, [request] if len(pairs.rows) else []
 
     def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
         if not coverages:
-            return Gram.noiseless(np.ones(self._measured.shape))
+            return Gram.noiseless(self._matrix(np.empty(0), 1.0))
         (by_scale,), entries = coverages, len(self.requests[0].rows)
         estimates = [
             pooled(each.samples, [self._corrected(sample) for sample in each.samples], entries)
@@ -53,7 +45,7 @@ class Entries:
         """Each sample by the calibration rows of its own job and tiles."""
         result, tile_of = sample.result, sample.tiles
         tiles, outcomes = result.counts.shape[1:]
-        weights = readout_weights(result.readout) if self._mitigation.readout else np.ones((tiles, 1))
+        weights = readout_weights(*readout_flips(sample)) if self._mitigation.readout else np.ones((tiles, 1))
         read = slice(weights.shape[1])
         estimate = weighted_frequency(sample.counts[:, read], result.shots, weights[tile_of])
         if not self._mitigation.rescale:
@@ -62,11 +54,6 @@ class Entries:
         diagonal = weighted_frequency(counts[:, read], shots, weights)
         diagonal = steadied(diagonal, sample.layout.expected_survival)
         return rescaled(estimate, Estimate(*(each[tile_of] for each in diagonal)), outcomes - 1)
-
-    def _matrix(self, entries: np.ndarray, diagonal: float) -> np.ndarray:
-        filled = np.full(self._measured.shape, diagonal)
-        filled[self._measured] = entries[self._entry_of]
-        return filled
 
 
 def _diagonal_counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:

@@ -7,14 +7,13 @@ import numpy as np
 
 from qkhw.devices import Device, Program, expected_survival, typical_tile
 from qkhw.kernels.fidelity.entries import Entries
-from qkhw.kernels.fidelity.forecast import OverlapForecast
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
-from qkhw.kernels.fidelity.overlap import exact_gram, overlap_program
+from qkhw.kernels.fidelity.overlap import can_simulate, overlap_program, overlaps
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
 from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.pair_forecast import PairForecast
 from qkhw.kernels.repair import Repaired, denoised
 from qkhw.maps import FeatureMap, angle_table
-from qkhw.simulate.statevector import can_simulate
 
 # Readout correction gains nothing until shot noise falls to the size of what rescaling leaves.
 _SHOTS_FOR_READOUT = 2048
@@ -28,6 +27,7 @@ class Fidelity(Kernel):
     formula = "K(x, y) = |<0|U(y)^dagger U(x)|0>|^2"
     mitigations = ("readout", "rescale", "zne")
     usual_shots = UsualShots(fixed_map=128, search=256, new_row_share=0.5)
+    fades_with_width = True
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplified_gates(feature_map.gates))
@@ -40,10 +40,11 @@ class Fidelity(Kernel):
         )
 
     def can_simulate(self, feature_map: FeatureMap) -> bool:
-        return can_simulate(normal_form(feature_map))
+        return can_simulate(feature_map)
 
     def exact(self, request: GramRequest) -> Gram:
-        return Gram.noiseless(exact_gram(request.feature_map, request.rows, request.columns))
+        values, error = overlaps(request.feature_map, request.rows, request.columns)
+        return Gram.noiseless(values, simulation_error=error)
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (overlap_program(feature_map, device),)
@@ -58,10 +59,12 @@ class Fidelity(Kernel):
         program = overlap_program(feature_map, device)
         return expected_survival(program, device, typical_tile(device, program.shape))
 
-    def forecast(self, request: GramRequest, device: Device) -> OverlapForecast:
+    def forecast(self, request: GramRequest, device: Device) -> PairForecast:
         feature_map, program = request.feature_map, overlap_program(request.feature_map, device)
         values = self.exact(request).values if self.can_simulate(feature_map) else _made_up(request, program)
-        return OverlapForecast(values, self.survival(feature_map, device), program.width)
+        mixed = 0.5**program.width
+        signal = max(self.survival(feature_map, device) - mixed, 1e-3) / max(1 - mixed, 0.5)
+        return PairForecast(values, mixed, signal, corrected=signal)
 
     def repaired(self, gram: Gram) -> Repaired:
         return denoised(gram.values, gram.errors)

@@ -10,11 +10,12 @@ from functools import lru_cache
 from qkhw.maps import FeatureMap, Gate, simplify
 from qkhw.maps.angle import spelled_monomial
 from qkhw.maps.paulis import Pauli, Rotation, pauli_form, product, rotation_about
+from qkhw.maps.simplify import without_constant_tail
 
 
 def simplified_gates(gates: Sequence[Gate]) -> tuple[Gate, ...]:
     """The same overlaps with fewer gates. The state may differ, since constant last gates go too."""
-    return simplify(gates, _without_constant_tail)
+    return simplify(gates, without_constant_tail)
 
 
 @lru_cache(maxsize=4096)  # a candidate is named by it, and then simulated from it
@@ -26,23 +27,6 @@ def normal_form(feature_map: FeatureMap) -> tuple[Rotation, ...]:
         rotations = _reduced(rebased)
         if len(rotations) == len(rebased):
             return tuple(rebased)
-
-
-def _without_constant_tail(gates: Sequence[Gate]) -> list[Gate]:
-    later_axes: dict[
-        int, str
-    ] = {}  # on each qubit, the axis that all later gates share, or "" if they differ
-    kept = []
-    for gate in reversed(gates):
-        if later_axes.get(gate.qubits[0]) == later_axes.get(gate.qubits[-1]) == "":  # nearly all gates
-            kept.append(gate)
-            continue
-        axes = gate.axes
-        if gate.depends_on_data or any(later_axes.get(q, axis) != axis for q, axis in axes.items()):
-            kept.append(gate)
-            for qubit, axis in axes.items():
-                later_axes[qubit] = axis if later_axes.get(qubit, axis) == axis else ""
-    return kept[::-1]
 
 
 def _commute(a: Rotation, b: Rotation) -> bool:

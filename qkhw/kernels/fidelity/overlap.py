@@ -1,5 +1,6 @@
 """The overlap of two rows' states: as a program for a device, and computed exactly."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -7,7 +8,10 @@ import numpy as np
 from qkhw.devices import Device, Program, Section, Summary, route
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
 from qkhw.maps import FeatureMap
-from qkhw.simulate.statevector import squared_overlaps
+from qkhw.simulate import mps, statevector
+
+# Up to here, state vectors beat matrix product states even on a chain.
+_QUICK_STATE = 14
 
 
 @lru_cache(maxsize=256)
@@ -18,6 +22,31 @@ def overlap_program(feature_map: FeatureMap, device: Device) -> Program:
     return Program((forward, forward._replace(is_inverted=True)), shape, Summary.LONE_ONES, "overlap")
 
 
+def can_simulate(feature_map: FeatureMap) -> bool:
+    return (
+        feature_map.qubits <= statevector.MAX_ENTANGLED_QUBITS
+        or mps.crossings(_simplified(feature_map)) <= mps.MOST_CROSSINGS
+        or statevector.can_simulate(normal_form(feature_map))
+    )
+
+
+def overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None = None) -> mps.Computed:
+    """K(x, y) for the rows of X against those of Y, or against themselves, in the quickest way."""
+    if _is_a_long_chain(feature_map) or not statevector.can_simulate(normal_form(feature_map)):
+        return mps.squared_overlaps(_simplified(feature_map), X, Y)
+    return mps.Computed(statevector.squared_overlaps(normal_form(feature_map), X, Y))
+
+
 def exact_gram(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
-    """K(x, y) for the rows of X against those of Y, or against themselves."""
-    return squared_overlaps(normal_form(feature_map), X, Y)
+    return overlaps(feature_map, X, Y).values
+
+
+def _is_a_long_chain(feature_map: FeatureMap) -> bool:
+    if feature_map.qubits <= _QUICK_STATE:
+        return False
+    return mps.crossings(_simplified(feature_map)) <= mps.FEW_CROSSINGS
+
+
+@lru_cache(maxsize=256)
+def _simplified(feature_map: FeatureMap) -> FeatureMap:
+    return replace(feature_map, gates=simplified_gates(feature_map.gates))

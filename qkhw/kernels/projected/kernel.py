@@ -1,22 +1,27 @@
 """The projected kernel behind the interface of all kernels."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from qkhw.devices import Device, Program
+from qkhw.devices import Device, Program, choose_tiles
+from qkhw.errors import InputError
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
+from qkhw.kernels.marginals import shrinkage, unentangled
 from qkhw.kernels.mitigation import Mitigation
-from qkhw.kernels.projected.bloch import AXES, basis_programs, exact_expectations, shrinkage, state_form
-from qkhw.kernels.projected.distances import gaussian
+from qkhw.kernels.projected.bases import AXES, basis_programs
+from qkhw.kernels.projected.distances import Gaussian
 from qkhw.kernels.projected.forecast import BlochForecast
 from qkhw.kernels.projected.measurement import Bases
 from qkhw.maps import FeatureMap, simplify
-from qkhw.simulate.statevector import can_simulate
+from qkhw.simulate.exact import bloch_vectors, has_bloch_vectors
 
-_GAMMAS = (1.0, 0.3, 3.0, 0.1, 0.03)  # the usual one first
+_USUAL_GAMMA = 1.0
+# A row's shots in one basis, over the tiles that share the work. A wide map reads more qubits with each.
+_EXECUTIONS = {"search": 64, "fixed map": 256}
 
 
 @dataclass(frozen=True)
@@ -24,23 +29,48 @@ class Projected(Kernel):
     """A Gaussian kernel of one-qubit expectation values. N rows take 3N circuits."""
 
     gamma: float | None = None  # None leaves it open
+    weights: tuple[float, ...] | None = None  # of the qubits; None gives each 1
 
     name = "projected"
-    formula = "K(x, y) = exp(-gamma * sum of (<P>_x - <P>_y)^2 over every qubit's P = X, Y, Z)"
+    formula = "K(x, y) = exp(-gamma * sum of weight * (<P>_x - <P>_y)^2 over every qubit's P = X, Y, Z)"
     mitigations = ("readout", "zne")
     # A row's shots serve all its entries, so it can afford many.
     usual_shots = UsualShots(fixed_map=1024, search=1024, new_row_share=1.0)
-    values_per_qubit = len(AXES)
+    value_names = tuple(AXES)
 
     @property
-    def _gamma(self) -> float:
-        return self.gamma or _GAMMAS[0]
+    def is_open(self) -> bool:
+        return self.gamma is None
 
-    def variants(self) -> Sequence[Kernel]:
-        return [self] if self.gamma else [Projected(gamma) for gamma in _GAMMAS]
+    @property
+    def _gaussian(self) -> Gaussian:
+        return Gaussian(self.gamma or _USUAL_GAMMA, self.weights)
+
+    def settled(
+        self, expectations: np.ndarray, sharpness: float, weights: np.ndarray | None = None
+    ) -> Kernel:
+        rounded = self.weights or (
+            None if weights is None else tuple(float(f"{each:.2g}") for each in weights)
+        )
+        squared_distance = 2 * float(np.sum(expectations.var(axis=0).sum(axis=1) * (rounded or 1)))
+        return Projected(float(f"{sharpness / max(squared_distance, 1e-12):.2g}"), rounded)
+
+    def between(self, expectations: np.ndarray) -> np.ndarray:
+        return self._gaussian.values(expectations, None)
 
     def settings(self) -> dict[str, Any]:
-        return {"gamma": self._gamma}
+        return {"gamma": self.gamma, **({"weights": self.weights} if self.weights else {})}
+
+    def check(self, feature_map: FeatureMap) -> None:
+        if self.weights and len(self.weights) != feature_map.qubits:
+            raise InputError(
+                f"{len(self.weights)} weights do not fit a circuit of {feature_map.qubits} qubits"
+            )
+
+    def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
+        tiles = len(choose_tiles(device, self.programs(feature_map, device)[0].shape))
+        wanted = tiles * _EXECUTIONS["search" if is_searched else "fixed map"]
+        return min(wanted, super().shots_for(feature_map, device, is_searched))
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplify(feature_map.gates))
@@ -49,37 +79,30 @@ class Projected(Kernel):
         return simplify(feature_map.gates)
 
     def can_simulate(self, feature_map: FeatureMap) -> bool:
-        return can_simulate(state_form(feature_map).rotations)
+        return has_bloch_vectors(feature_map)
 
     def exact(self, request: GramRequest) -> Gram:
-        rows, columns = exact_expectations(request.feature_map, request.rows), request.column_expectations
+        (rows, error), columns = bloch_vectors(request.feature_map, request.rows), request.column_expectations
         if columns is None and request.columns is not None:
-            columns = exact_expectations(request.feature_map, request.columns)
-        return Gram.noiseless(gaussian(self._gamma, rows, columns), rows)
+            columns = bloch_vectors(request.feature_map, request.columns).values
+        return Gram.noiseless(self._gaussian.values(rows, columns), rows, error)
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return tuple(basis_programs(feature_map, device)[axis] for axis in reversed(AXES))
 
     def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Bases:
-        return Bases(request, basis_programs(request.feature_map, device), self._gamma, mitigation)
+        return Bases(request, basis_programs(request.feature_map, device), self._gaussian, mitigation)
 
     def default_mitigation(self, shots: int | None) -> str:
         return "readout"
 
     def survival(self, feature_map: FeatureMap, device: Device) -> float:
-        gates, readout = shrinkage(feature_map, device)
-        return gates * readout
+        return prod(shrinkage(self.programs(feature_map, device)[0], device))
 
     def forecast(self, request: GramRequest, device: Device) -> BlochForecast:
         feature_map = request.feature_map
-        find = exact_expectations if self.can_simulate(feature_map) else _made_up
-        columns = None if request.columns is None else find(feature_map, request.columns)
-        return BlochForecast(
-            self._gamma, find(feature_map, request.rows), columns, *shrinkage(feature_map, device)
-        )
-
-
-def _made_up(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
-    """The price depends only on how many rows there are, so the map without its entangling gates will do."""
-    alone = tuple(gate for gate in feature_map.gates if len(gate.qubits) == 1)
-    return exact_expectations(replace(feature_map, gates=alone), rows)
+        simulated = feature_map if self.can_simulate(feature_map) else unentangled(feature_map)
+        rows = bloch_vectors(simulated, request.rows).values
+        columns = None if request.columns is None else bloch_vectors(simulated, request.columns).values
+        kept = shrinkage(self.programs(feature_map, device)[0], device)
+        return BlochForecast(self._gaussian, rows, columns, *kept)

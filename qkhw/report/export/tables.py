@@ -10,6 +10,7 @@ from qkhw.data import write_csv
 from qkhw.maps.drawing import gates_text
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate, Score
+from qkhw.tasks import KnownRows
 
 # Beyond this, each matrix is tens of megabytes of text.
 _MOST_ROWS_AS_CSV = 1000
@@ -19,24 +20,40 @@ _SCORES = ("bic", "loss", "cost", "C")
 
 def write_grams(run: FinishedRun, folder: Path) -> None:
     known = run.inputs.known
-    arrays: dict[str, Any] = {"X": known.X, "y": known.y, **run.matrices}
+    arrays: dict[str, Any] = {"X": known.X, "y": known.y, **run.matrices, **run.expectations}
     if classes := run.inputs.data.classes:
         arrays["classes"] = classes
-    if run.expectations is not None:
-        arrays["expectations"] = run.expectations
     np.savez(folder / "gram.npz", **arrays)
     if len(known) <= _MOST_ROWS_AS_CSV:
         for name, gram in run.matrices.items():
             np.savetxt(folder / f"gram_{name}.csv", gram, fmt="%.12g", delimiter=",")
 
 
+def write_expectations(run: FinishedRun, folder: Path) -> None:
+    """A line for each row of gram_rows.csv, and then of test_predictions.csv."""
+    found, known = run.expectations, run.inputs.known
+    if not found:
+        return
+    values = np.vstack([found[name] for name in ("expectations", "test_expectations") if name in found])
+    names = run.model.members[0].candidate.kernel.value_names
+    parts = [*_parts(known), *["test"] * (len(values) - len(known))]
+    _save(
+        folder / "expectations.csv",
+        ["part", *(f"{name}{qubit}" for qubit in range(values.shape[1]) for name in names)],
+        ([part, *row.ravel().round(10).tolist()] for part, row in zip(parts, values, strict=True)),
+    )
+
+
+def _parts(known: KnownRows) -> list[str]:
+    return ["train"] * known.train + ["validation"] * (len(known) - known.train)
+
+
 def write_rows(run: FinishedRun, folder: Path) -> None:
     data, known, task = run.inputs.data, run.inputs.known, run.model.task
-    parts = ["train"] * known.train + ["validation"] * (len(known) - known.train)
     _save(
         folder / "gram_rows.csv",
         [*data.features, "label", "part"],
-        zip(*known.X.T.tolist(), task.shown(known.y), parts, strict=True),
+        zip(*known.X.T.tolist(), task.shown(known.y), _parts(known), strict=True),
     )
     predicted, details = task.predictions(run.test_outputs), task.details(run.test_outputs)
     columns = [task.shown(data.test.y), task.shown(predicted), *(each.tolist() for each in details.values())]
@@ -48,11 +65,11 @@ def write_rows(run: FinishedRun, folder: Path) -> None:
 
 
 def write_candidates(run: FinishedRun, folder: Path) -> None:
-    winner, score = run.ranking[0]
+    score = run.ranking[0].score
     metrics = dict.fromkeys([run.model.task.headline, *score.metrics])
     header = [
         *("table", "position", "search", "scored", "qubits", "scaling", "gate_cost"),
-        *(*metrics, *_SCORES, *_NATIVE_COSTS, "circuit", *winner.kernel.to_json()),
+        *(*metrics, *_SCORES, *_NATIVE_COSTS, "circuit", "kernel", "gamma"),
     ]
     _save(folder / "candidates.csv", header, ([row.get(name) for name in header] for row in _candidates(run)))
 

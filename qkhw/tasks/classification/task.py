@@ -91,6 +91,9 @@ class Classification(Task):
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.argmax(axis=1)
 
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return np.eye(self.width)[y]
+
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """The log odds of the second likeliest class against the first."""
         runner_up, best = np.log(np.sort(outputs, axis=1)[:, -2:].clip(1e-300)).T

@@ -1,0 +1,33 @@
+"""The gates as matrices, with a gate's first qubit as the slower index."""
+
+from functools import cache, reduce
+
+import numpy as np
+
+from qkhw.devices.native import PAULIS
+
+LETTERS = {"i": np.eye(2), **PAULIS}
+_ONE, _X, _Y, _Z = LETTERS.values()
+PROJECTORS = np.diag([1, 0]), np.diag([0, 1])
+
+FIXED_GATES = {
+    "h": (_X + _Z) / np.sqrt(2),
+    "sx": (_ONE - 1j * _X) / np.sqrt(2),
+    "x": _X,
+    "cz": np.kron(PROJECTORS[0], _ONE) + np.kron(PROJECTORS[1], _Z),
+    "cx": np.kron(PROJECTORS[0], _ONE) + np.kron(PROJECTORS[1], _X),
+    "ecr": (np.kron(_X, _ONE) - np.kron(_Y, _X)) / np.sqrt(2),
+}
+
+
+def unitaries(name: str, angles: float | np.ndarray) -> np.ndarray:
+    """Of a `Gate`. A rotation has a matrix for each angle."""
+    if name in FIXED_GATES:
+        return FIXED_GATES[name]
+    half, axis = np.asarray(angles)[..., None, None] / 2, _axis(name[1:])
+    return np.cos(half) * np.eye(len(axis)) - 1j * np.sin(half) * axis
+
+
+@cache
+def _axis(letters: str) -> np.ndarray:
+    return reduce(np.kron, [LETTERS[letter] for letter in letters])
