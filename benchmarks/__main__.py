@@ -15,9 +15,10 @@ WITH_DATA = (
     "accuracy",
     "transfer",
     "kernels_and_tasks",
+    "wide",
     "papers",
 )
-WITHOUT_DATA = ("mitigation", "grams", "cache", "coverage", "limits", "chaos")
+WITHOUT_DATA = ("mitigation", "grams", "wide_speed", "cache", "coverage", "limits", "chaos")
 
 
 @click.command(help=__doc__)

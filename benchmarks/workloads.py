@@ -1,4 +1,6 @@
-"""The circuit and the tables that the device-time and speed benchmarks use."""
+"""The circuits and the tables that the device-time and speed benchmarks use."""
+
+from itertools import pairwise
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
@@ -24,4 +26,27 @@ def layered_circuit(qubits, weights):
         for qubit in range(qubits):
             circuit.h(qubit)
             circuit.rz(float(layer[qubit]) * x[qubit], qubit)
+    return circuit
+
+
+def two_layers(qubits, couplers=None, strength=1.0):
+    """Twice: RY(x) on each qubit, and RZZ of a product of two features on each coupler; by default a chain's."""
+    x, circuit = ParameterVector("x", qubits), QuantumCircuit(qubits)
+    for _ in range(2):
+        for qubit in range(qubits):
+            circuit.ry(x[qubit], qubit)
+        for a, b in couplers or pairwise(range(qubits)):
+            circuit.rzz(strength * x[a] * x[b], a, b)
+    return circuit
+
+
+def weak_chain(qubits):
+    """After Metcalf et al.: H, and then twice RZ(x) on each qubit and a weak RXX between neighbours."""
+    x, circuit = ParameterVector("x", qubits), QuantumCircuit(qubits)
+    circuit.h(range(qubits))
+    for _ in range(2):
+        for qubit in range(qubits):
+            circuit.rz(0.2 * x[qubit], qubit)
+        for a, b in pairwise(range(qubits)):
+            circuit.rxx(0.03 * (1 - x[a]) * (1 - x[b]), a, b)
     return circuit

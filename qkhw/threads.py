@@ -1,4 +1,4 @@
-"""How many threads work. BLAS gets one: qkhw's products are small and many, so more only wait for each other."""
+"""How many threads work. BLAS gets one: qkhw's products are small and many, so more would only wait."""
 
 import os
 import sys

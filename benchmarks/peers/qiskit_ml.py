@@ -1,5 +1,7 @@
 """Gram matrices from qiskit-machine-learning, through its public interface."""
 
+import numpy as np
+from qiskit.primitives import StatevectorSampler
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeFez
@@ -17,3 +19,10 @@ def noisy_gram(circuit, rows, shots):
     compiler = generate_preset_pass_manager(optimization_level=1, backend=device, seed_transpiler=0)
     fidelity = ComputeUncompute(sampler, pass_manager=compiler)
     return FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity, enforce_psd=False).evaluate(rows)
+
+
+def local_gram(circuit, rows, shots):
+    """Sampled without noise: the first half of the rows against the second, in that order only."""
+    fidelity = ComputeUncompute(StatevectorSampler(default_shots=shots, seed=np.random.default_rng(0)), local=True)
+    kernel = FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity, enforce_psd=False)
+    return kernel.evaluate(rows[: len(rows) // 2], rows[len(rows) // 2 :])

@@ -61,10 +61,11 @@ class SimulatedBackend:
         for simulator in self._simulators:
             if simulator.can_run(program):
                 return simulator
+        width = len(program.tile)
         if self._simulators == ENGINES["aer"]:
-            reason = f"--engine aer simulates at most {MAX_AER_QUBITS} qubits, not {len(program.tile)}; leave it out"
+            reason = f"--engine aer simulates at most {MAX_AER_QUBITS} qubits, not {width}; leave it out"
         else:
-            reason = f"this map entangles its {len(program.tile)} qubits too deeply to simulate; use a shallower one"
+            reason = f"this map entangles its {width} qubits too deeply to simulate; use a shallower one"
         raise BackendError(Fault.FATAL, f"{reason}, or a real device, whose price `qkhw plan` gives")
 
     def _run(self, pub: Pub, shots: int, rng: np.random.Generator) -> Counts:
@@ -76,7 +77,7 @@ class SimulatedBackend:
 
 
 def simulation_error(backend: Backend, program: NativeProgram) -> float:
-    """As `Simulator.error`, and 0 for a backend that simulates nothing. Raises InputError if it cannot be run."""
+    """As `Simulator.error`; 0 on a real device. Raises InputError if the program cannot be simulated."""
     try:
         return backend.simulator_for(program).error(program) if isinstance(backend, SimulatedBackend) else 0.0
     except BackendError as error:

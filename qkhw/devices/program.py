@@ -172,7 +172,7 @@ class Program:
 
 @lru_cache(maxsize=64)
 def readout_program(width: int, summary: Summary = Summary.LONE_ONES) -> Program:
-    """One RX per position, so that an input of π there prepares a 1. For lone ones it has an overlap's form."""
+    """One RX per position, where an input of π prepares a 1. For lone ones it has an overlap's form."""
     gates = tuple(Gate("rx", (position,), Angle.feature(position)) for position in range(width))
     there = Section(FeatureMap(width, width, gates), is_open_ended=summary is Summary.LONE_ONES)
     sections = (there, there._replace(is_inverted=True)) if there.is_open_ended else (there,)

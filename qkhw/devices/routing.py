@@ -58,7 +58,7 @@ def route(
 def _without_swaps(
     gates: Sequence[Gate], width: int, device: Device, homes: Sequence[Tile]
 ) -> tuple[list[int], Shape] | None:
-    """The qubit at each position of a shape that the device has. `homes` are places that may hold the gates."""
+    """The qubit at each position of a shape that the device has. `homes` may hold the gates."""
     edges = edges_of(gates)
 
     def holds(home: Tile) -> bool:

@@ -27,7 +27,8 @@ def choose_tiles(
 ) -> tuple[Tile, ...]:
     """Up to `count` tiles without the qubits of `avoid`; none if the shape does not fit.
 
-    A connected shape's tiles come best first, with an idle qubit between any two. Unconnected groups go anywhere.
+    A connected shape's tiles come best first, with an idle qubit between any two.
+    Unconnected groups go anywhere.
     """
     free = working_qubits(device).difference(*avoid)
     is_at_home = bool(shape.home) and free.issuperset(shape.home)
@@ -70,7 +71,7 @@ def _packing(device: Device, shape: Shape) -> tuple[Tile, ...]:
 
 
 def _near(device: Device) -> np.ndarray:
-    """Which qubits are each other's neighbours, or the same. Dead couplers count: they still carry crosstalk."""
+    """Which qubits are neighbours, or the same. Dead couplers count: they still carry crosstalk."""
     near = np.eye(len(device.qubits), dtype=np.float32)
     for coupler in device.couplers:
         near[coupler.qubits] = near[coupler.qubits[::-1]] = 1

@@ -27,7 +27,7 @@ def kernel_of(options: KernelOptions) -> Kernel:
 
 
 def kernels_of(options: RunSpec) -> tuple[Kernel, ...]:
-    """Those that compete in a run. For `best`, all that can use its mitigation, each with its own settings."""
+    """Those that compete in a run. For `best`, all that can use its mitigation, with their own settings."""
     if options.kernel != BEST:
         return (kernel_of(options),)
     methods, settings = parse_mitigations(options.mitigation or "none"), _settings(options)

@@ -136,8 +136,8 @@ class Kernel(ABC):
         mitigations: Those of `MITIGATIONS` that it can use.
         usual_shots: The most that a run spends by default.
         is_semidefinite: Whether its exact matrices are positive semidefinite without repair.
-        fades_with_width: Whether a wide map leaves it little signal, so that it is searched narrow by default.
-        value_names: If rows are measured singly, those of the `expectations` that a `Gram` has for each qubit.
+        fades_with_width: Whether wide maps leave it little signal, so that a search stays narrow by default.
+        value_names: If rows are measured singly, those of a `Gram`'s `expectations` for each qubit.
             A model keeps those of its training rows, and gives them as `column_expectations`.
     """
 
@@ -168,7 +168,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def exact(self, request: GramRequest) -> Gram:
-        """Without noise. Raises InputError if the map is out of reach, or gives an angle that is no number."""
+        """Without noise. Raises InputError for a map out of reach, or an angle that is no number."""
 
     @abstractmethod
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
@@ -214,7 +214,7 @@ class Kernel(ABC):
 
     @property
     def is_open(self) -> bool:
-        """Whether its settings are left to be tuned on measured `expectations`, through the next two methods."""
+        """Whether its settings are still to be tuned on `expectations`, through the next two methods."""
         return False
 
     def settled(

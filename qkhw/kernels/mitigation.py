@@ -36,7 +36,7 @@ class Estimate(NamedTuple):
 
 
 def readout_flips(sample: Sample) -> tuple[Estimate, Estimate]:
-    """The chances of reading 0 as 1, and 1 as 0, as (tiles, positions), by the sample's own calibration rows."""
+    """The chances of reading 0 as 1, and 1 as 0, as (tiles, positions), by the sample's own job."""
     wrong, right = misreadings(sample.layout, sample.result.readout, sample.result.readout_shots)
     shots = np.maximum(wrong + right, 1)
     chances, variances = wrong / shots, (wrong + 0.5) * (right + 0.5) / (shots + 1) ** 2 / shots

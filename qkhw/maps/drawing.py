@@ -1,5 +1,7 @@
 """Feature maps as text, with angles short enough to read."""
 
+from collections import Counter
+
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate as LabelledGate
 
@@ -27,6 +29,21 @@ def gates_text(feature_map: FeatureMap) -> str:
         f"{name}{'' if angle is None else f'({angle_text(angle)})'} {' '.join(f'q{q}' for q in qubits)}"
         for name, qubits, angle in feature_map.gates
     )
+
+
+def gates_summary(feature_map: FeatureMap) -> str:
+    """For a map that is too large to draw: its gates by kind, and how many qubits a feature turns."""
+    kinds = Counter(gate.name.upper() for gate in feature_map.gates)
+    turned = {
+        (feature, gate.qubits[0])
+        for gate in feature_map.gates
+        if gate.angle and len(gate.qubits) == 1
+        for feature in gate.angle.features
+    }
+    shares = Counter(feature for feature, _ in turned).values() or [0]
+    each = str(min(shares)) if min(shares) == max(shares) else f"{min(shares)} to {max(shares)}"
+    counts = ", ".join(f"{count:,} {name}" for name, count in kinds.most_common())
+    return f"{counts}; qubits for each feature: {each}"
 
 
 def drawn(feature_map: FeatureMap, width: int = -1, encoding: str = "utf-8") -> str:

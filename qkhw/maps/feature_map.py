@@ -36,6 +36,10 @@ class FeatureMap:
         return any(gate.depends_on_data for gate in self.gates)
 
     @property
+    def used_features(self) -> set[int]:
+        return set().union(*(gate.angle.features for gate in self.gates if gate.angle))
+
+    @property
     def gate_cost(self) -> int:
         """Chen and Chern's count: rotations + 2·H + 5·CNOT, other gates as they decompose into those."""
         return sum(_paper_cost(gate.name) for gate in self.gates)

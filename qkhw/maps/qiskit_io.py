@@ -120,7 +120,7 @@ def to_qiskit(feature_map: FeatureMap) -> QuantumCircuit:
 
 def with_every_feature(feature_map: FeatureMap) -> FeatureMap:
     """The same kernel with an idle RZ on |0⟩ for each unused feature, so that exports bind a whole row."""
-    used = set().union(*(gate.angle.features for gate in feature_map.gates if gate.angle))
+    used = feature_map.used_features
     idle = [
         Gate("rz", (0,), Angle.feature(index)) for index in range(feature_map.features) if index not in used
     ]

@@ -12,8 +12,8 @@ def simplify(
     """The same state up to a phase, less inverse pairs, rotations that merge and gates idle on |0⟩ or |+⟩.
 
     `further` may drop more in every pass, for a caller that needs less than the state. With
-    `keep_readings`, the circuit's inverse also reads the same on each qubit, so gates that are idle on only one
-    of their two qubits stay.
+    `keep_readings`, the circuit's inverse also reads the same on each qubit, so gates that are idle on
+    only one of their two qubits stay.
     """
     while True:
         fewer = further(_without_idle(_merged(gates), keep_readings))

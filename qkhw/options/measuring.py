@@ -28,7 +28,7 @@ class KernelOptions(Options):
     gamma: float | None = option(
         None, "The projected kernel's γ.", unset="tuned on the measured values", gt=0
     )
-    # The projected kernel's, one for each qubit of a fixed map. They are tuned with γ, unless either is given.
+    # The projected kernel's, one for each qubit of a fixed map. Tuned, unless they or γ are given.
     weights: tuple[NonNegativeFloat, ...] | None = Field(default=None, min_length=1)
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from qkhw.data.wording import counted
-from qkhw.maps.drawing import drawn
+from qkhw.maps.drawing import drawn, gates_summary
 from qkhw.report.tables import console, print_facts, print_table
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
 METRIC_NAMES = {"balanced_accuracy": "balanced", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-_MOST_GATES_DRAWN = 120
+_MOST_GATES_DRAWN, _MOST_QUBITS_DRAWN, _MOST_INPUTS_NAMED = 120, 12, 16
 _MOST_TRADE_OFFS = 6
 
 
@@ -26,16 +26,18 @@ def print_result(run: "FinishedRun") -> None:
     how = "without noise" if run.device is None else "simulated" if backend["simulated"] else "measured"
     out.print(f"Run {result['run_id']}: {data['name']} on {backend['name']} ({how})\n", style="bold")
     task, winner = run.model.task, run.model.members[0].candidate
-    feature_map, settings = winner.feature_map, winner.kernel.settings().items()
-    if len(feature_map.gates) <= _MOST_GATES_DRAWN:
+    feature_map = winner.feature_map
+    is_drawn = len(feature_map.gates) <= _MOST_GATES_DRAWN and feature_map.qubits <= _MOST_QUBITS_DRAWN
+    if is_drawn:
         drawing = drawn(feature_map, min(out.width, 120), out.encoding)
         out.print(drawing + "\n", soft_wrap=True)
     facts = {
         "Inputs": f"{_inputs(data['features'])} (scaling: {model['scaling']})",
-        "Kernel": ", ".join([winner.kernel.name, *(f"{name} = {value}" for name, value in settings)]),
+        "Kernel": ", ".join([winner.kernel.name, *settings_text(winner.kernel.settings())]),
         "Circuit": f"{FOUND_BY[model['search']]}, {counted(model['qubits'], 'qubit')}, "
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
+        **({} if is_drawn else {"Gates": gates_summary(feature_map)}),
         "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, "
         f"depth {cost['depth']}, {cost['duration_seconds'] * 1e6:.2f} µs, "
         f"estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
@@ -44,12 +46,14 @@ def print_result(run: "FinishedRun") -> None:
     }
     if run.device:
         facts["Shots"] = (
-            f"{backend['shots']} on each of {len(backend['tiles'])} tiles, "
+            f"{backend['shots']} on each of {counted(len(backend['tiles']), 'tile')}, "
             f"mitigation: {backend['mitigation']}"
         )
         facts["Spent"] = spending(result["usage"], backend["simulated"])
         if (full := result["usage"].get("full_price")) and full["executions"] > result["usage"]["executions"]:
             facts["Full price"] = _price(full)
+    if error := backend.get("simulation_error"):
+        facts["Simulation"] = truncation_text(error)
     print_facts(facts)
     quality = "Accuracy" if data["classes"] else "Error"
     out.print(f"\n{quality} on test rows, which no search saw", style="bold")
@@ -57,6 +61,9 @@ def print_result(run: "FinishedRun") -> None:
         f"tuned {kind} {task.learner}": each for kind, each in result["baselines"].items()
     }
     print_table([{"": name} | _test_row(data["classes"], each) for name, each in scores.items()])
+    if rivals := result["search"].get("kernels"):
+        out.print("\nThe best of each kernel, on validation rows and before any measurement", style="bold")
+        print_table([_rival_row(rival, task.headline) for rival in rivals])
     if len(front := result["search"]["trade_off"]) > 1:
         out.print(
             f"\n{quality} against cost, on validation rows ({result['search']['scored']:,} candidates)",
@@ -73,7 +80,18 @@ def print_plan(plan: dict[str, Any]) -> None:
         "by stage": plan["full_price"]["by_stage"],
         "left to buy": _price(plan),
     }
-    facts |= {name: plan[name] for name in ("shots", "tiles", "finalists") if name in plan}
+    facts |= {
+        name: plan[name] for name in ("kernel", "qubits", "shots", "tiles", "finalists") if name in plan
+    }
+    if "expected_signal" in plan:
+        facts["expected signal"] = f"{plan['expected_signal']:.1%}, estimated from the calibration"
+    if plan.get("made_up_matrices"):
+        facts["made up"] = (
+            "this map cannot be simulated, so the plan went through its steps on made-up matrices; "
+            "they tell the price, and nothing of accuracy"
+        )
+    if plan.get("objections"):
+        facts["a run refuses"] = "\n".join(plan["objections"])
     if plan["budget"] or not plan["fits"]:
         facts["budget"] = f"{plan['budget'] or 'allowance'}: " + (
             "fits" if plan["fits"] else "too small even for this, the least run"
@@ -91,8 +109,31 @@ def spending(usage: dict[str, Any], simulated: bool) -> str:
     return f"{counted(usage['jobs'], 'job')}, {usage['executions']:,} executions, {seconds}{cached}"
 
 
+def settings_text(settings: dict[str, Any]) -> list[str]:
+    return [
+        f"{name} from {min(value):g} to {max(value):g}" if isinstance(value, tuple) else f"{name} = {value}"
+        for name, value in settings.items()
+    ]
+
+
+def truncation_text(error: float) -> str:
+    return f"approximate, with an estimated error of {error:.1g} in a probability or an expectation value"
+
+
 def _inputs(features: list[str]) -> str:
-    return ", ".join(name if name == f"x{at}" else f"x{at} = {name}" for at, name in enumerate(features))
+    named = [name if name == f"x{at}" else f"x{at} = {name}" for at, name in enumerate(features)]
+    if len(named) <= _MOST_INPUTS_NAMED:
+        return ", ".join(named)
+    return f"{len(named):,} features: {', '.join(named[:3])}, ..., {named[-1]}"
+
+
+def _rival_row(rival: dict[str, Any], headline: str) -> dict[str, Any]:
+    return {
+        "kernel": rival["kernel"],
+        METRIC_NAMES.get(headline, headline): f"{rival['validation'][headline]:.3f}",
+        "BIC": f"{rival['validation']['bic']:.1f}",
+        "qubits": rival["qubits"],
+    }
 
 
 def _test_row(classes: list[str], report: dict[str, Any]) -> dict[str, str]:
@@ -110,6 +151,7 @@ def _test_row(classes: list[str], report: dict[str, Any]) -> dict[str, str]:
 def _trade_off_row(point: dict[str, Any], headline: str) -> dict[str, Any]:
     return {
         METRIC_NAMES.get(headline, headline): f"{point['validation'][headline]:.3f}",
+        "qubits": point["qubits"],
         "gate cost": point["gate_cost"],
         "two-qubit gates": point["native_cost"]["two_qubit_gates"],
         "depth": point["native_cost"]["depth"],

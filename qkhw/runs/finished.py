@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -42,7 +43,7 @@ class FinishedRun:
 
     @property
     def expectations(self) -> dict[str, np.ndarray]:
-        """If the winner's rows were measured singly: those of the known rows, their errors, and the test rows'."""
+        """If rows were measured singly: those of the known rows, their errors, and the test rows'."""
         names = ("expectations", "expectation_errors", "test_expectations")
         return {name: self._arrays[name] for name in names if name in self._arrays}
 
@@ -56,8 +57,9 @@ class FinishedRun:
             matrices = {name: _symmetric(matrices[name], len(X)) for name in _MEASURED}
             gram = Gram(matrices["mitigated"], matrices["standard_errors"], matrices["raw"])
             matrices["repaired"] = winner.kernel.repaired(gram).matrix
-        if "exact" not in matrices and winner.can_simulate:
-            matrices["exact"] = winner.kernel.exact(winner.request(X)).values
+        if "exact" not in matrices and (winner.can_simulate or self.device is None):
+            with suppress(InputError):  # too much work for so many rows
+                matrices["exact"] = winner.kernel.exact(winner.request(X)).values
         return matrices
 
     @staticmethod

@@ -132,7 +132,11 @@ class Pipeline:
             or not KERNELS[plans[0].kernel or ""].value_names
         ):
             return plans
-        own = [plan for plan in plans if plan.kernel == plans[0].kernel and plan.shots >= _FEWEST_EXECUTIONS * (plan.tiles or 1)]
+        own = [
+            plan
+            for plan in plans
+            if plan.kernel == plans[0].kernel and plan.shots >= _FEWEST_EXECUTIONS * (plan.tiles or 1)
+        ]
         for plan in own[:-1]:
             if (
                 self._funds.executor.price(partial(self._finish, plan=plan), NO_RUN).qpu_seconds
@@ -195,6 +199,9 @@ class Pipeline:
     def _finish(self, meter: Meter, plan: ShotPlan, finalists: Sequence[Candidate] | None = None) -> None:
         """For its price: the steps that follow the search."""
         ranking = self._selection.race(meter, finalists or self._on_model.finalists, plan)
+        if not ranking[0].candidate.kernel.measures_pairs:
+            # New rows are most of the price, and a map that leaves out a feature makes many of them coincide.
+            ranking.sort(key=lambda each: -len(each.candidate.feature_map.used_features))
         train_and_test(self._inputs, meter, ranking, plan)
 
     def _rehearse(self, meter: Meter, plan: ShotPlan) -> None:

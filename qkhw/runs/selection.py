@@ -8,7 +8,7 @@ from itertools import islice
 from qkhw.backends import open_backend, simulation_error
 from qkhw.devices import NARROW, Device, Tile, choose_tiles
 from qkhw.errors import InputError
-from qkhw.kernels import LEAST_SURVIVAL, Meter, Progress
+from qkhw.kernels import LEAST_SURVIVAL, Meter, Progress, Rehearsal
 from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, ShotPlan, shot_ladder
 from qkhw.runs.executor import silence
 from qkhw.runs.inputs import Inputs
@@ -123,14 +123,16 @@ class Selection:
             return [ShotPlan(spec.shots, spec.shots, True, entrants, tiles)]
         fewest = 0 if self.objections else self.scorer.shots_needed(leader)
         usual = leader.kernel.shots_for(leader.feature_map, device, self._inputs.feature_map is None)
-        most = max(usual, int(fewest * _SHOTS_OVER_NEEDED))
+        # A wide search has already judged its candidates under the noise of their usual shots.
+        most = max(usual, int(fewest * (1 if self._is_wide(leader) else _SHOTS_OVER_NEEDED)))
         return shot_ladder(most, fewest, leader.kernel.usual_shots.new_row_share, entrants, tiles)
 
     def _is_wide(self, candidate: Candidate) -> bool:
-        return self._inputs.problem(candidate.kernel, self._device).is_wide
+        is_searched = self._inputs.feature_map is None
+        return is_searched and self._inputs.problem(candidate.kernel, self._device).is_wide
 
     def _comparable(self, finalists: Sequence[Candidate]) -> list[Candidate]:
-        """Those that can be resolved, less any so much wider than the best that all would lose tiles to it."""
+        """Those that can be resolved, less any so much wider than the best that all would lose tiles."""
         finalists, device = self._resolvable(finalists), self._device
         if device is None or not self._is_wide(finalists[0]):
             return finalists
@@ -189,6 +191,8 @@ class Selection:
         pilots = meter.grams(
             "pilot", [each.request(few, shots=plan.shots) for each in candidates], plan.tiles
         )
+        if isinstance(meter, Rehearsal):  # its matrices are made up, and must rule nothing out
+            return candidates
         if kept := [
             each
             for each, pilot in zip(candidates, pilots, strict=True)

@@ -15,6 +15,8 @@ Validate = Callable[[np.ndarray, KnownRows], Validation]
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 1 / 32, 64.0
 # The share of all weight that follows the qubits' relevance; the rest is spread evenly.
 _RELIANCES = (0.8, 0.98)
+# In log likelihood, times ln N. A search keeps the luckiest of many gains, so a small one is no evidence.
+_PRICE_OF_WEIGHTS = 2.5
 _FEWEST_ROWS, _MOST_ROWS = 40, 600
 
 
@@ -25,7 +27,7 @@ def tuned(
     sharpness, plain = _best_sharpness(kernel, expectations, None, known, validate)
     if len(known) >= _FEWEST_ROWS and expectations.shape[1] > 1:
         gain, reliance, metrics = _gain_of_weights(kernel, expectations, task, known, validate, sharpness)
-        if (net := gain - log(len(known))) > 0:
+        if (net := gain - _PRICE_OF_WEIGHTS * log(len(known))) > 0:
             weights = _weights(expectations, task.targets(known.y), reliance)
             sharpness, found = _best_sharpness(kernel, expectations, weights, known, validate)
             # These weights have seen every label, so their own score would flatter them.
@@ -63,7 +65,7 @@ def _gain_of_weights(
     validate: Validate,
     sharpness: float,
 ) -> tuple[float, float, dict[str, float]]:
-    """Weights from one half of the rows are judged on the other. Returns the best gain, its reliance and metrics."""
+    """Weights from one half of the rows are judged on the other: the best gain, its reliance and metrics."""
     parts = 2 * -(-len(known) // _MOST_ROWS)
     part_of = stratified_parts(known.y, parts, known.seed, known.group_codes)
     targets, by_half = task.targets(known.y), []
@@ -82,7 +84,7 @@ def _gain_of_weights(
 
 
 def _weights(expectations: np.ndarray, targets: np.ndarray, reliance: float) -> np.ndarray:
-    """With a mean of 1. A qubit's relevance is how far its values follow the targets, beyond what chance gives."""
+    """With a mean of 1. A qubit's relevance is how far its values follow the targets, beyond chance."""
 
     def standardised(columns: np.ndarray) -> np.ndarray:
         centred = columns - columns.mean(axis=0)

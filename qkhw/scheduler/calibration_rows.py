@@ -15,7 +15,8 @@ _LEAST_READOUT_SHOTS = {Summary.LONE_ONES: 128, Summary.MARGINALS: 512}
 _STANDARD_ERRORS = 4
 # Hardware falls short of its calibration everywhere, so a tile is judged by its peers where it has any.
 _LEAST_OF_PEERS, _LEAST_ALONE, _PEERS_NEEDED = 0.75, 0.4, 3
-_LEAST_READOUT = 0.5
+# A qubit that reads at random has two flips of a half, and no correction can undo those.
+_WORST_FLIP, _WORST_FLIPS_TOGETHER = 0.5, 0.75
 
 
 def check_rows(program: Program, entry_rows: int, shots: int) -> int:
@@ -61,7 +62,7 @@ def block_counts(
         prepared, (rows, shots, _) = readouts[layout.pub.tiles, layout.calibration]
         repeats = rows.reshape(-1, prepared, *rows.shape[1:])
         readout, readout_shots = repeats.sum(axis=0).transpose(1, 0, 2), shots * len(repeats)
-        good = ~_is_stuck(layout, readout, readout_shots).any(axis=1)
+        good = _is_stuck(layout, readout, readout_shots).sum(axis=1) == 0
         if layout.pub.program.has_check_rows:
             is_check = ~layout.is_entry
             zeros, tries = (own.outcomes[..., 0] * is_check).sum(axis=0), is_check.sum(axis=0) * own.shots
@@ -71,7 +72,7 @@ def block_counts(
 
 
 def failed_qubits(layout: BlockLayout, result: BlockCounts) -> list[Tile]:
-    """What to avoid from now on: each tile that failed, or of a wide one only the qubits that are to blame."""
+    """What to avoid from now on: each tile that failed, or of a wide one only the qubits to blame."""
     failed: list[Tile] = []
     stuck = _is_stuck(layout, result.readout, result.readout_shots)
     for tile, is_good, is_stuck in zip(layout.pub.tiles, result.good_tiles, stuck, strict=True):
@@ -104,6 +105,7 @@ def _keeps_signal(zeros: np.ndarray, shots: np.ndarray, expected: np.ndarray) ->
 
 
 def _is_stuck(layout: BlockLayout, readout: np.ndarray, shots: int) -> np.ndarray:
-    """As (tiles, positions). A qubit stuck at 0 would pass every check of all zeros, but not for a prepared 1."""
+    """As (tiles, positions). A qubit stuck at 0 passes every check of all zeros, but not a prepared 1."""
     wrong, right = misreadings(layout, readout, shots)
-    return (right + 1 <= _LEAST_READOUT * (right + wrong)).any(axis=0)
+    flips = (wrong - 1) / np.maximum(wrong + right, 1)
+    return (flips.max(axis=0) >= _WORST_FLIP) | (flips.sum(axis=0) >= _WORST_FLIPS_TOGETHER)

@@ -26,7 +26,7 @@ class Problem:
     kernel: Kernel
     headline: str  # the metric that is traded off against cost
     measures_all: bool = False  # every candidate costs device time
-    # For a search among wide maps, of at most `qubits`: which qubits of a map of so many are coupled on the chip.
+    # For a search among wide maps, of at most `qubits`: the chip's couplers among so many qubits.
     couplers_of: Callable[[int], Sequence[Edge]] | None = None
 
     @property

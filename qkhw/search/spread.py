@@ -1,4 +1,4 @@
-"""A wide, shallow map as the searches hold it: each feature on one qubit or many, and a few entangling layers."""
+"""A wide map as the searches hold it: each feature on one qubit or many, and a few entangling layers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -23,8 +23,8 @@ PAIRINGS = 3
 class Layer(NamedTuple):
     """Gates on one set of disjoint couplers, between qubits that were turned by the angles a and b.
 
-    `product` is RZZ(strength·a·b), `difference` is RZZ(strength·(a − b)), and `again` is a CZ that is followed
-    by RY(strength·a) and RY(strength·b).
+    `product` is RZZ(strength·a·b), `difference` is RZZ(strength·(a − b)), and `again` is a CZ,
+    followed by RY(strength·a) and RY(strength·b).
     """
 
     kind: str
@@ -34,7 +34,7 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True)
 class Spread:
-    """Each feature turns `copies` qubits, at frequencies from `lowest` to `highest` that rise in equal ratios.
+    """Each feature turns `copies` qubits, at frequencies from `lowest` to `highest` in equal ratios.
 
     A slow turn compares a feature's values smoothly, and fast ones tell near values apart.
 

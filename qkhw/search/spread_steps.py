@@ -20,7 +20,7 @@ _STRENGTHS = (0.25, 0.5, 1.0, 2.0)
 _STRETCHES = (0.0, 0.4, 2.5, 6.0)
 _STEPS = (0.5, 2.0)
 
-# A chromosome: how the frequencies and the copies differ from the start's, then the layers, then the stretches.
+# A chromosome: how the frequencies and copies differ from the start's, then layers, then stretches.
 _GENE_BITS = 6
 _SHAPE_GENES, _STRETCH_GENES = 2, 3
 _SHIFTS = (1.0, 1.0, 1.0, 1.0, 0.7, 1.4, 0.4, 2.5)
@@ -45,7 +45,7 @@ def spread_starts(problem: Problem) -> list[Spread]:
 
 
 def spread_children(parent: Spread, count: int, rng: np.random.Generator) -> list[Spread]:
-    """Up to `count` other maps one step away: other frequencies or copies, a layer, or a feature stretched."""
+    """Up to `count` other maps one step away: other frequencies or copies, a layer or a stretch."""
     problem = parent.problem
     shifts = [(step, step, 1.0) for step in _STEPS] + [(1.0, 2.0, 2.0)]
     if parent.copies > 1:

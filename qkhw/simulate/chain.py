@@ -42,7 +42,7 @@ class Chain:
         self.sites = [np.broadcast_to(each[None, :, :, None], (rows, 1, *each.shape, 1)) for each in start]
         self.discarded = np.zeros(rows)
         self._tolerance, self._most_bond, self._most_discarded = tolerance, most_bond, most_discarded
-        # The Schmidt values left of each site. They only guide the cuts, so noise may leave them a little off.
+        # The Schmidt values left of each site. They only guide the cuts, so noise may skew them.
         self._schmidt = [np.ones((rows, 1), self.sites[0].real.dtype)] * len(self.sites)
 
     def apply(self, at: Sequence[int], matrix: np.ndarray) -> None:
@@ -79,7 +79,7 @@ class Chain:
         self.sites[first + 1] = _adjoint(basis).reshape(rows, -1, values, variants, right)
 
     def _leading(self, matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The right singular vectors to keep, and their values. Eigenvectors take a third of an SVD's time."""
+        """The right singular vectors to keep, and their values. Eigenvectors are quicker than an SVD."""
         is_wide, adjoints = matrices.shape[1] < matrices.shape[2], _adjoint(matrices)
         squares, vectors = np.linalg.eigh(matrices @ adjoints if is_wide else adjoints @ matrices)
         squares = squares.clip(0) / squares.sum(axis=1, keepdims=True)

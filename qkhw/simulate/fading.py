@@ -18,7 +18,7 @@ _HARMLESS_SHARE = 0.3
 
 
 class Fading:
-    """A `Simulator` of overlaps, and of one section's marginals, wherever the noise-free values can be had."""
+    """A `Simulator` of overlaps, and of one section's marginals, wherever exact values can be had."""
 
     def can_run(self, program: NativeProgram) -> bool:
         if program.summary is Summary.MARGINALS:

@@ -1,4 +1,4 @@
-"""Overlaps and expectation values without noise, from matrix product states: for chain-like maps of any width."""
+"""Noise-free overlaps and expectation values of chain-like maps of any width, from matrix product states."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +15,7 @@ from qkhw.simulate.compiling import compiled
 from qkhw.simulate.unitaries import LETTERS, PROJECTORS, unitaries
 from qkhw.threads import THREADS
 
-# Two-qubit gates across one cut, each of which doubles the bond there. Up to the first, states are small as they are.
+# Two-qubit gates across one cut, each of which doubles the bond there.
 FEW_CROSSINGS, MOST_CROSSINGS = 3, 6
 _MOST_BOND, _TOLERANCE, _MOST_DISCARDED = 64, 1e-13, 1e-4
 _MOST_MULTIPLICATIONS = 1e13  # about half an hour
@@ -60,8 +60,9 @@ def squared_overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | Non
     work = len(X) * len(columns) / (2 if Y is None else 1) * 4 * (first.bonds**3).sum()
     if work > _MOST_MULTIPLICATIONS:
         raise InputError(
-            f"this map's states have a bond dimension of {first.bonds.max()}, and {len(X):,} × {len(columns):,} "
-            "overlaps of them would take hours; use fewer rows, a shallower map or the projected kernel"
+            f"this map's states have a bond dimension of {first.bonds.max()}, and "
+            f"{len(X):,} × {len(columns):,} overlaps of them would take hours; "
+            "use fewer rows, a shallower map or the projected kernel"
         )
     held = max(_AMPLITUDES_AT_ONCE // first.amplitudes.shape[1], _LANES)
     step = min(held // 4 // _LANES * _LANES or _LANES, _ROWS_AT_ONCE)
@@ -113,7 +114,7 @@ def _laid(feature_map: FeatureMap) -> _Laid:
 
 
 def _states(laid: _Laid, rows: np.ndarray) -> tuple[list[np.ndarray], float]:
-    """Each site as (left bond, 2, right bond, rows), and the most that a row's state lost of its squared length."""
+    """Each site as (left bond, 2, right bond, rows), and the most squared length that a row lost."""
     angles = angle_table([gate.angle or Angle() for gate in laid.gates], rows).T
     reaches_far = any(abs(gate.qubits[0] - gate.qubits[-1]) > 1 for gate in laid.gates)
     if laid.crossings <= (MOST_CROSSINGS if reaches_far else FEW_CROSSINGS):
@@ -125,8 +126,8 @@ def _states(laid: _Laid, rows: np.ndarray) -> tuple[list[np.ndarray], float]:
             chain.apply(gate.qubits, unitaries(gate.name, own))
     except TooEntangled:
         raise InputError(
-            f"this feature map entangles its {len(laid.order)} qubits too deeply to simulate; use a shallower "
-            "map, or a real device, whose price `qkhw plan` gives"
+            f"this feature map entangles its {len(laid.order)} qubits too deeply to simulate; "
+            "use a shallower map, or a real device, whose price `qkhw plan` gives"
         ) from None
     return [np.moveaxis(site[:, :, :, 0], 0, -1) for site in chain.sites], float(chain.discarded.max())
 
@@ -192,15 +193,15 @@ def _block(threads: ThreadPoolExecutor, left: _Packed, right: _Packed, is_triang
 
     places = np.ndindex(len(left.amplitudes), len(right.amplitudes))
     list(threads.map(fill, [(row, column) for row, column in places if column <= row or not is_triangle]))
-    block = block[:, : right.rows]
-    return np.tril(block) + np.tril(block, -1).T if is_triangle else block
+    found = block[:, : right.rows]
+    return np.tril(found) + np.tril(found, -1).T if is_triangle else found
 
 
 @compiled(nogil=True, fastmath=True)
 def _overlaps(
     left: np.ndarray, left_bonds: np.ndarray, rows: int, right: np.ndarray, right_bonds: np.ndarray
 ) -> np.ndarray:
-    """The first rows of one block against all the lanes of another. Sites go outermost, and so stay in cache."""
+    """The first rows of one block against all of another. Sites go outermost, and so stay in cache."""
     size = left_bonds.max() * right_bonds.max()
     so_far, half = np.zeros((rows, size, 2, _LANES)), np.empty((2 * size, 2, _LANES))
     so_far[:, 0, 0] = 1.0

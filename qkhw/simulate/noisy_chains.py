@@ -37,7 +37,7 @@ class _Side(NamedTuple):
     def chain(self, angles: np.ndarray, most_discarded: float = np.inf) -> Chain:
         chain = Chain(self.start, len(angles), self.tolerance, _MOST_BOND, most_discarded)
         for positions, matrices in fused_for_rows(self.steps, angles):
-            chain.apply(self.site_of[list(positions)], matrices)
+            chain.apply(self.site_of[list(positions)].tolist(), matrices)
         return chain
 
 

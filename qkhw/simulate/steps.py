@@ -17,7 +17,7 @@ _START = np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0]])
 
 
 class Step(NamedTuple):
-    """A Pauli transfer matrix; or, given a column of angles, a rotation whose quarter turn has this matrix."""
+    """A Pauli transfer matrix; or, given a column of angles, a rotation with this quarter turn."""
 
     positions: tuple[int, ...]
     matrix: np.ndarray

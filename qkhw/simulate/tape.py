@@ -12,7 +12,7 @@ import numpy as np
 
 from qkhw.simulate.compiling import compiled
 
-# The columns of a step. ANGLE is a column of the table of angles for a rotation, or else one of the kinds below.
+# The columns of a step. A rotation's ANGLE is a column of the table of angles, and any other's a kind below.
 FIRST, SECOND, TABLE, ANGLE = range(4)
 FIXED, CUT = -1, -2
 LANES = 16
@@ -27,8 +27,8 @@ class Tape(NamedTuple):
     """Each term adds weight × factor × its child's value to its parent's.
 
     Attributes:
-        terms: As (terms, 3): parent, child and factor. Factor 0 is 1; 2a + 1 and 2a + 2 are the cosine and sine
-            of angle a.
+        terms: As (terms, 3): parent, child and factor. Factor 0 is 1; 2a + 1 and 2a + 2 are the cosine
+            and sine of angle a.
         weights: One for each term.
         nodes: How many values there are. The first are the observables'.
         end: The node of the identity at |0…0⟩.
@@ -91,7 +91,7 @@ class Recorder:
 
 
 def in_lanes(angles: np.ndarray) -> np.ndarray:
-    """From (rows, angles) to the factors that the functions below take, padded to a multiple of LANES rows."""
+    """From (rows, angles) to the factors that the next functions take, padded to a multiple of LANES rows."""
     padded = np.pad(angles, ((0, -len(angles) % LANES), (0, 0))).reshape(-(-len(angles) // LANES), LANES, -1)
     lanes = np.ones((len(padded), 1 + 2 * angles.shape[1], LANES))
     lanes[:, 1::2], lanes[:, 2::2] = np.cos(padded.transpose(0, 2, 1)), np.sin(padded.transpose(0, 2, 1))
@@ -131,10 +131,10 @@ def _record(
     # A string is a key of two bits for each qubit in use. Beside it are its node, the greatest weight that
     # any one way to it can have, and its mean squared weight. Each step reads one side and fills the other.
     shift_of = np.full(steps[:, FIRST].max() + 2, -1)  # the last is for SECOND = −1
-    shift_of[position], live, nodes, side = 0, len(letters), len(letters), np.int64(0)
+    shift_of[position], live, nodes, side = 0, len(letters), len(letters), 0
     strings[0, 0, :live], strings[0, 1, :live], sizes[0, :, :live] = letters, np.arange(live), 1.0
-    in_use, count, cut, dropped = np.int64(3), np.int64(0), np.int64(0), 0.0
-    at_cut = np.zeros(0, np.int64)
+    in_use, count, cut, dropped = 3, 0, 0, 0.0
+    at_cut: np.ndarray = np.zeros(0, np.int64)
     failure = (-1, 0, 0, 0, at_cut, 0.0)
     for step in range(len(steps)):
         first, second, table, angle = (
@@ -162,7 +162,7 @@ def _record(
         while capacity < min(2 * size * live, len(index)):
             capacity *= 2
         index[:capacity] = -1
-        made, acting = np.int64(0), np.int64(0)
+        made, acting = 0, 0
         for moved in range(2):  # strings that the step leaves alone keep their nodes, so they go first
             for at in range(live):
                 key, node = strings[side, 0, at], strings[side, 1, at]
@@ -179,7 +179,7 @@ def _record(
                     square = sizes[side, 1, at] * weight**2 * (0.5 if factor else 1.0)
                     child = key & others | (letter & 3) << low | letter >> 2 << high
                     place = _place_of(child, strings[1 - side, 0], index, capacity)
-                    found = np.int64(index[place])
+                    found = int(index[place])
                     if found < 0:
                         if bound < tolerance:
                             dropped += square
@@ -261,7 +261,7 @@ def _replay(
     wanted: np.ndarray,
     upwards: bool,
 ) -> np.ndarray:
-    """Upwards, values pass from children to parents. Downwards, an observable's weights pass the other way."""
+    """Upwards, values pass from children to parents. Downwards, weights pass the other way."""
     found, state = np.empty((len(wanted), len(blocks) * LANES)), np.empty((nodes, LANES))
     for block in range(len(blocks)):
         state[:] = 0.0

@@ -56,7 +56,7 @@ def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool =
 
 
 def fused_for_rows(steps: Sequence[Channel], angles: np.ndarray) -> list[tuple[tuple[int, ...], np.ndarray]]:
-    """With the rows' angles known, every rz fuses away too. A matrix that depends on them has one for each row."""
+    """With the rows' angles known, every rz fuses away too. Matrices may have a first axis of rows."""
     turned = [Channel(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
     return [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
 

@@ -10,7 +10,7 @@ from qkhw import InputError, QuantumKernel
 from qkhw.devices import choose_tiles, load_device
 from qkhw.devices.circuits import parameter_rows, qiskit_circuit
 from qkhw.kernels.projected import Projected
-from qkhw.kernels.projected.bloch import basis_programs
+from qkhw.kernels.projected.bases import basis_programs
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map
 from tests.circuits import followed_by, random_map
 from tests.recording import Recording, measured

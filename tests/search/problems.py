@@ -28,7 +28,7 @@ class Labelled(Problem):
 
 def problem_of(X, y, *, seed=0, measures_all=False, train=None, qubits=None, options=None, **settings):
     sizes, options = (train or len(y) // 2, qubits or X.shape[1]), options or SearchOptions(**settings)
-    return Labelled(X, *sizes, options, seed, Fidelity(), "balanced_accuracy", measures_all, y)
+    return Labelled(X, *sizes, options, seed, Fidelity(), "balanced_accuracy", measures_all, None, y)
 
 
 def moons_problem(rows=80, **settings):
@@ -41,8 +41,10 @@ def gram_of(problem, candidate):
 
 def score(problem, candidate, gram, device=None):
     task = Classification(tuple(map(str, range(problem.y.max() + 1))))
-    return Scorer(problem, task, problem.known, device).on_gram(
-        candidate, None if gram is None else Gram.noiseless(gram)
+    return (
+        Scorer(problem.options, task, problem.known, device)
+        .on_gram(candidate, None if gram is None else Gram.noiseless(gram))
+        .score
     )
 
 

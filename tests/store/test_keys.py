@@ -8,7 +8,7 @@ import pytest
 from qkhw.backends import open_backend
 from qkhw.devices import load_device
 from qkhw.kernels.fidelity import overlap_program
-from qkhw.kernels.projected.bloch import basis_programs
+from qkhw.kernels.projected.bases import basis_programs
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map, zz_map
 from qkhw.options import MeasureOptions
 from qkhw.store.keys import description, input_ids, series_key

@@ -1,4 +1,4 @@
-"""The mean chance that a qubit is back at 0 after U†(x′)·U(x): as a program for a device, and computed exactly."""
+"""The mean chance that a qubit is back at 0 after U†(x′)·U(x): as a program, and computed exactly."""
 
 from collections.abc import Sequence
 from dataclasses import replace

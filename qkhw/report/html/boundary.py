@@ -13,7 +13,7 @@ _GRID = 100
 _MARGIN = 0.06
 _MOST_POINTS = 500
 _MOST_CLASSES_IN_LEGEND = 16
-# A state for every point of the grid takes minutes beyond this.
+# Pairs for every point of the grid take minutes beyond this.
 _MOST_QUBITS = 14
 _MARKERS = "os^Dv"
 
@@ -22,11 +22,12 @@ _MARKERS = "os^Dv"
 def decision_boundary(run: FinishedRun) -> Figure | None:
     """From the exact kernel, so that a report never spends."""
     data, model = run.inputs.data, run.model.measured_with(backend=EXACT)
-    if (
-        not data.classes
-        or len(data.features) != 2
-        or max(m.candidate.feature_map.qubits for m in model.members) > _MOST_QUBITS
-    ):
+    maps = [member.candidate for member in model.members]
+    is_quick = (
+        each.feature_map.qubits <= _MOST_QUBITS or (each.can_simulate and not each.kernel.measures_pairs)
+        for each in maps
+    )
+    if not data.classes or len(data.features) != 2 or not all(is_quick):
         return None
     shown = np.random.default_rng(0).permutation(len(data.test))[:_MOST_POINTS]
     points, labels = data.test.X[shown], data.test.y[shown]

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from qkhw.devices import Device
+from qkhw.maps.layering import Edge
 from qkhw.report.html.figures import BLUE, FAINT, FULL_WIDTH, INK, MUTED, ORANGE, RED, as_svg
 from qkhw.report.html.lattice import positions
 
@@ -15,7 +16,7 @@ _INCHES_PER_COUPLER = 0.36
 _LARGEST_PLOT = np.array([8.0, 6.0])
 # Fill, outline and number.
 _QUBIT_COLOURS = {
-    "best tile": (ORANGE, ORANGE, INK),
+    "first tile": (ORANGE, ORANGE, INK),
     "other tiles": (BLUE, BLUE, "white"),
     "idle": ("white", FAINT, MUTED),
     "dead": ("#fde8e0", RED, RED),
@@ -23,20 +24,22 @@ _QUBIT_COLOURS = {
 
 
 @as_svg
-def picture(device: Device, tiles: Sequence[Sequence[int]]) -> Figure:
+def picture(device: Device, tiles: Sequence[Sequence[int]], coupled: Sequence[Edge]) -> Figure:
+    """`coupled` are the positions of a tile that are drawn as joined."""
+    used = {frozenset((tile[a], tile[b])) for tile in tiles for a, b in coupled}
     edges = sorted({(min(coupler.qubits), max(coupler.qubits)) for coupler in device.couplers})
     places = positions(len(device.qubits), edges)
     tile_of = {qubit: number for number, tile in enumerate(tiles) for qubit in tile}
 
     def qubit_role(qubit: int) -> str:
         if qubit in tile_of:
-            return "other tiles" if tile_of[qubit] else "best tile"
+            return "other tiles" if tile_of[qubit] else "first tile"
         return "idle" if device.qubits[qubit].alive else "dead"
 
     def coupler_role(a: int, b: int) -> str:
         if b not in device.links[a]:
             return "dead"
-        return qubit_role(a) if a in tile_of and tile_of[a] == tile_of.get(b) else "idle"
+        return qubit_role(a) if {a, b} in used else "idle"
 
     low, high = places.min(axis=0) - 0.6, places.max(axis=0) + 0.6
     inches = min(_INCHES_PER_COUPLER, *(_LARGEST_PLOT / (high - low)))

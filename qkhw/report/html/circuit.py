@@ -5,12 +5,14 @@ import textwrap
 from typing import NamedTuple
 
 from qkhw.maps import FeatureMap, Gate
-from qkhw.maps.drawing import angle_text
+from qkhw.maps.drawing import angle_text, gates_summary
 
 _PAGE_WIDTH, _LEFT, _GAP = 940, 38, 10
 _CHARACTER_WIDTH, _LINE_HEIGHT, _LEAST_WIDTH = 6.7, 13, 30
 _CHARACTERS_PER_LINE, _MOST_LINES = 20, 4
 _MOST_GATES = 400
+# Of a wider map only the first qubits are drawn, with the gates among them.
+_MOST_QUBITS, _QUBITS_OF_AN_EXCERPT = 16, 8
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -34,13 +36,17 @@ class Diagram(NamedTuple):
     width: float
     pitch: float  # between wires
     left_out: int  # gates
+    summary: str
 
 
 def diagram(feature_map: FeatureMap) -> Diagram:
-    symbols = list(map(_symbol, feature_map.gates[:_MOST_GATES]))
+    qubits = feature_map.qubits if feature_map.qubits <= _MOST_QUBITS else _QUBITS_OF_AN_EXCERPT
+    symbols = list(
+        map(_symbol, [gate for gate in feature_map.gates if max(gate.qubits) < qubits][:_MOST_GATES])
+    )
     rows: list[list[tuple[float, Symbol]]] = [[]]
     right = widest = float(_LEFT)
-    for column in _columns(symbols, feature_map.qubits):
+    for column in _columns(symbols, qubits):
         width = max(symbol.width for symbol in column) + _GAP
         if right + width + _GAP > _PAGE_WIDTH:
             rows.append([])
@@ -50,7 +56,12 @@ def diagram(feature_map: FeatureMap) -> Diagram:
         widest = max(widest, right)
     pitch = max((symbol.height for symbol in symbols), default=_LEAST_WIDTH) + _GAP
     return Diagram(
-        rows, feature_map.qubits, round(widest + _GAP), pitch, len(feature_map.gates) - len(symbols)
+        rows,
+        qubits,
+        round(widest + _GAP),
+        pitch,
+        len(feature_map.gates) - len(symbols),
+        gates_summary(feature_map),
     )
 
 

@@ -7,11 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from qkhw.budget import Budget
 from qkhw.data.wording import counted
 from qkhw.devices.overview import details
-from qkhw.report.html import charts, chip, grams
+from qkhw.report.html import charts, chip, grams, qubits
 from qkhw.report.html.boundary import decision_boundary
 from qkhw.report.html.circuit import diagram
 from qkhw.report.job_file import job_file
-from qkhw.report.terminal import FOUND_BY, METRIC_NAMES, spending
+from qkhw.report.terminal import FOUND_BY, METRIC_NAMES, settings_text, spending, truncation_text
 from qkhw.runs.finished import FinishedRun
 
 
@@ -25,6 +25,7 @@ def render(run: FinishedRun) -> str:
     )
     templates.filters |= {"f": format, "counted": counted}
     result, exploration, task = run.result, run.exploration, run.model.task
+    kernel, error = run.model.members[0].candidate.kernel, result["backend"].get("simulation_error")
     scores = {"Quantum kernel": result["test"]} | {
         f"Tuned {'RBF' if kind == 'rbf' else kind} {task.learner}": each
         for kind, each in result["baselines"].items()
@@ -35,7 +36,10 @@ def render(run: FinishedRun) -> str:
         spec=run.inputs.spec,
         job_file=job_file(run.inputs, whole_paths=False),
         scores=scores,
-        kernel=run.model.members[0].candidate.kernel,
+        kernel=kernel,
+        settings=settings_text(kernel.settings()),
+        truncation=truncation_text(error) if error else None,
+        qubits_chart=qubits.contributions(run.expectations, kernel.settings().get("weights")),
         headline=task.headline,
         headline_name=task.headline_name,
         members=[(member, diagram(member.candidate.feature_map)) for member in run.model.members],
@@ -61,10 +65,14 @@ def _on_test_rows(run: FinishedRun, scores: dict[str, dict[str, Any]]) -> dict[s
 def _on_device(run: FinishedRun) -> dict[str, Any]:
     if run.device is None:
         return {"device": None}
-    backend, budget = run.result["backend"], run.result["budget"]
+    backend, budget, winner = run.result["backend"], run.result["budget"], run.model.members[0].candidate
     return {
         "device": details(run.device),
-        "chip_chart": chip.picture(run.device, backend["tiles"]),
+        "chip_chart": chip.picture(
+            run.device,
+            backend["tiles"],
+            winner.kernel.programs(winner.feature_map, run.device)[0].shape.edges,
+        ),
         "spent": spending(run.result["usage"], backend["simulated"]),
         "cap": budget and Budget(**budget).show(budget["cap"]),
     }
