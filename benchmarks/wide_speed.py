@@ -38,7 +38,11 @@ def row(work, peer, peer_seconds, seconds, difference):
 
 def features():
     fez = couplers_among(load_device("fake_fez"), tuple(range(156)))
-    for qubits, graph, couplers in ((100, "a chain", None), (156, "a chain", None), (156, "`fake_fez`'s couplers", fez)):
+    for qubits, graph, couplers in (
+        (100, "a chain", None),
+        (156, "a chain", None),
+        (156, "`fake_fez`'s couplers", fez),
+    ):
         circuits = [two_layers(qubits, couplers, strength) for strength in rng.uniform(0.5, 1, 1 + CALLS)]
         rows, work = rng.uniform(-2, 2, (ROWS, qubits)), f"Features, {qubits} qubits on {graph}"
         seconds, values = usual("expectations", circuits, rows, kernel="projected")
@@ -55,18 +59,30 @@ def grams():
     rows = rng.random((ROWS, 10))
     seconds, gram = usual("evaluate", circuits, rows, kernel="projected", gamma=1.0)
     peers = [timed(squlearn.projected_gram, circuit, rows) for circuit in circuits[-3:]]
-    yield row("Projected matrix, 10 qubits", "sQUlearn", min(each[0] for each in peers), seconds, abs(gram - peers[-1][1]).max())
+    yield row(
+        "Projected matrix, 10 qubits",
+        "sQUlearn",
+        min(each[0] for each in peers),
+        seconds,
+        abs(gram - peers[-1][1]).max(),
+    )
 
     circuit, rows = layered_circuit(4, rng.uniform(0.3, 1, (3, 4))), rng.uniform(0, 3, (6, 4))
     peer_seconds, there = timed(qiskit_ml.local_gram, circuit, rows, 100_000)
     back = qiskit_ml.local_gram(circuit, np.roll(rows, 3, axis=0), 100_000)
     seconds, gram = usual("evaluate", [circuit] * 2, rows, kernel="local")
     difference = abs(gram[:3, 3:] - (there + back.T) / 2).max()
-    yield row("Local matrix, 4 qubits, 3 × 3 entries", "qiskit-machine-learning at 100,000 shots", 2 * peer_seconds, seconds, difference)
+    yield row(
+        "Local matrix, 4 qubits, 3 × 3 entries",
+        "qiskit-machine-learning at 100,000 shots",
+        2 * peer_seconds,
+        seconds,
+        difference,
+    )
 
 
 def fidelities():
-    circuit, rows, few = weak_chain(165), rng.uniform(0, 2, (800, 165)), 12
+    circuit, rows, few = weak_chain(165), rng.uniform(0, 2, (6400, 165)), 12
     chains = quimb.states(circuit, rows[:few])
     quimb.overlaps(chains[:2])  # it plans the contraction once
     peer_seconds, expected = timed(quimb.overlaps, chains)
@@ -75,7 +91,13 @@ def fidelities():
         seconds, gram = own("evaluate", circuit, rows[:count])
         scaled = peer_seconds / len(expected) * count * (count - 1) / 2
         difference = abs(gram[np.triu_indices(few, 1)] - expected).max()
-        yield row(f"Fidelities, 165 qubits, {count:,} rows", f"quimb, scaled from {len(expected)} overlaps", scaled, seconds, difference)
+        yield row(
+            f"Fidelities, 165 qubits, {count:,} rows",
+            f"quimb, scaled from {len(expected)} overlaps",
+            scaled,
+            seconds,
+            difference,
+        )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
 
 

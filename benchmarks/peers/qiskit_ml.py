@@ -23,6 +23,8 @@ def noisy_gram(circuit, rows, shots):
 
 def local_gram(circuit, rows, shots):
     """Sampled without noise: the first half of the rows against the second, in that order only."""
-    fidelity = ComputeUncompute(StatevectorSampler(default_shots=shots, seed=np.random.default_rng(0)), local=True)
+    fidelity = ComputeUncompute(
+        StatevectorSampler(default_shots=shots, seed=np.random.default_rng(0)), local=True
+    )
     kernel = FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity, enforce_psd=False)
     return kernel.evaluate(rows[: len(rows) // 2], rows[len(rows) // 2 :])

@@ -76,9 +76,13 @@ class SimulatedBackend:
         return Counts(np.stack(by_tile, axis=1), shots)
 
 
-def simulation_error(backend: Backend, program: NativeProgram) -> float:
+def simulation_error(backend: Backend, program: NativeProgram, shots: int) -> float:
     """As `Simulator.error`; 0 on a real device. Raises InputError if the program cannot be simulated."""
     try:
-        return backend.simulator_for(program).error(program) if isinstance(backend, SimulatedBackend) else 0.0
+        return (
+            backend.simulator_for(program).error(program, shots)
+            if isinstance(backend, SimulatedBackend)
+            else 0.0
+        )
     except BackendError as error:
         raise InputError(str(error)) from None

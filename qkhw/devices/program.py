@@ -42,6 +42,10 @@ class NativeProgram(NamedTuple):
     def summary(self) -> Summary:
         return self.source.summary
 
+    def __hash__(self) -> int:
+        """The simulators look it up at every call, and a wide one has thousands of gates."""
+        return hash((self.source, self.tile))
+
 
 @dataclass(frozen=True)
 class Program:

@@ -109,7 +109,8 @@ class QuantumKernel:
             account=self._account,
             rehearse=rehearse,
         )
-        if gram.simulation_error > max(_NEGLIGIBLE_ERROR, float(gram.errors.max()) / 10):
+        # Beside shot noise, a tenth of it is negligible too.
+        if gram.simulation_error > (0.05 / gram.shots**0.5 if gram.shots else _NEGLIGIBLE_ERROR):
             warnings.warn(
                 f"the simulation was truncated, with an estimated error of {gram.simulation_error:.1g}",
                 stacklevel=3,

@@ -81,7 +81,9 @@ class DeviceMeter:
         if not coverages or backend.description.remote:
             return gram
         request, tile = coverages[0].request, coverages[0].samples[0].layout.pub.tiles[0]
-        error = simulation_error(backend, request.program.on(self.device, tile, request.fold))
+        error = simulation_error(
+            backend, request.program.on(self.device, tile, request.fold), coverages[0].samples[0].result.shots
+        )
         return replace(gram, simulation_error=error)
 
     def _record_reads(self, coverages: Sequence[Coverage]) -> None:

@@ -158,7 +158,7 @@ class Selection:
         program = kernel.programs(feature_map, device)[0].on(device, tiles_of(candidate, device, 1)[0])
         if not self._inputs.backend.remote:
             try:
-                simulation_error(open_backend(self._spec, device), program)
+                simulation_error(open_backend(self._spec, device), program, 1)
             except InputError as refusal:
                 objections.append(str(refusal))
         if (survival := kernel.survival(feature_map, device)) < LEAST_SURVIVAL and not self._spec.shots:

@@ -22,7 +22,7 @@ class AerSampler:
     def can_run(self, program: NativeProgram) -> bool:
         return len(program.tile) <= MAX_AER_QUBITS
 
-    def error(self, program: NativeProgram) -> float:
+    def error(self, program: NativeProgram, shots: int) -> float:
         return 0.0
 
     def sample(

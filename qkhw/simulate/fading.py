@@ -25,7 +25,7 @@ class Fading:
             return len(program.sections) == 1 and has_bloch_vectors(_of_slots(program))
         return program.source.has_check_rows and mps.crossings(_of_slots(program)) <= mps.MOST_CROSSINGS
 
-    def error(self, program: NativeProgram) -> float:
+    def error(self, program: NativeProgram, shots: int) -> float:
         is_marginal = program.summary is Summary.MARGINALS
         kept = kept_by_gates(program) if is_marginal else survival_of_gates(program)
         return float(np.max(kept ** (1 - _HARMLESS_SHARE) - kept)) / (2 if is_marginal else 1)

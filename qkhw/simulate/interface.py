@@ -13,7 +13,7 @@ class Simulator(Protocol):
     def can_run(self, program: NativeProgram) -> bool:
         """Whether the program is within this method's reach. It must answer within seconds."""
 
-    def error(self, program: NativeProgram) -> float:
+    def error(self, program: NativeProgram, shots: int) -> float:
         """An estimate of what its approximations do to a probability; 0 if it makes none."""
 
     def sample(

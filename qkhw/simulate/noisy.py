@@ -33,7 +33,7 @@ class PauliTransfer:
         is_small = len(program.sections) <= 2 and len(program.tile) <= self.most_qubits
         return is_small and max(map(len, _entangled_groups(program))) <= MAX_GROUP_QUBITS
 
-    def error(self, program: NativeProgram) -> float:
+    def error(self, program: NativeProgram, shots: int) -> float:
         return 0.0
 
     def sample(

@@ -55,7 +55,7 @@ class OperatorChains:
     def can_run(self, program: NativeProgram) -> bool:
         return len(program.sections) <= 2 and _trial(program) is not None
 
-    def error(self, program: NativeProgram) -> float:
+    def error(self, program: NativeProgram, shots: int) -> float:
         trial = _trial(program)
         assert trial
         # A reading of all qubits meets what was discarded twice over, and that of one qubit only once.

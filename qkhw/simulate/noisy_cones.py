@@ -14,8 +14,9 @@ from qkhw.simulate.steps import Step, backwards, gate_matrix
 from qkhw.simulate.tape import Recorder, Tape
 from qkhw.simulate.transfer import fused_steps
 
-# Relaxation gives a string many faint descendants. They are followed too, unless they are too many.
-_TOLERANCES = (1e-5, 1e-3)
+# Relaxation gives a string many faint descendants. They are followed only if the shots could show them.
+_COARSE, _FINE = 1e-3, 1e-5
+_SHOTS_FOR_FINE = 4096
 _Z = (3,)
 _ANGLES_AT_ONCE = 1 << 21
 
@@ -24,10 +25,12 @@ class LightCones:
     """A `Simulator` of programs of one or two sections whose summary is the marginals."""
 
     def can_run(self, program: NativeProgram) -> bool:
-        return program.summary is Summary.MARGINALS and len(program.sections) <= 2 and bool(_tapes(program))
+        return (
+            program.summary is Summary.MARGINALS and len(program.sections) <= 2 and bool(_tapes(program, 1))
+        )
 
-    def error(self, program: NativeProgram) -> float:
-        return max(each.dropped for each in _tapes(program)) / 2
+    def error(self, program: NativeProgram, shots: int) -> float:
+        return max(each.dropped for each in _tapes(program, shots)) / 2
 
     def sample(
         self,
@@ -37,18 +40,24 @@ class LightCones:
         shots: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        return drawn_counts(program.summary, self.probabilities(program, angles, rows), shots, rng)
+        return drawn_counts(program.summary, self.probabilities(program, angles, rows, shots), shots, rng)
 
-    def probabilities(self, program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def probabilities(
+        self, program: NativeProgram, angles: np.ndarray, rows: np.ndarray, shots: int
+    ) -> np.ndarray:
         """The chance that each position reads 1, as (rows, positions)."""
         find = _after_one_section if len(program.sections) == 1 else _after_two_sections
         ones = np.array([readings(program.device.qubits[qubit])[:, 1] for qubit in program.tile])
-        return (ones[:, 0] + ones[:, 3] * find(_tapes(program), angles, rows).T).clip(0, 1)
+        return (ones[:, 0] + ones[:, 3] * find(_tapes(program, shots), angles, rows).T).clip(0, 1)
+
+
+def _tapes(program: NativeProgram, shots: int) -> list[Tape]:
+    """Empty if the cones are too large."""
+    return (_recorded(program, _FINE) if shots > _SHOTS_FOR_FINE else []) or _recorded(program, _COARSE)
 
 
 @lru_cache(maxsize=32)
-def _tapes(program: NativeProgram) -> list[Tape]:
-    """Empty if the cones are too large."""
+def _recorded(program: NativeProgram, tolerance: float) -> list[Tape]:
     steps = [
         [
             Step(at, gate_matrix("rz", sign * pi / 2), slot) if matrix is None else Step(at, matrix)
@@ -56,11 +65,8 @@ def _tapes(program: NativeProgram) -> list[Tape]:
         ]
         for ops in program.sections
     ]
-    coded = backwards(len(program.tile), *steps)
-    for tolerance in _TOLERANCES:
-        if tapes := Recorder(*coded, tolerance, MOST_TERMS).record_each(range(len(program.tile)), _Z):
-            return tapes
-    return []
+    recorder = Recorder(*backwards(len(program.tile), *steps), tolerance, MOST_TERMS)
+    return recorder.record_each(range(len(program.tile)), _Z) or []
 
 
 def _after_one_section(tapes: list[Tape], angles: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Noisy native gates as Pauli transfer matrices, fused into as few steps as the data angles allow."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from itertools import product
@@ -37,16 +38,24 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
 
 def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Channel]:
     """The ops with their noise, or their adjoints in reverse."""
-    steps = []
+    steps: list[Channel] = []
+    waiting: dict[int, list[tuple[str, float]]] = defaultdict(list)  # constant gates on one position
+
+    def flush(*positions: int) -> None:
+        for at in positions:
+            if turns := waiting.pop(at, None):
+                steps.append(Channel((at,), _run_of(tuple(turns), device, tile[at])))
+
     for op in ops:
-        steps.append(
-            Channel(
-                tuple(sorted(op.qubits)),
-                _fixed_rz(op.offset) if op.name == "rz" else _noisy(op, device, tile),
-            )
-        )
+        if len(op.qubits) == 2:
+            flush(*op.qubits)
+            steps.append(Channel(tuple(sorted(op.qubits)), _noisy(op, device, tile)))
+            continue
+        waiting[op.qubits[0]].append((op.name, op.offset))
         if op.slot is not None:
+            flush(*op.qubits)
             steps.append(Channel(op.qubits, None, op.slot, op.sign))
+    flush(*waiting)
     if backwards:
         steps = [
             Channel(at, None if matrix is None else matrix.T, slot, -sign)
@@ -129,9 +138,10 @@ def _rz(turn: float | np.ndarray) -> np.ndarray:
     return matrix
 
 
-@lru_cache(maxsize=256)  # nearly all are quarter turns
-def _fixed_rz(turn: float) -> np.ndarray:
-    return _rz(turn)
+@lru_cache(maxsize=8192)  # the same few stand between the other gates of all circuits
+def _run_of(turns: tuple[tuple[str, float], ...], device: Device, qubit: int) -> np.ndarray:
+    matrices = (_rz(offset) if name == "rz" else _on_qubits(name, device, (qubit,)) for name, offset in turns)
+    return reduce(lambda before, matrix: matrix @ before, matrices)
 
 
 def _noisy(op: Op, device: Device, tile: Tile) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -43,6 +44,9 @@ class Block(NamedTuple):
     layout: BlockLayout
     result: BlockCounts | None  # None until the job is done
 
+
+# A program that is still in memory need not be parsed and compiled again when its block is read back.
+_PROGRAMS_WRITTEN = WeakValueDictionary[str, Program]()
 
 _BLOCKS = """
     SELECT id, job, run, shots, circuit, layout, arrays
@@ -143,7 +147,8 @@ def _written(layout: BlockLayout) -> tuple[str, bytes]:
         "calibration": layout.calibration.value,
     }
     arrays = pub.angles, _narrow(pub.rows), layout.inputs, layout.is_entry, layout.expected_survival
-    return json.dumps(circuit), _packed(*arrays)
+    _PROGRAMS_WRITTEN[text := json.dumps(circuit)] = pub.program
+    return text, _packed(*arrays)
 
 
 def _narrow(numbers: np.ndarray) -> np.ndarray:
@@ -167,7 +172,7 @@ def _unpacked(packed: bytes) -> Iterator[np.ndarray]:
 def _circuit(text: str) -> tuple[Program, tuple[Tile, ...], int, bool, Summary]:
     stored = json.loads(text)
     return (
-        Program.from_json(stored["program"]),
+        _PROGRAMS_WRITTEN.get(text) or Program.from_json(stored["program"]),
         tuple(map(tuple, stored["tiles"])),
         stored["fold"],
         stored["twirled"],

@@ -8,7 +8,7 @@ import pytest
 
 from qkhw import InputError, QuantumKernel
 from qkhw.devices import load_device
-from qkhw.kernels import KERNELS, GramRequest, kernel_from_json
+from qkhw.kernels import KERNELS, Gram, GramRequest, kernel_from_json
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
 from qkhw.options import MITIGATIONS, KernelOptions, MeasureOptions
 from qkhw.runs.executor import Executor
@@ -30,11 +30,12 @@ def exact(kernel, feature_map, rows, columns=None):
 
 
 def test_the_option_offers_every_kernel():
-    assert set(get_args(KernelOptions.model_fields["kernel"].annotation)) == set(KERNELS)
+    assert set(get_args(KernelOptions.model_fields["kernel"].annotation)) == {*KERNELS, "best"}
 
 
 def test_its_settings_are_options_and_survive_json(kernel):
-    for variant in kernel.variants():
+    expectations = kernel.exact(GramRequest(kernel, MAP, ROWS)).expectations
+    for variant in (kernel, kernel.settled(expectations, 2.0, np.array([0.5, 1, 1.5]))):
         again = kernel_from_json(json.loads(json.dumps(variant.to_json())))
         np.testing.assert_array_equal(exact(again, MAP, ROWS), exact(variant, MAP, ROWS))
     assert kernel.formula.isascii() and "\n" not in kernel.formula
@@ -47,7 +48,8 @@ def test_exact_matrices_are_kernels_and_simplifying_keeps_them(kernel):
         gram = exact(kernel, feature_map, rows)
         np.testing.assert_allclose(gram, gram.T, atol=1e-12)
         np.testing.assert_allclose(gram.diagonal(), 1, atol=1e-12)
-        assert np.linalg.eigvalsh(gram).min() > -1e-10
+        trained_on = gram if kernel.is_semidefinite else kernel.repaired(Gram.noiseless(gram)).matrix
+        assert np.linalg.eigvalsh(trained_on).min() > -1e-10
         np.testing.assert_allclose(exact(kernel, feature_map, rows[:2], rows), gram[:2], atol=1e-10)
         np.testing.assert_allclose(exact(kernel, kernel.simplified(feature_map), rows), gram, atol=1e-10)
 
@@ -70,7 +72,7 @@ def test_measuring_without_noise_gives_the_exact_matrix_for_any_map(kernel, stor
         for columns in (None, rows[:2] + 0.1):
             gram = measured(store, backend, feature_map, rows, 100_000, columns, 2, "none", kernel)
             np.testing.assert_allclose(gram.values, exact(kernel, feature_map, rows, columns), atol=0.02)
-            shape = None if kernel.measures_pairs else (5, feature_map.qubits, kernel.values_per_qubit)
+            shape = None if kernel.measures_pairs else (5, feature_map.qubits, len(kernel.value_names))
             assert getattr(gram.expectations, "shape", None) == shape
 
 
@@ -147,11 +149,17 @@ def test_a_measured_training_matrix_is_made_semidefinite(kernel, store):
         assert np.linalg.eigvalsh(matrix).min() > -1e-10
 
 
-def test_a_map_too_wide_to_simulate_is_refused_exactly_but_forecast_for_its_price(kernel):
-    request = GramRequest(kernel, zz_map(30, 2, "linear"), np.random.default_rng(0).random((5, 30)))
-    if kernel.can_simulate(request.feature_map):
-        assert kernel.exact(request).values.shape == (5, 5)
-        return
-    with pytest.raises(InputError, match="exact simulation stops"):
+def test_a_wide_chain_is_simulated_with_and_without_noise(kernel, store):
+    chain, rows = zz_map(30, 1, "linear"), np.random.default_rng(0).normal(np.pi, 0.08, (5, 30))
+    assert kernel.can_simulate(chain)
+    gram = measured(store, Recording("depolarizing:0"), chain, rows, 100_000, None, 1, "none", kernel)
+    assert np.ptp(expected := exact(kernel, chain, rows)) > 0.01
+    np.testing.assert_allclose(gram.values, expected, atol=0.01)
+
+
+def test_a_map_too_deep_to_simulate_is_refused_exactly_but_forecast_for_its_price(kernel):
+    request = GramRequest(kernel, zz_map(30, 16, "linear"), np.random.default_rng(0).random((5, 30)))
+    assert not kernel.can_simulate(request.feature_map)
+    with pytest.raises(InputError, match="too deeply to simulate"):
         kernel.exact(request)
     assert np.isfinite(kernel.forecast(request, load_device("fake_fez")).gram(64).values).all()

@@ -102,7 +102,7 @@ def test_the_cost_grows_with_the_rows_and_another_gamma_or_split_costs_nothing()
         kernel.evaluate(*matrices)
         return kernel.usage.executions
 
-    assert bought(rows) == (3 * 400 + 3) * 256  # the last three prepare known bits
+    assert bought(rows) == (3 * 400 + 4) * 256  # the last four prepare known bits
     assert bought(rows, gamma=5.0) == bought(rows[:100], rows[100:]) == 0
 
 
