@@ -39,7 +39,7 @@ def known(rows, *flags):
 def gates(count):
     rng = np.random.default_rng(0)
     kinds = ("ry(0.01 * x0) q[{}];", "rz(0.02 * x1 + 0.1) q[{}];", "cx q[{}], q[{}];", "h q[{}];")
-    block = [kinds[rng.integers(4)].format(*rng.permutation(4)) for _ in range(min(count, 10_000))]
+    block = [kinds[rng.integers(4)].format(*rng.permutation(4)) for _ in range(min(count, 20_000))]
     Path("map.qasm").write_text(QASM_HEAD + "\n".join((block * -(-count // len(block)))[:count]))
     return ["--feature-map", "map.qasm", "--backend", "exact"]
 

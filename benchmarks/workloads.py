@@ -30,7 +30,7 @@ def layered_circuit(qubits, weights):
 
 
 def two_layers(qubits, couplers=None, strength=1.0):
-    """Twice: RY(x) on each qubit, and RZZ of a product of two features on each coupler; by default a chain's."""
+    """Twice: RY(x) on each qubit, and RZZ of two features' product on each coupler; by default a chain's."""
     x, circuit = ParameterVector("x", qubits), QuantumCircuit(qubits)
     for _ in range(2):
         for qubit in range(qubits):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from qiskit.quantum_info import Statevector
+from qiskit.quantum_info import Pauli, Statevector
 
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate
 from qkhw.maps.gate import GATE_WIDTHS
@@ -29,6 +29,16 @@ def qiskit_gram(circuit, rows, parameters=None):
     bound = [circuit.assign_parameters({p: row[i] for p, i in place.items()}) for row in rows]
     states = np.array([Statevector(each).data for each in bound])
     return np.abs(states.conj() @ states.T) ** 2
+
+
+def qiskit_expectations(circuit, rows):
+    states = [
+        Statevector(circuit.assign_parameters({p: row[p.index] for p in circuit.parameters})) for row in rows
+    ]
+    qubits = range(circuit.num_qubits)
+    return np.array(
+        [[[each.expectation_value(Pauli(p), [q]).real for p in "XYZ"] for q in qubits] for each in states]
+    )
 
 
 def followed_by(feature_map, *gates):

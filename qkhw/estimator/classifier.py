@@ -173,7 +173,8 @@ class QuantumKernelSVC(ClassifierMixin, BaseEstimator):
                 f"{path} holds a {model.task.name}, and no classifier; use `qkhw predict` for it"
             )
         saved = model.options.model_dump(include={"backend", "engine", "shots", "mitigation"})
-        kernel = model.members[0].candidate.kernel.to_json()
+        # Weights belong to one circuit's qubits, and so not to whatever a new fit finds.
+        kernel = model.members[0].candidate.kernel.to_json() | {"weights": None}
         estimator = cls(**saved, **kernel, random_state=model.options.seed)
         estimator._adopt(model)
         estimator.set_params(**parameters)

@@ -8,13 +8,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from qkhw.budget import Budget
-from qkhw.kernels import KERNELS, ExactMeter, Meter, Price, Progress, Rehearsal
+from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal
 from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
 from qkhw.runs.decisions import Decisions
 from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.result import Outcome, Outlook
 from qkhw.runs.selection import MeasuredSearch, Selection
+from qkhw.runs.sizing import within_a_minute
 from qkhw.runs.states import noting
 from qkhw.runs.training import train_and_test
 from qkhw.search import Candidate, Exploration, ScoredCandidate
@@ -22,8 +23,6 @@ from qkhw.store import RunRecord
 
 # With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
 _FINISH_SHARE = 0.5
-_USUAL_SECONDS = 57
-_FEWEST_EXECUTIONS = 24  # for a row in each basis, however many rows there are
 _CUTS_OF_NEW_ROW_SHOTS = (1, 0.75, 0.5, 0.25)
 
 
@@ -36,7 +35,7 @@ class Pipeline:
         executors: ExecutorPool | None = None,
         run: RunRecord | None = None,
         progress: Progress = silence,
-        only_plans: bool = False,
+        only_planned: bool = False,
     ) -> None:
         store = executors.store if executors else None
         self._inputs, self._run, self._decisions = inputs, run, Decisions(store, run)
@@ -46,7 +45,7 @@ class Pipeline:
         executor = executors.open(inputs.spec, inputs.snapshot, run) if executors else None
         self._funds = Funds(executor, run) if executor else None
         self._device = executor.device if executor else None
-        self._selection = Selection(inputs, self._device, self._progress, only_plans)
+        self._selection = Selection(inputs, self._device, self._progress, only_planned)
         self._measures_search = inputs.measures_search
 
     def execute(self, approval: Approval = refuse) -> Outcome:
@@ -99,7 +98,7 @@ class Pipeline:
             return None
         leader = next(each for each in self._on_model.finalists if each.kernel.name == quote.shot_plan.kernel)
         signal = leader.kernel.survival(leader.feature_map, self._device)
-        return Outlook(leader, signal, self._selection.objections)
+        return Outlook(leader, signal, self._selection.screen.objections)
 
     def prices(self, quote: Quote) -> tuple[Price, Price]:
         """What is left to buy of a quote, and what it would cost on an empty store."""
@@ -123,28 +122,12 @@ class Pipeline:
 
     @cached_property
     def _shot_plans(self) -> list[ShotPlan]:
-        """Without a budget, a search whose rows are measured singly starts at what fits in about a minute."""
-        plans, spec = self._selection.shot_plans(self._on_model.finalists), self._inputs.spec
-        if (
-            not self._funds
-            or spec.cap
-            or self._inputs.feature_map
-            or not KERNELS[plans[0].kernel or ""].value_names
-        ):
+        plans, funds = self._selection.shot_plans(self._on_model.finalists), self._funds
+        if funds is None or self._inputs.spec.cap or self._inputs.feature_map:
             return plans
-        own = [
-            plan
-            for plan in plans
-            if plan.kernel == plans[0].kernel and plan.shots >= _FEWEST_EXECUTIONS * (plan.tiles or 1)
-        ]
-        for plan in own[:-1]:
-            if (
-                self._funds.executor.price(partial(self._finish, plan=plan), NO_RUN).qpu_seconds
-                <= _USUAL_SECONDS
-            ):
-                break
-            plans.remove(plan)
-        return plans
+        return within_a_minute(
+            plans, lambda plan: funds.executor.price(partial(self._finish, plan=plan), NO_RUN).qpu_seconds
+        )
 
     def _meter(self) -> Meter:
         return (

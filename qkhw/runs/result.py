@@ -13,7 +13,7 @@ from qkhw.kernels import Price
 from qkhw.runs.budgeting import Quote, ShotPlan
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.problems import reference_device, roomier_device
-from qkhw.runs.selection import tiles_of
+from qkhw.runs.screening import tiles_of
 from qkhw.runs.training import Trained
 from qkhw.search import Candidate, Exploration, ScoredCandidate
 from qkhw.store import RunRecord, Store

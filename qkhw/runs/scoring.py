@@ -8,8 +8,7 @@ from math import log
 import numpy as np
 
 from qkhw.devices import NARROW, Device
-from qkhw.errors import InputError
-from qkhw.kernels import LEAST_SURVIVAL, Gram, Meter
+from qkhw.kernels import Gram, Meter
 from qkhw.options import SearchOptions
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.tuning import tuned
@@ -27,9 +26,14 @@ class Scorer:
     known: KnownRows
     device: Device | None = None
 
-    def on_model(self, candidates: Sequence[Candidate]) -> list[Score]:
+    def on_model(self, candidate: Candidate) -> Score:
         """On a device, a kernel is scored without what its noise would bury."""
-        return [self.on_gram(candidate, self._modelled(candidate)).score for candidate in candidates]
+        kernel, wanted = candidate.kernel, candidate.request(self.known.X)
+        if self.device is None:
+            return self.on_gram(candidate, kernel.exact(wanted)).score
+        # The same shots whatever the budget, so that plan, dry run and real run meet the same finalists.
+        shots = kernel.shots_for(candidate.feature_map, self.device, is_searched=True)
+        return self.on_gram(candidate, kernel.forecast(wanted, self.device).gram(shots)).score
 
     def on_gram(self, candidate: Candidate, gram: Gram | None) -> ScoredCandidate:
         """From its matrix over the known rows, which settles the kernel's open settings too.
@@ -55,32 +59,6 @@ class Scorer:
         return ScoredCandidate(
             candidate, replace(unranked, loss=criterion(options, options.search, unranked))
         )
-
-    def is_ruined(self, candidate: Candidate) -> bool:
-        """Whether the device cannot hold the circuit, or would leave too little of its signal."""
-        if self.device is None:
-            return False
-        try:
-            return candidate.kernel.survival(candidate.feature_map, self.device) < LEAST_SURVIVAL
-        except InputError:
-            return True
-
-    def shots_needed(self, candidate: Candidate) -> float:
-        """To lift the kernel out of shot noise; 0 if it is out of the simulators' reach."""
-        if self.device is None or not candidate.can_simulate:
-            return 0
-        return candidate.kernel.forecast(candidate.request(self.known.X), self.device).shots_needed()
-
-    def _modelled(self, candidate: Candidate) -> Gram | None:
-        is_searched = candidate.search != "none"
-        if is_searched and (self.is_ruined(candidate) or not candidate.can_simulate):
-            return None
-        kernel, wanted = candidate.kernel, candidate.request(self.known.X)
-        if self.device is None:
-            return kernel.exact(wanted)
-        # The same shots whatever the budget, so that plan, dry run and real run meet the same finalists.
-        shots = kernel.shots_for(candidate.feature_map, self.device, is_searched=True)
-        return kernel.forecast(wanted, self.device).gram(shots)
 
 
 def known_grams(

@@ -105,7 +105,7 @@ def fit(inputs: Inputs, account: str) -> tuple[Outcome, Usage]:
 def plan(store: Store, inputs: Inputs, progress: Progress = silence) -> dict[str, Any]:
     """What `run` would buy, by a rehearsal of it, and what it would on an empty store."""
     with ExecutorPool(store) as executors:
-        pipeline = Pipeline(inputs, executors, progress=progress, only_plans=True)
+        pipeline = Pipeline(inputs, executors, progress=progress, only_planned=True)
         quote = pipeline.quote()
         return describe_plan(inputs, quote, *pipeline.prices(quote), pipeline.outlook(quote))
 

@@ -13,8 +13,13 @@ class TooEntangled(Exception):
     """A chain had to discard more than it was allowed to."""
 
 
-def chain_order(width: int, pairs: Sequence[Sequence[int]]) -> tuple[list[int], int]:
-    """An order of the qubits in which few of these pairs straddle any one cut, and the most that do."""
+def chain_order(
+    width: int, pairs: Sequence[Sequence[int]], hint: Sequence[int] = ()
+) -> tuple[list[int], int]:
+    """An order of the qubits in which few of these pairs straddle any one cut, and the most that do.
+
+    `hint` is a number for each qubit to sort by, such as its place on a chip, which is numbered row by row.
+    """
     ends = np.array(pairs, int).reshape(-1, 2)
     banded = reverse_cuthill_mckee(coo_array((np.ones(len(ends)), tuple(ends.T)), (width, width)).tocsr())
 
@@ -22,7 +27,10 @@ def chain_order(width: int, pairs: Sequence[Sequence[int]]) -> tuple[list[int], 
         low, high = np.sort(np.argsort(order)[ends], axis=1).T
         return int(np.cumsum(np.bincount(low, minlength=width) - np.bincount(high, minlength=width)).max())
 
-    best = min([list(range(width)), walk(graph_of(width, pairs)), banded.tolist()], key=straddling)
+    best = min(
+        [np.argsort(hint or range(width)).tolist(), walk(graph_of(width, pairs)), banded.tolist()],
+        key=straddling,
+    )
     return best, straddling(best)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from qkhw.devices import NativeProgram, Summary
 from qkhw.devices.cost import kept_by_gates, survival_of_gates
 from qkhw.maps import Angle, FeatureMap
+from qkhw.maps.layering import relabelled
 from qkhw.simulate import mps
 from qkhw.simulate.exact import bloch_vectors, has_bloch_vectors
 from qkhw.simulate.interface import drawn_counts
@@ -23,7 +24,7 @@ class Fading:
     def can_run(self, program: NativeProgram) -> bool:
         if program.summary is Summary.MARGINALS:
             return len(program.sections) == 1 and has_bloch_vectors(_of_slots(program))
-        return program.source.has_check_rows and mps.crossings(_of_slots(program)) <= mps.MOST_CROSSINGS
+        return program.source.has_check_rows and mps.crossings(_along_the_chip(program)) <= mps.MOST_CROSSINGS
 
     def error(self, program: NativeProgram, shots: int) -> float:
         is_marginal = program.summary is Summary.MARGINALS
@@ -50,7 +51,7 @@ class Fading:
             )
             ones = np.array([readings(qubit)[:, 1] for qubit in qubits])
             return (ones[:, 0] + ones[:, 3] * z).clip(0, 1)
-        overlaps = mps.squared_overlaps(_of_slots(program), angles[lefts], angles[rights]).values[
+        overlaps = mps.squared_overlaps(_along_the_chip(program), angles[lefts], angles[rights]).values[
             left_of, right_of
         ]
         flips = np.array([qubit.flip_to_one for qubit in qubits])
@@ -66,3 +67,9 @@ def _of_slots(program: NativeProgram) -> FeatureMap:
         for gate in circuit.gates
     ]
     return replace(circuit, features=next(slots), gates=tuple(gates))
+
+
+def _along_the_chip(program: NativeProgram) -> FeatureMap:
+    """The same overlaps with the qubits in the chip's order, row by row, where few couplers cross a cut."""
+    circuit = _of_slots(program)
+    return replace(circuit, gates=relabelled(circuit.gates, np.argsort(program.tile).tolist()))

@@ -20,7 +20,7 @@ FEW_CROSSINGS, MOST_CROSSINGS = 3, 6
 _MOST_BOND, _TOLERANCE, _MOST_DISCARDED = 64, 1e-13, 1e-4
 _MOST_MULTIPLICATIONS = 1e13  # about half an hour
 _AMPLITUDES_AT_ONCE = 1 << 24
-_ROWS_AT_ONCE, _LANES = 256, 32
+_SAMPLE_ROWS, _ROWS_AT_ONCE, _LANES = 4, 256, 32
 
 
 class Computed(NamedTuple):
@@ -56,7 +56,7 @@ def squared_overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | Non
     Raises InputError within seconds if the states are too entangled, or too large for so many rows.
     """
     laid, columns = _laid(feature_map), X if Y is None else Y
-    first = _packed(*_states(laid, X[:1]))
+    first = _packed(*_states(laid, _sample(X)))
     work = len(X) * len(columns) / (2 if Y is None else 1) * 4 * (first.bonds**3).sum()
     if work > _MOST_MULTIPLICATIONS:
         raise InputError(
@@ -92,12 +92,17 @@ def squared_overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | Non
 def bloch_vectors(feature_map: FeatureMap, X: np.ndarray) -> Computed:
     """As (rows, qubits, 3). Raises InputError within seconds if the states are too entangled."""
     laid = _laid(feature_map)
-    step = max(_AMPLITUDES_AT_ONCE // 4 // sum(site.size for site in _states(laid, X[:1])[0]), 1)
+    step = max(_AMPLITUDES_AT_ONCE // 4 // sum(site[..., 0].size for site in _states(laid, _sample(X))[0]), 1)
     found, discarded = np.empty((len(X), feature_map.qubits, 3)), 0.0
     for first in range(0, len(X), step):
         sites, lost = _states(laid, X[first : first + step])
         found[first : first + step, laid.order], discarded = _bloch_of_sites(sites), max(discarded, lost)
     return Computed(found, _error(discarded))
+
+
+def _sample(X: np.ndarray) -> np.ndarray:
+    """A few rows, whose states tell how large the others' will be."""
+    return X[:: -(-len(X) // _SAMPLE_ROWS)]
 
 
 def _error(discarded: float) -> float:

@@ -94,7 +94,7 @@ class OperatorChains:
 def _trial(program: NativeProgram) -> _Trial | None:
     sections, device, tile, summary = *program[:3], program.summary
     pairs = [op.qubits for ops in sections for op in ops if len(op.qubits) == 2]
-    order, _ = chain_order(len(tile), pairs)
+    order, _ = chain_order(len(tile), pairs, tile)
     if summary is Summary.LONE_ONES:
         read = np.array([readings(device.qubits[tile[at]])[:, :2] for at in order])
     else:

@@ -54,7 +54,7 @@ def test_an_option_past_its_limit_is_refused(qkhw, command, job, limit):
 @pytest.mark.parametrize(
     ("program", "limit"),
     [
-        ("rx(x0) q[0];\n" * 10_000, limits.GATES),
+        ("rx(x0) q[0];\n" * 20_000, limits.GATES),
         ("rx(x0) q[0];\n" * 1_000_000, limits.QASM_MEGABYTES),
         (nested(40, "g{0}(t) a; h a; g{0}(t) a;"), limits.GATES),
         (nested(40, "g{0}(t * t) a;"), limits.ANGLE_FACTORS),

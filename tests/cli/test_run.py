@@ -143,11 +143,11 @@ def test_a_circuit_that_the_device_would_ruin_loses_to_a_shallower_one(qkhw):
     assert noisy["two_qubit_gates"] < clean["two_qubit_gates"]
 
 
-def test_forty_qubits_are_planned_without_simulating_them(qkhw, tmp_path):
+def test_a_map_that_a_run_would_refuse_is_still_priced(qkhw, tmp_path):
     (tmp_path / "map.qasm").write_text(qasm3.dumps(zz_feature_map(40, reps=1, entanglement="linear")))
     plan = qkhw("plan", write_table(tmp_path / "wide.csv", 40), "--feature-map", "map.qasm", *SMALL, "--json")
-    assert plan["executions"] > 0
-    assert 1 <= plan["tiles"] <= 3
+    assert plan["executions"] > 0 and 1 <= plan["tiles"] <= 3
+    assert "concentrated" in plan["objections"][0] and not plan["made_up_matrices"]
 
 
 @pytest.mark.parametrize(

@@ -139,5 +139,5 @@ def test_snapshots_round_trip_and_newer_ones_are_refused(tmp_path):
 
 
 def test_a_map_wider_than_the_device_is_refused():
-    with pytest.raises(InputError, match="no line of 6 working qubits"):
+    with pytest.raises(InputError, match="uses 6 qubits, and fake_manila has 5"):
         overlap_program(zz_map(6, 1, "linear"), load_device("fake_manila"))

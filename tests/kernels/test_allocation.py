@@ -4,7 +4,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from qkhw.kernels.allocation import thinned, two_looks, unsure_rows
 from qkhw.kernels.fidelity import exact_gram
-from qkhw.kernels.fidelity.forecast import OverlapForecast
+from qkhw.kernels.pair_forecast import PairForecast
 from qkhw.kernels.repair import denoised, noise_floor, repaired
 from qkhw.maps import z_map
 from qkhw.runs.racing import race
@@ -64,8 +64,8 @@ def test_a_race_gives_the_full_shots_only_to_the_best():
 
 def test_a_concentrated_kernel_needs_far_more_shots():
     rows = np.random.default_rng(0).uniform(0, np.pi, size=(40, 30))
-    assert OverlapForecast(exact_gram(z_map(30, 1), 0.1 * rows), 0.8, 30).shots_needed() <= 128
-    assert OverlapForecast(exact_gram(z_map(30, 1), rows), 0.8, 30).shots_needed() > 4096
+    assert PairForecast(exact_gram(z_map(30, 1), 0.1 * rows), 0, 0.8, 0.8).shots_needed() <= 128
+    assert PairForecast(exact_gram(z_map(30, 1), rows), 0, 0.8, 0.8).shots_needed() > 4096
 
 
 @pytest.mark.parametrize(("spread", "error"), [(0.3, 0.03), (1.0, 0.03), (1.0, 0.0001)])

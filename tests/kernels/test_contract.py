@@ -139,7 +139,7 @@ def test_the_price_is_what_is_bought_and_nothing_is_bought_twice(kernel, store):
     assert [executions(job) for job in backend.jobs] == [price.executions]
     np.testing.assert_array_equal(first.values, again.values)
     topped_up = measured(store, backend, MAP, ROWS, 96, mitigation="none", kernel=kernel)
-    assert (topped_up.shots, backend.jobs[-1].shots) == (96, 32)
+    assert (topped_up.shots, 2 * backend.jobs[-1].shots) == (96, backend.jobs[0].shots)
 
 
 def test_a_measured_training_matrix_is_made_semidefinite(kernel, store):
@@ -153,7 +153,8 @@ def test_a_wide_chain_is_simulated_with_and_without_noise(kernel, store):
     chain, rows = zz_map(30, 1, "linear"), np.random.default_rng(0).normal(np.pi, 0.08, (5, 30))
     assert kernel.can_simulate(chain)
     gram = measured(store, Recording("depolarizing:0"), chain, rows, 100_000, None, 1, "none", kernel)
-    assert np.ptp(expected := exact(kernel, chain, rows)) > 0.01
+    expected = exact(kernel, chain, rows)
+    assert np.ptp(expected) > 0.01
     np.testing.assert_allclose(gram.values, expected, atol=0.01)
 
 

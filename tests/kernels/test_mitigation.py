@@ -20,8 +20,8 @@ def test_readout_weights_are_a_row_of_mitiqs_inverse_confusion_matrix():
     flips = [(0.01, 0.05), (0.2, 0.1), (0.0, 0.03)]
     confusions = [np.array([[1 - up, down], [up, 1 - down]]) for up, down in reversed(flips)]
     inverse, kept = generate_tensored_inverse_confusion_matrix(3, confusions), [0, 1, 2, 4]
-    counts = 10**6 * np.linalg.inv(inverse)[np.ix_(kept, kept)].T
-    np.testing.assert_allclose(readout_weights(counts[None])[0], inverse[0, kept], atol=1e-12)
+    up, down = (Estimate(each[None], 0) for each in np.transpose(flips))
+    np.testing.assert_allclose(readout_weights(up, down)[0], inverse[0, kept], atol=1e-12)
 
 
 @pytest.mark.parametrize("feature_map", [zz_map(4, 1, "linear"), zz_map(4)], ids=["direct", "routed"])

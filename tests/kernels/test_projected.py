@@ -12,18 +12,8 @@ from qkhw.devices.circuits import parameter_rows, qiskit_circuit
 from qkhw.kernels.projected import Projected
 from qkhw.kernels.projected.bases import basis_programs
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map
-from tests.circuits import followed_by, random_map
+from tests.circuits import followed_by, qiskit_expectations, random_map
 from tests.recording import Recording, measured
-
-
-def qiskit_expectations(circuit, rows):
-    states = [
-        Statevector(circuit.assign_parameters({p: row[p.index] for p in circuit.parameters})) for row in rows
-    ]
-    qubits = range(circuit.num_qubits)
-    return np.array(
-        [[[each.expectation_value(Pauli(p), [q]).real for p in "XYZ"] for q in qubits] for each in states]
-    )
 
 
 def projected(circuit, backend="exact", **options):

@@ -99,7 +99,7 @@ def test_hardware_without_an_exact_matrix(hostile_run, monkeypatch):
     monkeypatch.setattr("qkhw.search.Candidate.can_simulate", False)
     page = BeautifulSoup(render(replace(hostile_run, result=result)), "html.parser")
     assert page.select_one(".badge").text == "measured on hardware"
-    assert "too wide to simulate" in page.select_one("#gram").text
+    assert "out of the exact simulators' reach" in page.select_one("#gram").text
     assert "Nothing was billed" not in page.text
 
 

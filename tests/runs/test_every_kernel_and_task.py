@@ -15,6 +15,8 @@ from tests.ibm.commands import assert_books_agree
 from tests.ibm.conftest import standin  # noqa: F401
 
 pytestmark = [pytest.mark.parametrize("kernel", KERNELS), pytest.mark.parametrize("task", TASKS)]
+# Twenty rows under shot noise. R² falls further than accuracy, which stops at a half.
+_LEEWAY = {"balanced_accuracy": 0.3, "r2": 0.55}
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def keeps_up_with_exact(qkhw, result, options):
         qkhw("run", *options, "--backend", "exact", "--store", "exact"),
         TASKS[result["task"]].headline,
     )
-    return result["test"][headline] > max(exact["test"][headline] - 0.3, 0)
+    return result["test"][headline] > max(exact["test"][headline] - _LEEWAY[headline], 0)
 
 
 def interrupt(*arguments):

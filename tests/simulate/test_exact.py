@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from qkhw.errors import InputError
 from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
 from qkhw.simulate import statevector
@@ -38,8 +37,3 @@ def test_unconnected_qubits_are_simulated_apart():
     rows = np.random.default_rng(0).normal(scale=0.1, size=(4, 60))
     expected = np.prod(np.cos(rows[:, None] - rows[None]) ** 2, axis=2)
     np.testing.assert_allclose(exact_gram(z_map(60, reps=1), rows), expected, atol=1e-12)
-
-
-def test_too_many_entangled_qubits_are_refused():
-    with pytest.raises(InputError, match="entangles 40 qubits"):
-        exact_gram(zz_map(40, 1, "linear"), np.zeros((2, 40)))

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from math import prod
 
+import numpy as np
+
 from qkhw.devices import Device, Program
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
 from qkhw.kernels.local.measurement import Returns
@@ -16,6 +18,17 @@ from qkhw.maps import FeatureMap
 
 _READINGS_FOR_AN_ENTRY, _FEWEST_SHOTS = 1024, 16
 _ROUNDING = 1e-10
+
+
+class _DrawnForecast(PairForecast):
+    """The entries vary little, so a score without a draw of the noise would lean on what that hides."""
+
+    def gram(self, shots: float) -> Gram:
+        mean = super().gram(shots)
+        draws = np.random.default_rng(0).normal(size=mean.values.shape)
+        if len(draws) == len(draws.T):
+            draws = np.triu(draws) + np.triu(draws, 1).T
+        return replace(mean, values=mean.values + mean.errors * draws)
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,7 @@ class Local(Kernel):
         gates, readout = shrinkage(return_program(feature_map, device), device)
         simulated = feature_map if self.can_simulate(feature_map) else unentangled(feature_map)
         values = exact_gram(simulated, request.rows, request.columns).values
-        return PairForecast(values, 0.5, gates * readout, readout, feature_map.qubits)
+        return _DrawnForecast(values, 0.5, gates * readout, readout, feature_map.qubits)
 
     def repaired(self, gram: Gram) -> Repaired:
         """An entangled map's matrix can have negative eigenvalues even without noise."""

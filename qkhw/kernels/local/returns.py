@@ -71,7 +71,7 @@ def _mean_z(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray) -> Computed:
             f"this map is so deep that each of {pairs:,} pairs of rows has to be simulated by itself, which "
             "would take hours; use fewer rows, a shallower map or the projected kernel"
         )
-    step = max(_NUMBERS_AT_ONCE // len(whole.gates), 1)
+    step = max(_NUMBERS_AT_ONCE // (1 + len(whole.gates)), 1)
     parts = [of_pairs(np.arange(first, min(first + step, pairs))) for first in range(0, pairs, step)]
     values = np.concatenate([part.values for part in parts]).reshape(len(X), len(Y))
     return Computed(values, max(part.error for part in parts))

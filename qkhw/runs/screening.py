@@ -1,0 +1,114 @@
+"""Ruling out the candidates that are not worth measuring on a device."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from qkhw.backends import open_backend, simulation_error
+from qkhw.devices import Device, Tile, choose_tiles
+from qkhw.errors import InputError
+from qkhw.kernels import LEAST_SURVIVAL, Meter, Rehearsal
+from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, ShotPlan
+from qkhw.runs.inputs import Inputs
+from qkhw.search import Candidate
+
+_PILOT_ROWS = 12
+_LEAST_SHARE_OF_TILES = 0.8
+
+
+class Screen:
+    """Without a device, every candidate passes.
+
+    What stands against all of them raises InputError. If the run is `only_planned`, it is kept in
+    `objections` instead, so that the price is still found.
+    """
+
+    def __init__(self, inputs: Inputs, device: Device | None, only_planned: bool = False) -> None:
+        self._inputs, self._spec, self._device = inputs, inputs.spec, device
+        # Where kinds of kernel compete, one that is refused has to give way in a plan as in a run.
+        self._collects, self.objections = only_planned and len(inputs.kernels) == 1, list[str]()
+
+    def is_ruined(self, candidate: Candidate) -> bool:
+        """Whether the device cannot hold the circuit, or would leave too little of its signal."""
+        if self._device is None:
+            return False
+        try:
+            return candidate.kernel.survival(candidate.feature_map, self._device) < LEAST_SURVIVAL
+        except InputError:
+            return True
+
+    def shots_needed(self, candidate: Candidate) -> float:
+        """To lift the kernel out of shot noise; 0 if it is out of the simulators' reach."""
+        if self._device is None or not candidate.can_simulate:
+            return 0
+        return candidate.kernel.forecast(candidate.request(self._inputs.known.X), self._device).shots_needed()
+
+    def is_from_wide_search(self, candidate: Candidate) -> bool:
+        is_searched = self._inputs.feature_map is None
+        return is_searched and self._inputs.problem(candidate.kernel, self._device).is_wide
+
+    def check_fixed_map(self, candidate: Candidate) -> None:
+        """Objects to a map that the backend cannot simulate, or would leave too little of."""
+        if (device := self._device) is None:
+            return
+        kernel, feature_map = candidate.kernel, candidate.feature_map
+        if not self._inputs.backend.remote:
+            program = kernel.programs(feature_map, device)[0].on(device, tiles_of(candidate, device, 1)[0])
+            try:
+                simulation_error(open_backend(self._spec, device), program, 1)
+            except InputError as refusal:
+                self._object(str(refusal))
+        if (survival := kernel.survival(feature_map, device)) < LEAST_SURVIVAL and not self._spec.shots:
+            self._object(
+                f"{device.name} would leave about {survival:.1%} of this map's signal; use a shallower map, "
+                "fewer --qubits or a search, or give --shots to measure it anyway"
+            )
+
+    def resolvable(self, candidates: Sequence[Candidate], most: int | None = None) -> list[Candidate]:
+        """Those whose entries will not vanish under shot noise, as far as a simulation can tell."""
+        clear = (each for each in candidates if self.shots_needed(each) <= MOST_AUTOMATIC_SHOTS)
+        if kept := list(islice(clear, most)):
+            return kept
+        if not self._spec.shots and not self.objections:
+            self._object(
+                "the kernel is concentrated: its entries differ by less than the noise of "
+                f"{MOST_AUTOMATIC_SHOTS:,} shots, so all rows would look alike; "
+                "scale the inputs differently, use fewer qubits or a search"
+            )
+        return list(candidates)
+
+    def comparable(self, finalists: Sequence[Candidate]) -> list[Candidate]:
+        """Those that can be resolved, less any so much wider than the best that all would lose tiles."""
+        finalists, device = self.resolvable(finalists), self._device
+        if device is None or not self.is_from_wide_search(finalists[0]):
+            return finalists
+        fewest, ensemble = _LEAST_SHARE_OF_TILES * len(tiles_of(finalists[0], device)), self._spec.ensemble
+        return finalists[:ensemble] + [
+            each for each in finalists[ensemble:] if len(tiles_of(each, device)) >= fewest
+        ]
+
+    def visible(self, meter: Meter, candidates: list[Candidate], plan: ShotPlan) -> list[Candidate]:
+        """Of kernels that cannot be simulated, those that tell a few measured rows apart."""
+        if self._device is None or plan.uniform or all(each.can_simulate for each in candidates):
+            return candidates
+        few = self._inputs.known.X[:_PILOT_ROWS]
+        pilots = meter.grams(
+            "pilot", [each.request(few, shots=plan.shots) for each in candidates], plan.tiles
+        )
+        if isinstance(meter, Rehearsal):  # its matrices are made up, and must rule nothing out
+            return candidates
+        pairs = zip(candidates, pilots, strict=True)
+        if kept := [each for each, pilot in pairs if each.kernel.tells_rows_apart(pilot)]:
+            return kept
+        raise InputError(
+            f"the kernel is concentrated: among {_PILOT_ROWS} rows no entry rose above the noise of "
+            f"{plan.shots} shots, so the rest was not bought; scale the inputs down or use fewer qubits"
+        )
+
+    def _object(self, reason: str) -> None:
+        if not self._collects:
+            raise InputError(reason)
+        self.objections.append(reason)
+
+
+def tiles_of(candidate: Candidate, device: Device, most: int | None = None) -> tuple[Tile, ...]:
+    return choose_tiles(device, candidate.kernel.programs(candidate.feature_map, device)[0].shape, most)
