@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from qkhw.backends.interface import Limits, Pub
@@ -27,6 +28,7 @@ class Load(NamedTuple):
         return {name: getattr(self, name) / getattr(limits, name) for name in self._fields[:-1]}
 
 
+@lru_cache(maxsize=256)
 def row_load(program: Program, tiles: int, fold: int, shots: int, twirled: bool) -> Load:
     circuits, work = twirling_frames(shots) if twirled else 1, Counter[int]()
     for gate in (gate for section in program.sections for gate in section.circuit.gates):

@@ -42,7 +42,7 @@ def to_native(
 
     def flush(*qubits: int) -> None:
         for qubit in qubits:
-            ops.extend(Op(name, (qubit,), angle) for name, angle in _pulses(tuple(waiting[qubit])))
+            ops.extend(_ops(tuple(waiting[qubit]), qubit))
             waiting[qubit].clear()
 
     for gate in gates:
@@ -88,6 +88,11 @@ def folded(ops: Iterable[Op], fold: int) -> list[Op]:
     return [op for op in ops for _ in range(fold if len(op.qubits) == 2 else 1)]
 
 
+@lru_cache(maxsize=8192)
+def _ops(turns: tuple[_Turn, ...], qubit: int) -> list[Op]:
+    return [Op(name, (qubit,), angle) for name, angle in _pulses(turns)]
+
+
 @lru_cache(maxsize=4096)
 def _pulses(turns: tuple[_Turn, ...]) -> tuple[_Turn, ...]:
     """The product of the turns in as few pulses as possible."""
@@ -117,7 +122,7 @@ def _with_rz_merged(ops: Iterable[Op]) -> list[Op]:
         at = open_rz.get(op.qubits[0]) if op.name == "rz" else None
         if at is not None and None in (op.slot, merged[at].slot):
             kept = merged[at] if op.slot is None else op
-            merged[at] = kept._replace(offset=merged[at].offset + op.offset)
+            merged[at] = Op("rz", op.qubits, merged[at].offset + op.offset, kept.slot, kept.sign)
             continue
         for qubit in op.qubits:
             open_rz.pop(qubit, None)

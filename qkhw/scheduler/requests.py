@@ -26,10 +26,17 @@ class Request:
     tiles: int | None = None
     experiment: str = ""  # keeps apart counts that must not be pooled
     twirling: bool | None = None  # None twirls a program that has two-qubit gates
+    _ids: dict[str, np.ndarray] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def twirled(self) -> bool:
         return bool(self.program.coupled) if self.twirling is None else self.twirling
+
+    def input_ids(self, series: str) -> np.ndarray:
+        """Remembered, since a request is looked up several times and a wide map has many angles to hash."""
+        if series not in self._ids:
+            self._ids[series] = input_ids(series, self.angles)
+        return self._ids[series]
 
     def entries_at(self, rows: np.ndarray) -> np.ndarray:
         """The entry that each row is, or -1. An input of -1 is none of this request's."""
@@ -95,7 +102,7 @@ class Coverage:
 
     def __post_init__(self) -> None:
         self.missing = np.full(len(self.request.rows), self.request.shots)
-        self.inputs = input_ids(self.series, self.request.angles)
+        self.inputs = self.request.input_ids(self.series)
         self._input_order = np.argsort(self.inputs)
 
     @cached_property
@@ -147,7 +154,7 @@ def cover(cache: Cache, backend: Backend, request: Request, fresh_after: float, 
 
     def blocks() -> Iterator[Block]:
         if twirled_unasked:
-            ids = input_ids(plain, request.angles)
+            ids = request.input_ids(plain)
             for block in cache.holding(plain, ids, fresh_after, run, only_before_twirling=True):
                 inputs = input_ids(coverage.series, block.layout.pub.angles)
                 yield block._replace(layout=replace(block.layout, inputs=inputs))

@@ -14,6 +14,9 @@ from qkhw.simulate.unitaries import FIXED_GATES, LETTERS
 
 _STILL = np.eye(4)
 
+# Constant gates on one qubit, each as its name and any angle.
+_Run = tuple[tuple[str, float], ...]
+
 
 class Channel(NamedTuple):
     """A matrix that is the same for every row, or else an rz by one of the row's angles."""
@@ -39,7 +42,7 @@ def noisy_steps(ops: tuple[Op, ...], device: Device, tile: Tile, backwards: bool
 def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool = False) -> list[Channel]:
     """The ops with their noise, or their adjoints in reverse."""
     steps: list[Channel] = []
-    waiting: dict[int, list[tuple[str, float]]] = defaultdict(list)  # constant gates on one position
+    waiting: dict[int, list[tuple[str, float]]] = defaultdict(list)
 
     def flush(*positions: int) -> None:
         for at in positions:
@@ -48,8 +51,10 @@ def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool =
 
     for op in ops:
         if len(op.qubits) == 2:
-            flush(*op.qubits)
-            steps.append(Channel(tuple(sorted(op.qubits)), _noisy(op, device, tile)))
+            a, b = op.qubits
+            before = tuple(waiting.pop(a, ())), tuple(waiting.pop(b, ()))
+            matrix = _after_runs(op.name, before, device, (tile[a], tile[b]), a > b)
+            steps.append(Channel((min(a, b), max(a, b)), matrix))
             continue
         waiting[op.qubits[0]].append((op.name, op.offset))
         if op.slot is not None:
@@ -139,15 +144,19 @@ def _rz(turn: float | np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=8192)  # the same few stand between the other gates of all circuits
-def _run_of(turns: tuple[tuple[str, float], ...], device: Device, qubit: int) -> np.ndarray:
+def _run_of(turns: _Run, device: Device, qubit: int) -> np.ndarray:
     matrices = (_rz(offset) if name == "rz" else _on_qubits(name, device, (qubit,)) for name, offset in turns)
-    return reduce(lambda before, matrix: matrix @ before, matrices)
+    return reduce(lambda before, matrix: matrix @ before, matrices, _STILL)
 
 
-def _noisy(op: Op, device: Device, tile: Tile) -> np.ndarray:
-    """With the lower position as the slower index."""
-    matrix = _on_qubits(op.name, device, tuple(tile[position] for position in op.qubits))
-    return _swapped(matrix) if op.qubits[0] > op.qubits[-1] else matrix
+@lru_cache(maxsize=4096)
+def _after_runs(
+    name: str, runs: tuple[_Run, _Run], device: Device, qubits: Tile, swapped: bool
+) -> np.ndarray:
+    """A two-qubit gate with the runs before it. If `swapped`, its second qubit is the slower index."""
+    before = np.kron(*(_run_of(run, device, qubit) for run, qubit in zip(runs, qubits, strict=True)))
+    matrix = _on_qubits(name, device, qubits) @ before
+    return _swapped(matrix) if swapped else matrix
 
 
 @lru_cache(maxsize=8192)
