@@ -121,7 +121,9 @@ class _Refit:
         own, training, usual = self._member.head, self._training, self._kernel.usual_shots
         # Without the rows' labels, there is only the member's own head.
         heads = list(self._task.heads_to_try(self._gram.values, training, own)) if training else [own]
-        automatic = [usual.search * usual.new_row_share * multiple for multiple in _MULTIPLES]
+        feature_map, device = self._member.candidate.feature_map, self._device
+        in_a_run = self._kernel.shots_for(feature_map, device, is_searched=True) if device else usual.search
+        automatic = [in_a_run * usual.new_row_share * multiple for multiple in _MULTIPLES]
         fits: list[_Fit] = []
         for shots in [self._options.shots] if self._options.shots else automatic:
             fits.append(min((self._fit(head, shots) for head in heads), key=lambda fit: fit.loss))

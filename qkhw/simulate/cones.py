@@ -69,7 +69,7 @@ def _skeleton(gates: Sequence[Gate]) -> _Skeleton:
     )
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)  # each can take 160 MB
 def _tapes(width: int, skeleton: _Skeleton, and_back: bool, most_terms: int) -> list[Tape] | None:
     def steps(sign: int) -> list[Step]:
         columns = iter(range(len(skeleton)))

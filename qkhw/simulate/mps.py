@@ -210,7 +210,7 @@ def _overlaps(
     size = left_bonds.max() * right_bonds.max()
     so_far, half = np.zeros((rows, size, 2, _LANES)), np.empty((2 * size, 2, _LANES))
     so_far[:, 0, 0] = 1.0
-    at_left, at_right = 0, 0
+    at_left, at_right, lanes = 0, 0, right.shape[2]  # loops of a known length would be unrolled, and slower
     for site in range(len(left_bonds) - 1):
         a_in, a_out, b_in, b_out = (
             left_bonds[site],
@@ -223,22 +223,22 @@ def _overlaps(
             for a in range(a_in):
                 for onward in range(2 * b_out):
                     into = half[a * 2 * b_out + onward]
-                    for lane in range(_LANES):
+                    for lane in range(lanes):
                         into[0, lane] = into[1, lane] = 0.0
                     for b in range(b_in):
                         u, v = own[a * b_in + b], right[at_right + b * 2 * b_out + onward]
-                        for lane in range(_LANES):
+                        for lane in range(lanes):
                             into[0, lane] += u[0, lane] * v[0, lane] - u[1, lane] * v[1, lane]
                             into[1, lane] += u[0, lane] * v[1, lane] + u[1, lane] * v[0, lane]
             for a in range(a_out):
                 for b in range(b_out):
                     into = own[a * b_out + b]
-                    for lane in range(_LANES):
+                    for lane in range(lanes):
                         into[0, lane] = into[1, lane] = 0.0
                     for inward in range(2 * a_in):
                         amplitude, v = left[at_left + inward * a_out + a], half[inward * b_out + b]
                         real, imaginary = amplitude[0, row], amplitude[1, row]
-                        for lane in range(_LANES):
+                        for lane in range(lanes):
                             into[0, lane] += real * v[0, lane] + imaginary * v[1, lane]
                             into[1, lane] += real * v[1, lane] - imaginary * v[0, lane]
         at_left, at_right = at_left + 2 * a_in * a_out, at_right + 2 * b_in * b_out

@@ -56,7 +56,7 @@ def _tapes(program: NativeProgram, shots: int) -> list[Tape]:
     return (_recorded(program, _FINE) if shots > _SHOTS_FOR_FINE else []) or _recorded(program, _COARSE)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=6)  # each can take 160 MB
 def _recorded(program: NativeProgram, tolerance: float) -> list[Tape]:
     steps = [
         [
