@@ -61,12 +61,15 @@ class SimulatedBackend:
         for simulator in self._simulators:
             if simulator.can_run(program):
                 return simulator
-        width = len(program.tile)
+        width, on_hardware = len(program.tile), "a real device, whose price `qkhw plan` gives"
         if self._simulators == ENGINES["aer"]:
-            reason = f"--engine aer simulates at most {MAX_AER_QUBITS} qubits, not {width}; leave it out"
+            reason = f"--engine aer simulates at most {MAX_AER_QUBITS} qubits, not {width}"
+            advice = f"use --engine fast, fewer qubits, or {on_hardware}"
         else:
-            reason = f"this map entangles its {width} qubits too deeply to simulate; use a shallower one"
-        raise BackendError(Fault.FATAL, f"{reason}, or a real device, whose price `qkhw plan` gives")
+            reason = f"this map entangles its {width} qubits too deeply to simulate"
+            slowly = " --engine aer, which can take hours," * (width <= MAX_AER_QUBITS)
+            advice = f"use a shallower one,{slowly} or {on_hardware}"
+        raise BackendError(Fault.FATAL, f"{reason}; {advice}")
 
     def _run(self, pub: Pub, shots: int, rng: np.random.Generator) -> Counts:
         by_tile = [

@@ -41,7 +41,7 @@ def route(
     if width > (working := len(working_qubits(device))):
         raise InputError(
             f"this feature map uses {width} qubits, and {device.name} has {working} that work; "
-            "use fewer, or a larger device"
+            f"search or train with --qubits {working} or fewer, or use a larger device"
         )
     around = patch(device, feature_map.qubits)
     homes = [tuple(used), *([tuple(around[q] for q in used)] if len(around) == feature_map.qubits else [])]
@@ -89,8 +89,8 @@ def _with_swaps(gates: Sequence[Gate], width: int, device: Device) -> tuple[list
         return *_swapped(gates, width, line(width).edges), line(width)
     if len(home := patch(device, width)) < width:
         raise InputError(
-            f"this feature map needs {width} connected qubits, and {device.name} has {len(home)} that work; "
-            "use fewer, or a larger device"
+            f"{device.name} has no place for this feature map's {width} qubits and their two-qubit gates, "
+            f"since only {len(home)} of its own are connected; use fewer, or another device"
         )
     held, swapped = _swapped(gates, width, tuple(couplers_among(device, home)))
     order, shape = _shape_of(width, edges_of(swapped), home)

@@ -164,7 +164,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def can_simulate(self, feature_map: FeatureMap) -> bool:
-        """Whether `exact` can compute it for any rows. It may do more, by truncating."""
+        """Whether `exact` is quick for any rows, as a forecast needs. It may do more, slowly or truncated."""
 
     @abstractmethod
     def exact(self, request: GramRequest) -> Gram:

@@ -40,12 +40,17 @@ class Experiment:
     def __init__(
         self, wanted: GramRequest, device: Device, options: MeasureOptions, tiles: int | None
     ) -> None:
-        self._measurement = wanted.kernel.measurement(wanted, device, wanted.kernel.mitigation(options))
-        self._scales = len(options.folds)
+        kernel, mitigation = wanted.kernel, wanted.kernel.mitigation(options)
+        if not kernel.programs(wanted.feature_map, device)[0].coupled:  # only two-qubit gates are folded
+            mitigation = mitigation._replace(folds=(1,))
+        self._measurement, self._scales = (
+            kernel.measurement(wanted, device, mitigation),
+            len(mitigation.folds),
+        )
         self.requests = [
             replace(request, fold=fold, tiles=tiles, experiment=wanted.experiment, twirling=options.twirling)
             for request in self._measurement.requests
-            for fold in options.folds
+            for fold in mitigation.folds
         ]
 
     def gram(self, coverages: Sequence[Coverage]) -> Gram:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
 METRIC_NAMES = {"balanced_accuracy": "balanced", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 _MOST_GATES_DRAWN, _MOST_QUBITS_DRAWN, _MOST_INPUTS_NAMED = 120, 12, 16
-_MOST_TRADE_OFFS = 6
+_MOST_TRADE_OFFS, _MOST_CLASSES_SHOWN = 6, 10
 
 
 def print_result(run: "FinishedRun") -> None:
@@ -37,7 +37,7 @@ def print_result(run: "FinishedRun") -> None:
         "Circuit": f"{FOUND_BY[model['search']]}, {counted(model['qubits'], 'qubit')}, "
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
-        **({} if is_drawn else {"Gates": gates_summary(feature_map)}),
+        **({} if is_drawn else {"Gates run": gates_summary(feature_map)}),
         "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, "
         f"depth {cost['depth']}, {cost['duration_seconds'] * 1e6:.2f} µs, "
         f"estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
@@ -140,11 +140,13 @@ def _test_row(classes: list[str], report: dict[str, Any]) -> dict[str, str]:
     if not classes:
         metrics = (name for name in report if name not in ("rows", "settings"))
         return {METRIC_NAMES.get(name, name): f"{report[name]:.4g}" for name in metrics}
-    by_class = zip(classes, report["class_accuracy"], strict=True)
+    by_class = {f"class {name}": each for name, each in zip(classes, report["class_accuracy"], strict=True)}
+    if len(classes) > _MOST_CLASSES_SHOWN:
+        by_class = {"lowest class": report["lowest_class_accuracy"]}
     return {
         "balanced": f"{report['balanced_accuracy']:.3f}",
         "95% interval": "{:.3f}-{:.3f}".format(*report["interval"]),
-        **{f"class {label}": "" if accuracy is None else f"{accuracy:.3f}" for label, accuracy in by_class},
+        **{name: "" if accuracy is None else f"{accuracy:.3f}" for name, accuracy in by_class.items()},
     }
 
 

@@ -19,7 +19,10 @@ def with_room(spec: RunSpec, snapshot: Device | None) -> RunSpec:
     """For preparing the rows: a search that may fill the chip keeps as many features as it has qubits."""
     if spec.qubits or not any(_fills_the_chip(spec, kernel) for kernel in kernels_of(spec)):
         return spec
-    return spec.model_copy(update={"qubits": len(working_qubits(snapshot or reference_device()))})
+    room = len(working_qubits(snapshot or reference_device()))
+    if snapshot and spec.engine == "aer":  # it takes minutes for a circuit of more
+        room = min(room, DEFAULT_QUBITS)
+    return spec.model_copy(update={"qubits": room})
 
 
 def problem_of(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
+
 from qkhw.backends import open_backend, simulation_error
 from qkhw.devices import Device, Tile, choose_tiles
 from qkhw.errors import InputError
@@ -12,11 +14,12 @@ from qkhw.runs.inputs import Inputs
 from qkhw.search import Candidate
 
 _PILOT_ROWS = 12
+_ROUNDING = 1e-12
 _LEAST_SHARE_OF_TILES = 0.8
 
 
 class Screen:
-    """Without a device, every candidate passes.
+    """Without a device, nearly every candidate passes.
 
     What stands against all of them raises InputError. If the run is `only_planned`, it is kept in
     `objections` instead, so that the price is still found.
@@ -46,22 +49,35 @@ class Screen:
         is_searched = self._inputs.feature_map is None
         return is_searched and self._inputs.problem(candidate.kernel, self._device).is_wide
 
-    def check_fixed_map(self, candidate: Candidate) -> None:
-        """Objects to a map that the backend cannot simulate, or would leave too little of."""
+    def check_fixed_map(self, candidates: Sequence[Candidate]) -> None:
+        """Objects to a map that is blind to the rows, cannot be simulated, or would be lost in noise."""
+        if all(map(self._is_blind, candidates)):
+            self._object(
+                "no single qubit's expectation values depend on the data in this map, as happens if all are "
+                "maximally entangled; use another --kernel or another map"
+            )
         if (device := self._device) is None:
             return
-        kernel, feature_map = candidate.kernel, candidate.feature_map
-        if not self._inputs.backend.remote:
-            program = kernel.programs(feature_map, device)[0].on(device, tiles_of(candidate, device, 1)[0])
-            try:
-                simulation_error(open_backend(self._spec, device), program, 1)
-            except InputError as refusal:
-                self._object(str(refusal))
-        if (survival := kernel.survival(feature_map, device)) < LEAST_SURVIVAL and not self._spec.shots:
+        self.check_simulation(candidates[0])
+        survival = candidates[0].kernel.survival(candidates[0].feature_map, device)
+        if survival < LEAST_SURVIVAL and not self._spec.shots:
             self._object(
-                f"{device.name} would leave about {survival:.1%} of this map's signal; use a shallower map, "
-                "fewer --qubits or a search, or give --shots to measure it anyway"
+                f"{device.name} would leave about {survival:.1%} of this map's signal; use a shallower or "
+                "narrower map or a search, or give --shots to measure it anyway"
             )
+
+    def check_simulation(self, candidate: Candidate) -> None:
+        """Objects to a map that a simulated device could not run."""
+        if (device := self._device) is None or self._inputs.backend.remote:
+            return
+        program, (tile,) = (
+            candidate.kernel.programs(candidate.feature_map, device)[0],
+            tiles_of(candidate, device, 1),
+        )
+        try:
+            simulation_error(open_backend(self._spec, device), program.on(device, tile), 1)
+        except InputError as refusal:
+            self._object(str(refusal))
 
     def resolvable(self, candidates: Sequence[Candidate], most: int | None = None) -> list[Candidate]:
         """Those whose entries will not vanish under shot noise, as far as a simulation can tell."""
@@ -104,10 +120,17 @@ class Screen:
             f"{plan.shots} shots, so the rest was not bought; scale the inputs down or use fewer qubits"
         )
 
+    def _is_blind(self, candidate: Candidate) -> bool:
+        if candidate.kernel.measures_pairs or not candidate.can_simulate:
+            return False
+        X = self._inputs.known.X
+        found = candidate.kernel.exact(candidate.request(X, X[:1])).expectations
+        return found is not None and bool(np.ptp(found, axis=0).max() < _ROUNDING)
+
     def _object(self, reason: str) -> None:
         if not self._collects:
             raise InputError(reason)
-        self.objections.append(reason)
+        self.objections += [] if reason in self.objections else [reason]
 
 
 def tiles_of(candidate: Candidate, device: Device, most: int | None = None) -> tuple[Tile, ...]:

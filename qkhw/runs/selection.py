@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from math import log
 
 from qkhw.devices import Device
 from qkhw.errors import InputError
@@ -24,6 +25,7 @@ from qkhw.search import (
     explore,
     fixed_candidates,
 )
+from qkhw.tasks.ridge import EXTENDED_BIC
 from qkhw.threads import one_blas_thread
 
 
@@ -54,7 +56,9 @@ class Selection:
                     refusals.append(refusal)
         if not found:
             raise refusals[-1]
-        return contest(found, inputs.task.headline)
+        # Pairs take many times the device time, so there they must win by the price of a fitted angle.
+        price_of_pairs = EXTENDED_BIC * log(len(inputs.known)) if self._device else 0.0
+        return contest(found, inputs.task.headline, price_of_pairs)
 
     def shot_plans(self, finalists: Sequence[Candidate]) -> list[ShotPlan]:
         return shot_plans(self._inputs, self._device, self.screen, finalists)
@@ -92,7 +96,7 @@ class Selection:
         ]
 
     def _of_fixed_map(self, candidates: list[Candidate]) -> Exploration:
-        self.screen.check_fixed_map(candidates[0])
+        self.screen.check_fixed_map(candidates)
         if self._device and not candidates[0].can_simulate:
             return Exploration(tuple(candidates), (), (), 0)
         scores = {candidate: self.scorer.on_model(candidate) for candidate in candidates}

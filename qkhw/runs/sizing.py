@@ -30,6 +30,7 @@ def shot_plans(
     for name in dict.fromkeys(each.kernel.name for each in finalists):
         try:
             own = screen.comparable([each for each in finalists if each.kernel.name == name])
+            screen.check_simulation(own[0])
         except InputError as refusal:
             refusals.append(refusal)
             continue

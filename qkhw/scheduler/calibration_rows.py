@@ -108,4 +108,6 @@ def _is_stuck(layout: BlockLayout, readout: np.ndarray, shots: int) -> np.ndarra
     """As (tiles, positions). A qubit stuck at 0 passes every check of all zeros, but not a prepared 1."""
     wrong, right = misreadings(layout, readout, shots)
     flips = (wrong - 1) / np.maximum(wrong + right, 1)
-    return (flips.max(axis=0) >= _WORST_FLIP) | (flips.sum(axis=0) >= _WORST_FLIPS_TOGETHER)
+    # A wide tile has to take qubits that are calibrated as poor one way, which correction can still undo.
+    is_narrow = flips.shape[-1] <= NARROW
+    return is_narrow & (flips.max(axis=0) >= _WORST_FLIP) | (flips.sum(axis=0) >= _WORST_FLIPS_TOGETHER)

@@ -129,7 +129,7 @@ class Planner:
         if not tiles:
             raise Paused(
                 f"no working patch of {self._device.name} holds this circuit; "
-                "resume after its next calibration"
+                "resume after its next calibration, or start again with fewer --qubits"
             )
         return tiles
 

@@ -75,11 +75,16 @@ class Exploration:
         )
 
 
-def contest(by_kernel: Sequence[Exploration], headline: str) -> Exploration:
+def contest(by_kernel: Sequence[Exploration], headline: str, price_of_pairs: float) -> Exploration:
     """One exploration from those of several kinds of kernel, each with its own best as its one rival."""
     if len(by_kernel) == 1:
         return replace(by_kernel[0], rivals=())
-    ranked = sorted(by_kernel, key=lambda each: each.rivals[0].score.loss if each.rivals else inf)
+
+    def loss(found: Exploration) -> float:
+        priced = (score.loss + price_of_pairs * best.kernel.measures_pairs for best, score in found.rivals)
+        return min(priced, default=inf)
+
+    ranked = sorted(by_kernel, key=loss)
     points = sorted((point for each in ranked for point in each.front), key=lambda point: point.score.loss)
     return Exploration(
         tuple(finalist for each in ranked for finalist in each.finalists),

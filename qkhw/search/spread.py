@@ -18,6 +18,7 @@ LAYER_KINDS = ("product", "difference", "again")
 MOST_LAYERS = 2
 # No qubit of IBM's chips has more couplers, so these few sets of disjoint pairs hold nearly all of them.
 PAIRINGS = 3
+_QUBITS_FOR_A_SPARE = 25
 
 
 class Layer(NamedTuple):
@@ -89,7 +90,8 @@ class Spread:
 
 
 def most_copies(problem: Problem) -> int:
-    return max(problem.qubits // max(len(problem.varying), 1), 1)
+    """A map of many copies leaves a few qubits over, which can stand in for any that fail."""
+    return max((problem.qubits - problem.qubits // _QUBITS_FOR_A_SPARE) // max(len(problem.varying), 1), 1)
 
 
 def _entangling(layer: Layer, a: int, b: int, angles: list[Angle]) -> Iterator[Gate]:

@@ -29,11 +29,12 @@ _SHIFTS = (1.0, 1.0, 1.0, 1.0, 0.7, 1.4, 0.4, 2.5)
 def spread_starts(problem: Problem) -> list[Spread]:
     """One qubit for each feature over a range of frequencies, and ladders, which pay for a fitted angle."""
     names = ("standard", "unit") if problem.options.scaling == "auto" else (problem.options.scaling,)
-    joint = [each / sqrt(max(len(problem.varying), 1)) for each in _JOINT_FREQUENCIES]
+    features = max(len(problem.varying), 1)
+    joint = [each / sqrt(features) for each in _JOINT_FREQUENCIES]
     starts = []
     for name in names:
         scaling = Scaling.fit(name, problem.X[: problem.train])
-        deviation = float(np.sqrt(scaling.apply(problem.X)[:, problem.varying].var(axis=0).mean())) or 1.0
+        deviation = sqrt(scaling.apply(problem.X).var(axis=0).sum() / features) or 1.0
         starts += [
             Spread(problem, scaling, each / deviation, each / deviation) for each in (*_FREQUENCIES, *joint)
         ]

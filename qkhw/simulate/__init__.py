@@ -14,7 +14,6 @@ ENGINES: dict[str, tuple[Simulator, ...]] = {
         LightCones(),
         OperatorChains(),
         PauliTransfer(),
-        AerSampler(),
         Fading(),
     ),
     "aer": (AerSampler(),),

@@ -1,4 +1,4 @@
-"""Aer's sampler on one tile: the reference engine, and the one for deep maps of middling width."""
+"""Aer's sampler on one tile: the reference engine."""
 
 from functools import reduce
 from typing import TYPE_CHECKING

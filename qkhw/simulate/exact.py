@@ -11,15 +11,15 @@ from qkhw.simulate.mps import Computed
 
 # Up to here a state vector is quicker than looking for a better way.
 _SMALL_STATE = 6
+_QUICK_WORK_FOR_A_ROW = 10_000_000  # amplitudes times gates
 
 
 def has_bloch_vectors(feature_map: FeatureMap) -> bool:
-    """Whether `bloch_vectors` is exact for any rows. If not, it may still do for weakly entangling ones."""
+    """Whether `bloch_vectors` is exact and quick for any rows. If not, it may still do."""
     return (
-        feature_map.qubits <= statevector.MAX_ENTANGLED_QUBITS
+        len(feature_map.gates) << feature_map.qubits <= _QUICK_WORK_FOR_A_ROW
         or cones.bloch_tapes(feature_map) is not None
-        or mps.crossings(feature_map) <= mps.MOST_CROSSINGS
-        or statevector.can_simulate(_state_form(feature_map).rotations)
+        or mps.crossings(feature_map) <= mps.FEW_CROSSINGS
     )
 
 

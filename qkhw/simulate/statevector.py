@@ -10,11 +10,18 @@ from qkhw.simulate.compiling import compiled
 
 MAX_ENTANGLED_QUBITS = 22
 _AMPLITUDES_AT_ONCE = 1 << 23
+_QUICK_WORK = 2e8  # amplitudes times rotations
 
 
 def can_simulate(rotations: Sequence[Rotation]) -> bool:
     """Whether the functions here may be called."""
     return all(len(qubits) <= MAX_ENTANGLED_QUBITS for qubits, _ in _groups(rotations))
+
+
+def is_quick(rotations: Sequence[Rotation]) -> bool:
+    """Whether a row takes under about a tenth of a second."""
+    work = sum(len(members) << len(qubits) for qubits, members in _groups(rotations))
+    return can_simulate(rotations) and work <= _QUICK_WORK
 
 
 def squared_overlaps(rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
@@ -32,7 +39,7 @@ def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X:
     for qubits, members in _groups(rotations):
         turned |= sum(1 << qubit for qubit in qubits)
         parts = [(_packed(x, qubits), _packed(z, qubits)) for x, z, _ in observables]
-        step = max(_AMPLITUDES_AT_ONCE >> (len(qubits) + 2), 1)
+        step = max(_AMPLITUDES_AT_ONCE >> (len(qubits) + 2), _LANES)
         for first in range(0, len(X), step):
             states = _states(len(qubits), members, X[first : first + step])
             values[first : first + step] *= _group_expectations(states, parts)
@@ -68,13 +75,28 @@ def _states(width: int, rotations: Sequence[Rotation], rows: np.ndarray) -> np.n
 
 def _group_expectations(states: np.ndarray, parts: Sequence[tuple[int, int]]) -> np.ndarray:
     """⟨X^x Z^z⟩ for each part (x, z), as (rows, parts)."""
-    real, imaginary = np.hsplit(states, 2)
-    amplitudes, basis = real + 1j * imaginary, np.arange(real.shape[1])
-    found = {
-        (x, z): (amplitudes[:, basis ^ x].conj() * amplitudes) @ (-1.0) ** np.bitwise_count(basis & z)
-        for x, z in set(parts)
-    }
+    found = {part: _pauli_expectations(states, *part) for part in set(parts)}
     return np.column_stack([found[part] for part in parts])
+
+
+@compiled(fastmath=True, nogil=True)
+def _pauli_expectations(states: np.ndarray, x: int, z: int) -> np.ndarray:
+    size, found = states.shape[1] // 2, np.empty(len(states), np.complex128)
+    for row, state in enumerate(states):
+        real, imaginary = 0.0, 0.0
+        for a in range(size):
+            b, sign = a ^ x, 1.0 - 2.0 * _parity(a & z)
+            real += sign * (state[b] * state[a] + state[size + b] * state[size + a])
+            imaginary += sign * (state[b] * state[size + a] - state[size + b] * state[a])
+        found[row] = complex(real, imaginary)
+    return found
+
+
+@compiled(inline="always")
+def _parity(bits: int) -> int:
+    for shift in (16, 8, 4, 2, 1):
+        bits ^= bits >> shift
+    return bits & 1
 
 
 def _group_gram(width: int, rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
@@ -140,10 +162,7 @@ def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.nda
                 b = a ^ x
                 if b < a:
                     continue
-                parity = a & z
-                for shift in (16, 8, 4, 2, 1):
-                    parity ^= parity >> shift
-                from_a = -phase if parity & 1 else phase
+                from_a = -phase if _parity(a & z) else phase
                 # The map from a to b and the one back are minus each other's transpose: plane rotations.
                 turn_plane(state[a, 0], state[b, crossed], cos, sin, from_a)
                 if a != b:

@@ -170,3 +170,39 @@ def test_the_classifier_keeps_every_feature_and_its_tuned_kernel(qkhw):
     np.testing.assert_array_equal(
         QuantumKernelSVC.load("model.json").predict_proba(X), model.predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("backend", ["fake_sherbrooke", "fake_brisbane"])
+def test_a_table_wider_than_the_chip_runs_on_all_its_qubits_however_poor(qkhw, backend):
+    result = qkhw("run", clouds(140), "--backend", backend, "--reduction", "select", *PROJECTED)
+    assert result["model"]["qubits"] > 115 and result["test"]["balanced_accuracy"] > 0.9
+
+
+def test_a_map_whose_single_qubits_see_nothing_is_refused_and_another_kernel_takes_it(qkhw):
+    options = [clouds(8), "--feature-map", "covariant", "--backend", "exact"]
+    assert "another --kernel" in qkhw("run", *options, "--kernel", "projected", status=2).stderr
+    assert qkhw("run", *options, "--kernel", "best", "--json")["test"]["balanced_accuracy"] > 0.7
+
+
+def test_a_tie_between_kernels_goes_to_the_one_that_costs_least(qkhw):
+    assert qkhw("plan", clouds(40), "--kernel", "best", "--json")["kernel"] == "projected"
+
+
+@pytest.mark.parametrize("kernel", ["fidelity", "local", "projected"])
+def test_a_deep_map_of_middling_width_has_a_rough_dry_run_that_says_so(qkhw, kernel):
+    options = [clouds(12, 24), "--feature-map", save(zz_feature_map(12)), "--scaling", "unit", "--tiles", 1]
+    result = qkhw("run", *options, "--kernel", kernel, "--shots", 64, "--json")
+    assert result["backend"]["simulation_error"] > 0.002
+
+
+def test_extrapolation_buys_nothing_more_for_a_map_without_two_qubit_gates(qkhw):
+    options = [clouds(6), "--feature-map", "z", "--scaling", "unit", *PROJECTED]
+    plain, folded = (qkhw("plan", *options, "--mitigation", each) for each in ("none", "zne"))
+    assert plain["executions"] == folded["executions"]
+
+
+@pytest.mark.parametrize("kernel", ["fidelity", "projected"])
+def test_a_map_that_would_take_minutes_to_simulate_is_priced_without_that(qkhw, kernel):
+    options = [clouds(20), "--feature-map", save(zz_feature_map(20)), "--kernel", kernel, "--shots", 64]
+    assert qkhw("plan", *options, "--json")["made_up_matrices"]
+    assert "--engine aer" in qkhw("run", *options, status=2).stderr

@@ -130,6 +130,8 @@ def test_noisy_readings_of_single_qubits_match_aers_density_matrices(name):
             np.testing.assert_allclose(
                 OperatorChains().probabilities(native, angles, rows), expected, atol=5e-3
             )
+            faded = Fading().probabilities(native, angles, rows)
+            assert abs(faded - expected).max() < 4 * Fading().error(native, 1)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,7 @@ def test_a_shallow_map_on_all_the_chips_couplers_has_a_dry_run(kernel):
     )
 
 
-def test_no_chain_beyond_the_density_matrices_falls_to_aer():
+def test_chains_beyond_the_density_matrices_are_simulated_closely():
     for qubits in (10, 12, 24):
         program = overlap_program(zz_map(qubits, 2, "linear"), FEZ)
         native = program.on(FEZ, choose_tiles(FEZ, program.shape, 1)[0])
@@ -178,7 +180,7 @@ def test_no_chain_beyond_the_density_matrices_falls_to_aer():
 
 
 @pytest.mark.parametrize(
-    ("depth", "options", "advice"), [(16, {}, "shallower"), (1, {"engine": "aer"}, "leave it out")]
+    ("depth", "options", "advice"), [(16, {}, "shallower"), (1, {"engine": "aer"}, "--engine fast")]
 )
 def test_what_cannot_be_simulated_is_refused_with_advice(depth, options, advice):
     with pytest.raises(InputError, match=f"{advice}.*qkhw plan"):

@@ -24,9 +24,9 @@ def overlap_program(feature_map: FeatureMap, device: Device) -> Program:
 
 def can_simulate(feature_map: FeatureMap) -> bool:
     return (
-        feature_map.qubits <= statevector.MAX_ENTANGLED_QUBITS
-        or mps.crossings(_simplified(feature_map)) <= mps.MOST_CROSSINGS
-        or statevector.can_simulate(normal_form(feature_map))
+        feature_map.qubits <= _QUICK_STATE
+        or mps.crossings(_simplified(feature_map)) <= mps.FEW_CROSSINGS
+        or statevector.is_quick(normal_form(feature_map))
     )
 
 

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import count
 
 import numpy as np
 
 from qkhw.devices import Device, Program, Section, Summary, route
 from qkhw.errors import InputError
 from qkhw.kernels.marginals import with_small_cones
-from qkhw.maps import Angle, FeatureMap, Gate, angle_table, simplify
+from qkhw.maps import FeatureMap, Gate, angle_table, simplify
 from qkhw.maps.simplify import without_constant_tail
+from qkhw.maps.slots import there_and_back
 from qkhw.simulate import cones
-from qkhw.simulate.exact import Computed, bloch_vectors, has_bloch_vectors
+from qkhw.simulate.exact import Computed, bloch_vectors
 from qkhw.simulate.statevector import MAX_ENTANGLED_QUBITS
 
 _NUMBERS_AT_ONCE = 1 << 22
 # Amplitudes times gates, for maps whose pairs have to be simulated one by one: about half an hour.
 _MOST_WORK, _LARGEST_STATE = 2e12, 1 << 16
+_QUICK_WORK_FOR_A_PAIR = 50_000
 
 
 def simplified_gates(gates: Sequence[Gate]) -> tuple[Gate, ...]:
@@ -35,9 +36,8 @@ def return_program(feature_map: FeatureMap, device: Device) -> Program:
 
 def can_simulate(feature_map: FeatureMap) -> bool:
     feature_map = _simplified(feature_map)
-    if feature_map.qubits <= MAX_ENTANGLED_QUBITS or cones.return_tapes(feature_map):
-        return True
-    return has_bloch_vectors(_there_and_back(feature_map))
+    is_small = len(feature_map.gates) << feature_map.qubits <= _QUICK_WORK_FOR_A_PAIR
+    return is_small or cones.return_tapes(feature_map) is not None
 
 
 def exact_gram(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None) -> Computed:
@@ -56,7 +56,7 @@ def _simplified(feature_map: FeatureMap) -> FeatureMap:
 def _mean_z(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray) -> Computed:
     if tapes := cones.return_tapes(feature_map):
         return Computed(cones.summed_returns(feature_map, tapes, X, Y) / feature_map.qubits)
-    whole, pairs = _there_and_back(feature_map), len(X) * len(Y)
+    whole, pairs = there_and_back(feature_map), len(X) * len(Y)
     angles = [gate.angle for gate in feature_map.gates if gate.angle and gate.depends_on_data]
     left, right = angle_table(angles, X), angle_table(angles, Y)
 
@@ -75,18 +75,3 @@ def _mean_z(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray) -> Computed:
     parts = [of_pairs(np.arange(first, min(first + step, pairs))) for first in range(0, pairs, step)]
     values = np.concatenate([part.values for part in parts]).reshape(len(X), len(Y))
     return Computed(values, max(part.error for part in parts))
-
-
-@lru_cache(maxsize=16)
-def _there_and_back(feature_map: FeatureMap) -> FeatureMap:
-    """U†(x′)·U(x) as one map, whose features are the angles of x and then those of x′."""
-    slots = count()
-    there, again = (
-        [
-            each._replace(angle=Angle.feature(next(slots))) if each.depends_on_data else each
-            for each in feature_map.gates
-        ]
-        for _ in range(2)
-    )
-    back = [gate if gate.angle is None else gate._replace(angle=-gate.angle) for gate in reversed(again)]
-    return FeatureMap(feature_map.qubits, next(slots), (*there, *back))
