@@ -44,7 +44,7 @@ def rows(folder, tables, seeds):
 @click.command(help=__doc__)
 @folder_argument
 @click.argument("tables", nargs=-1)
-@click.option("--first-seed", default=0, help="Ten seeds from this one.")
+@click.option("--first-seed", default=20, help="Ten seeds from this one.")
 def main(folder, tables, first_seed):
     print_rows(rows(folder, tables or TABLES, range(first_seed, first_seed + 10)))
 

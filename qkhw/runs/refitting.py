@@ -59,8 +59,13 @@ class Predictor:
         )
         if device is None and is_alike:
             return model
-        # Only a model from a device can be too wide to simulate, and that one was fitted to noise.
         if not all(member.candidate.can_simulate for member in model.members):
+            # A model from a device was at least fitted to some noise.
+            if device and describe_backend(before.backend).exact and not now.shots:
+                raise InputError(
+                    f"nothing was sent: this map is too deep to forecast what {now.backend} would do to the "
+                    "model; train it there, or give --shots to measure it regardless"
+                )
             return model
         refits = [_Refit(model, member, device) for member in model.members]
         if is_alike and all(each.is_noise_as_before() for each in refits):

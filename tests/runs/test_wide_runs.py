@@ -206,3 +206,11 @@ def test_a_map_that_would_take_minutes_to_simulate_is_priced_without_that(qkhw, 
     options = [clouds(20), "--feature-map", save(zz_feature_map(20)), "--kernel", kernel, "--shots", 64]
     assert qkhw("plan", *options, "--json")["made_up_matrices"]
     assert "--engine aer" in qkhw("run", *options, status=2).stderr
+
+
+def test_a_model_from_exact_is_not_moved_to_a_device_that_cannot_be_forecast(qkhw):
+    deep = save(zz_feature_map(24, reps=5, entanglement="linear"))
+    qkhw("run", clouds(24, 18), "--feature-map", deep, "--scaling", "unit", "--backend", "exact")
+    qkhw("export", "-o", "out")
+    refusal = qkhw("predict", "out/model.json", "table.csv", "--backend", "fake_fez", status=2)
+    assert "train it there" in refusal.stderr
