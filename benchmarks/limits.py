@@ -64,6 +64,10 @@ RUNS = {
         f"zne_scales = {list(range(1, 2 * -(-n // 2_000_000), 2))}",
         *("--feature-map", "zz", "--scaling", "unit", "--train", 1000, "--validation", 1000),
     ),
+    "QUBIT_READINGS": lambda n: [
+        *(table(900, 150), "--kernel", "local", "--feature-map", "z", "--qubits", 150, "--scaling", "unit"),
+        *("--train", 531 + (n > 30_000_000), "--validation", 100),  # 631 rows make 199,396 circuits
+    ],
     "SHOTS": lambda n: ["--feature-map", "zz", "--shots", n],
     "NOISE_SCALE": lambda n: job(f'mitigation = "zne"\nzne_scales = [1, {n | 1}]', "--feature-map", "zz"),
     "QUBITS": lambda n: [table(300, n), *SMALL, "--feature-map", "z", "--qubits", n],
@@ -125,6 +129,8 @@ def stop_rows():
             "zz",
             "--qubits",
             12,
+            "--engine",
+            "aer",
             "--shots",
             999,
         ],

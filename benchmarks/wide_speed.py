@@ -84,7 +84,7 @@ def grams():
 def fidelities():
     circuit, rows, few = weak_chain(165), rng.uniform(0, 2, (6400, 165)), 12
     chains = quimb.states(circuit, rows[:few])
-    quimb.overlaps(chains[:2])  # it plans the contraction once
+    quimb.overlaps(chains)  # it plans a contraction for each new shape, which is not counted
     peer_seconds, expected = timed(quimb.overlaps, chains)
     own("evaluate", weak_chain(20), rows[:2, :20])
     for count in (ROWS, len(rows)):
