@@ -39,11 +39,13 @@ def tuned(
 def _best_sharpness(
     kernel: Kernel, expectations: np.ndarray, weights: np.ndarray | None, known: KnownRows, validate: Validate
 ) -> tuple[float, Validation]:
-    """From 1, doubled or else halved for as long as that helps."""
+    """From 1, doubled or else halved for as long as that helps. Of many rows, a sample decides."""
+    sample = stratified_parts(known.y, -(-len(known) // _MOST_ROWS), known.seed, known.group_codes) == 0
+    few = known if sample.all() else _among(known, sample)
 
     def tried(sharpness: float) -> tuple[float, Validation]:
         return sharpness, validate(
-            kernel.settled(expectations, sharpness, weights).between(expectations), known
+            kernel.settled(expectations, sharpness, weights).between(expectations[sample]), few
         )
 
     best = tried(1.0)
@@ -54,7 +56,13 @@ def _best_sharpness(
             best = further
         if best[0] != 1:
             break
-    return best
+    if sample.all():
+        return best
+    return best[0], validate(kernel.settled(expectations, best[0], weights).between(expectations), known)
+
+
+def _among(known: KnownRows, rows: np.ndarray) -> KnownRows:
+    return KnownRows(known.X[rows], known.y[rows], int(rows.sum()), known.seed, known.group_codes[rows])
 
 
 def _gain_of_weights(
@@ -72,7 +80,7 @@ def _gain_of_weights(
     for own in (part_of == 0, part_of == 1):
         if len(set(known.y[own])) < 2 or own.all():
             return 0.0, 0.0, {}
-        rows = KnownRows(known.X[own], known.y[own], int(own.sum()), known.seed, known.group_codes[own])
+        rows = _among(known, own)
         choices = [None, *(_weights(expectations[~own], targets[~own], each) for each in _RELIANCES)]
         kernels = (kernel.settled(expectations, sharpness, weights) for weights in choices)
         by_half.append([validate(each.between(expectations[own]), rows) for each in kernels])

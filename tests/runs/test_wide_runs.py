@@ -214,3 +214,18 @@ def test_a_model_from_exact_is_not_moved_to_a_device_that_cannot_be_forecast(qkh
     qkhw("export", "-o", "out")
     refusal = qkhw("predict", "out/model.json", "table.csv", "--backend", "fake_fez", status=2)
     assert "train it there" in refusal.stderr
+
+
+def test_gamma_is_tuned_on_a_sample_of_many_rows(qkhw):
+    options = [
+        clouds(6, 900),
+        "--feature-map",
+        "z",
+        "--backend",
+        "exact",
+        "--train",
+        600,
+        "--validation",
+        100,
+    ]
+    assert qkhw("run", *options, *PROJECTED)["test"]["balanced_accuracy"] > 0.8
