@@ -27,7 +27,7 @@ class Section(NamedTuple):
     @property
     def angles(self) -> list[Angle]:
         """The angle of each slot."""
-        return [gate.angle for gate in self.circuit.gates if gate.angle and gate.depends_on_data]
+        return self.circuit.data_angles
 
 
 class NativeProgram(NamedTuple):

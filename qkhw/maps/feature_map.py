@@ -36,6 +36,11 @@ class FeatureMap:
         return any(gate.depends_on_data for gate in self.gates)
 
     @property
+    def data_angles(self) -> list[Angle]:
+        """The angles that depend on the data, in the order of their gates."""
+        return [gate.angle for gate in self.gates if gate.angle and gate.depends_on_data]
+
+    @property
     def used_features(self) -> set[int]:
         return set().union(*(gate.angle.features for gate in self.gates if gate.angle))
 

@@ -24,9 +24,9 @@ def bloch_tapes(feature_map: FeatureMap, most_terms: int = MOST_TERMS) -> list[T
     return _tapes(feature_map.qubits, _skeleton(feature_map.gates), False, most_terms)
 
 
-def return_tapes(feature_map: FeatureMap, most_terms: int = MOST_TERMS) -> list[Tape] | None:
+def return_tapes(feature_map: FeatureMap) -> list[Tape] | None:
     """For each qubit's Z after U(x) and U†(x′), with the cut between the two."""
-    return _tapes(feature_map.qubits, _skeleton(feature_map.gates), True, most_terms)
+    return _tapes(feature_map.qubits, _skeleton(feature_map.gates), True, MOST_TERMS)
 
 
 def bloch_vectors(feature_map: FeatureMap, tapes: Sequence[Tape], X: np.ndarray) -> np.ndarray:
@@ -57,8 +57,7 @@ def summed_returns(
 
 
 def _lanes(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
-    angles = [gate.angle for gate in feature_map.gates if gate.angle and gate.depends_on_data]
-    return tape.in_lanes(angle_table(angles, rows))
+    return tape.in_lanes(angle_table(feature_map.data_angles, rows))
 
 
 def _skeleton(gates: Sequence[Gate]) -> _Skeleton:

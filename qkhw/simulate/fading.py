@@ -13,7 +13,7 @@ from qkhw.maps.slots import of_slots, there_and_back
 from qkhw.simulate import mps, statevector
 from qkhw.simulate.exact import bloch_vectors, has_bloch_vectors
 from qkhw.simulate.interface import drawn_counts
-from qkhw.simulate.noise import readings
+from qkhw.simulate.noise import chance_of_one
 
 # Of the errors in a gate, about the share that a reading does not notice. Fading counts them all.
 _HARMLESS_SHARE = 0.3
@@ -52,12 +52,10 @@ class Fading:
 
     def probabilities(self, program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """An overlap's lone ones are only those that readout makes of its all-zero shots."""
-        qubits = [program.device.qubits[qubit] for qubit in program.tile]
         if program.summary is Summary.MARGINALS:
-            ones = np.array([readings(qubit)[:, 1] for qubit in qubits])
-            return (ones[:, 0] + ones[:, 3] * kept_by_gates(program) * _exact_z(program, angles, rows)).clip(
-                0, 1
-            )
+            faded = kept_by_gates(program) * _exact_z(program, angles, rows)
+            return chance_of_one(program.device, program.tile, faded)
+        qubits = [program.device.qubits[qubit] for qubit in program.tile]
         flips, kept = np.array([qubit.flip_to_one for qubit in qubits]), survival_of_gates(program)
         zeros = kept * _exact_overlaps(program, angles, rows).clip(0, 1) + (1 - kept) * 0.5 ** len(qubits)
         return np.prod(1 - flips) * zeros[:, None] * [1, *(flips / (1 - flips))]

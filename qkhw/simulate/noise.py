@@ -56,3 +56,9 @@ def readings(qubit: Qubit) -> np.ndarray:
     return np.array(
         [[(1 + bias) / 2, (1 - bias) / 2, 1], [0, 0, 0], [0, 0, 0], [sharpness / 2, -sharpness / 2, 0]]
     )
+
+
+def chance_of_one(device: Device, tile: Tile, z: np.ndarray) -> np.ndarray:
+    """The chance that each position reads 1, given its ⟨Z⟩ before readout as (rows, positions)."""
+    ones = np.array([readings(device.qubits[qubit])[:, 1] for qubit in tile])
+    return (ones[:, 0] + ones[:, 3] * z).clip(0, 1)

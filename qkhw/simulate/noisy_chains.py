@@ -14,7 +14,7 @@ import numpy as np
 from qkhw.devices import NativeProgram, Summary
 from qkhw.simulate.chain import Chain, TooEntangled, chain_order
 from qkhw.simulate.interface import drawn_counts
-from qkhw.simulate.noise import readings
+from qkhw.simulate.noise import chance_of_one, readings
 from qkhw.simulate.transfer import Channel, fused_for_rows, fused_steps
 from qkhw.threads import THREADS
 
@@ -86,8 +86,7 @@ class OperatorChains:
         )
         if program.summary is Summary.LONE_ONES:
             return (np.hstack([usual, exceptions]) * np.prod(states.lengths * effects.lengths)).clip(0, 1)
-        ones = np.array([readings(program.device.qubits[qubit])[:, 1] for qubit in program.tile])
-        return (ones[:, 0] + ones[:, 3] * exceptions / usual).clip(0, 1)
+        return chance_of_one(program.device, program.tile, exceptions / usual)
 
 
 @lru_cache(maxsize=64)

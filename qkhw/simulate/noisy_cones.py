@@ -9,7 +9,7 @@ from qkhw.devices import NativeProgram, Summary
 from qkhw.simulate import tape
 from qkhw.simulate.cones import MOST_TERMS
 from qkhw.simulate.interface import drawn_counts
-from qkhw.simulate.noise import readings
+from qkhw.simulate.noise import chance_of_one
 from qkhw.simulate.steps import Step, backwards, gate_matrix
 from qkhw.simulate.tape import Recorder, Tape
 from qkhw.simulate.transfer import fused_steps
@@ -47,8 +47,7 @@ class LightCones:
     ) -> np.ndarray:
         """The chance that each position reads 1, as (rows, positions)."""
         find = _after_one_section if len(program.sections) == 1 else _after_two_sections
-        ones = np.array([readings(program.device.qubits[qubit])[:, 1] for qubit in program.tile])
-        return (ones[:, 0] + ones[:, 3] * find(_tapes(program, shots), angles, rows).T).clip(0, 1)
+        return chance_of_one(program.device, program.tile, find(_tapes(program, shots), angles, rows).T)
 
 
 def _tapes(program: NativeProgram, shots: int) -> list[Tape]:

@@ -57,7 +57,7 @@ def _mean_z(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray) -> Computed:
     if tapes := cones.return_tapes(feature_map):
         return Computed(cones.summed_returns(feature_map, tapes, X, Y) / feature_map.qubits)
     whole, pairs = there_and_back(feature_map), len(X) * len(Y)
-    angles = [gate.angle for gate in feature_map.gates if gate.angle and gate.depends_on_data]
+    angles = feature_map.data_angles
     left, right = angle_table(angles, X), angle_table(angles, Y)
 
     def of_pairs(some: np.ndarray) -> Computed:
