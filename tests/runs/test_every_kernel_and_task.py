@@ -15,8 +15,6 @@ from tests.ibm.commands import assert_books_agree
 from tests.ibm.conftest import standin  # noqa: F401
 
 pytestmark = [pytest.mark.parametrize("kernel", KERNELS), pytest.mark.parametrize("task", TASKS)]
-# Twenty rows under shot noise. R² falls further than accuracy, which stops at a half.
-_LEEWAY = {"balanced_accuracy": 0.3, "r2": 0.55}
 
 
 @pytest.fixture
@@ -32,7 +30,9 @@ def keeps_up_with_exact(qkhw, result, options):
         qkhw("run", *options, "--backend", "exact", "--store", "exact"),
         TASKS[result["task"]].headline,
     )
-    return result["test"][headline] > max(exact["test"][headline] - _LEEWAY[headline], 0)
+    # On twenty noisy rows, the local kernel's R² falls further behind than the others'.
+    leeway = 0.55 if (result["model"]["kernel"], headline) == ("local", "r2") else 0.3
+    return result["test"][headline] > max(exact["test"][headline] - leeway, 0)
 
 
 def interrupt(*arguments):
