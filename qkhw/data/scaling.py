@@ -1,25 +1,28 @@
-"""Affine maps from features to rotation angles."""
+"""Maps from features to rotation angles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from qkhw.data.bends import Bends
 from qkhw.errors import InputError
 from qkhw.options import SCALINGS
 from qkhw.stored import number, require
 
 _RANGES = {"unit": (0.0, 1.0), "symmetric": (-1.0, 1.0), "pi": (0.0, np.pi), "two_pi": (0.0, 2 * np.pi)}
+_BENT = {"robust": Bends.robust, "rank": Bends.to_ranks}
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """`(X - offset) * factor`, with one offset and one factor for each feature."""
+    """`(X - offset) * factor`, with one offset and one factor for each feature, after any `bends`."""
 
     name: str
     offset: tuple[float, ...]
     factor: tuple[float, ...]
+    bends: Bends | None = None
 
     @classmethod
     def fit(cls, name: str, X: np.ndarray) -> Self:
@@ -27,6 +30,9 @@ class Scaling:
         if name not in SCALINGS:
             raise InputError(f"Unknown scaling {name!r}; choose one of {', '.join(SCALINGS)}.")
         X = np.asarray(X, dtype=float)
+        if name in _BENT:
+            bends = _BENT[name](X)
+            return replace(cls.fit("standard", bends.apply(X)), name=name, bends=bends)
         spread = np.ptp(X, axis=0)
         # Rounding noise in a constant column must not be blown up into angles.
         varies = spread > 1e-13 * np.abs(X).max(axis=0)
@@ -41,19 +47,31 @@ class Scaling:
         return cls(name, tuple(offset.tolist()), tuple(factor.tolist()))
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        return (np.asarray(X, dtype=float) - np.array(self.offset)) * np.array(self.factor)
+        return self.expressions(np.asarray(X, dtype=float))
+
+    def expressions(self, X: np.ndarray) -> np.ndarray:
+        """As `apply`, for an array of anything that can be added and multiplied."""
+        return ((self.bends.apply(X) if self.bends else X) - np.array(self.offset)) * np.array(self.factor)
 
     def times(self, k: float) -> Self:
         """The same scaling with every angle multiplied by k, which sets the kernel's bandwidth."""
         if k == 1:
             return self
-        return type(self)(f"{k:g}×{self.name}", self.offset, tuple(float(k) * f for f in self.factor))
+        return replace(self, name=f"{k:g}×{self.name}", factor=tuple(float(k) * f for f in self.factor))
+
+    def weighted(self, factors: np.ndarray) -> Self:
+        """With each feature's angle multiplied by a factor of its own."""
+        return replace(self, name=f"weighted {self.name}", factor=tuple((factors * self.factor).tolist()))
 
     def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "offset": list(self.offset), "factor": list(self.factor)}
+        bends = {"bends": self.bends.to_json()} if self.bends else {}
+        return {"name": self.name, "offset": list(self.offset), "factor": list(self.factor), **bends}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         offset, factor = (tuple(map(number, stored[name])) for name in ("offset", "factor"))
         require(len(offset) == len(factor), "a scaling is damaged")
-        return cls(stored["name"], offset, factor)
+        is_bent = "bends" in stored or str(stored["name"]).endswith(tuple(_BENT))
+        return cls(
+            stored["name"], offset, factor, Bends.from_json(stored["bends"], len(factor)) if is_bent else None
+        )

@@ -1,6 +1,7 @@
 """Kernels, and the meters that get their Gram matrices. Which kernel is in use is known only in here."""
 
 from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_of
+from qkhw.kernels.entanglement import entangled_share
 from qkhw.kernels.fidelity.crosstalk import check_crosstalk
 from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel
 from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Progress
@@ -22,6 +23,7 @@ __all__ = [
     "Progress",
     "Rehearsal",
     "check_crosstalk",
+    "entangled_share",
     "kernel_from_json",
     "kernel_of",
     "kernels_of",

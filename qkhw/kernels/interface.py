@@ -17,10 +17,12 @@ from qkhw.kernels.repair import Repaired
 from qkhw.maps import FeatureMap
 from qkhw.options import MeasureOptions, parse_mitigations
 from qkhw.scheduler import Coverage, Request
+from qkhw.simulate.exact import bloch_vectors
 
 # Below this share of the signal, no correction can be trusted: real noise is not uniform.
 LEAST_SURVIVAL = 0.2
 _STANDARD_ERRORS = 3
+_ROUNDING = 1e-9
 
 
 class GramRequest(NamedTuple):
@@ -77,8 +79,10 @@ class Gram:
     def first(self, rows: int) -> Gram:
         """The first rows against themselves."""
         values, errors, raw = (each[:rows, :rows] for each in (self.values, self.errors, self.raw))
-        expectations = None if self.expectations is None else self.expectations[:rows]
-        return Gram(values, errors, raw, self.expected_diagonal, self.shots, expectations)
+        singly = (
+            None if each is None else each[:rows] for each in (self.expectations, self.expectation_errors)
+        )
+        return Gram(values, errors, raw, self.expected_diagonal, self.shots, *singly)  # type: ignore[arg-type]
 
 
 class Measurement(Protocol):
@@ -196,6 +200,15 @@ class Kernel(ABC):
     def repaired(self, gram: Gram) -> Repaired:
         """The positive semidefinite matrix to train on. By default the values are that already."""
         return Repaired(gram.values, None)
+
+    def decision_variances(self, gram: Gram, weights: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+        """What a measured matrix's shots add to `values @ weights`. `columns` holds their expectations."""
+        return gram.errors**2 @ weights**2
+
+    def factorises(self, request: GramRequest) -> bool:
+        """Whether the qubits could as well be simulated one by one, for a map that can be simulated."""
+        lengths = np.linalg.norm(bloch_vectors(request.feature_map, request.rows).values, axis=2)
+        return bool(lengths.min() > 1 - _ROUNDING)
 
     def tells_rows_apart(self, pilot: Gram) -> bool:
         """From a few measured rows of a map that cannot be forecast."""

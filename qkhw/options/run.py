@@ -65,6 +65,8 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
             raise InputError(
                 f"a feature map is trained as it is, so it cannot go with search {self.search!r}"
             )
+        if self.entangled and self.qubits == 1:
+            raise InputError("one qubit cannot be entangled; raise --qubits, or leave out --entangled")
         if self.weights and self.search != "none":
             raise InputError("weights belong to the qubits of one circuit, so they need a feature map")
         return self

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from qkhw.options.declaration import Options, option
 
-SCALINGS = ("none", "standard", "unit", "symmetric", "pi", "two_pi")
+SCALINGS = ("none", "standard", "robust", "rank", "unit", "symmetric", "pi", "two_pi")
 Baseline = Literal["rbf", "linear", "cubic", "sigmoid"]
 
 
@@ -64,6 +64,9 @@ class SearchOptions(Options):
     # "loo" predicts every row from all the others; "holdout" is the papers' SVM on the validation rows.
     scoring: Literal["loo", "holdout"] = "loo"
     effort: float = option(1.0, "Multiplies the number of candidates tried.", gt=0)
+    entangled: bool = option(False, "Return only maps whose entanglement changes the kernel.")
+    # By scikit-optimize, on the training rows. New angles are kept if the validation rows bear them out.
+    tune_finalists: bool = True
     refit: bool = True
     ensemble: int = option(1, "Weigh the N best maps by BIC.", "N", ge=1)
     baselines: tuple[Baseline, ...] = ("rbf",)

@@ -1,10 +1,11 @@
 """One kernel's head within a model."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qkhw.kernels import GramRequest
+from qkhw.kernels import Gram, GramRequest
 from qkhw.search import Candidate
 from qkhw.stored import number, numbers, require
 from qkhw.tasks import Head, Task
@@ -33,6 +34,13 @@ class Member(NamedTuple):
     def request(self, X: np.ndarray, shots: int = 0) -> GramRequest:
         """For new rows against the columns."""
         return self.candidate.request(X, self.columns, shots)._replace(column_expectations=self.expectations)
+
+    def outputs(self, gram: Gram) -> np.ndarray:
+        """For the rows of a `request`."""
+        variances = partial(
+            self.candidate.kernel.decision_variances, gram, self.head.weights, self.expectations
+        )
+        return self.head.outputs_under_noise(gram.values, variances)
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {

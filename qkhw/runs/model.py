@@ -18,7 +18,7 @@ from qkhw.runs.member import Member
 from qkhw.stored import check_finite, check_format, loading, require
 from qkhw.tasks import TASKS, Task, Training
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 MODEL_SIGNATURE = b'{"qkhw_model_format"'
 _ENTRIES_AT_ONCE = 1_000_000
 _MOST_ROWS_WITH_EXPECTATIONS = 10_000
@@ -68,10 +68,7 @@ class Model:
     def _look(self, X: np.ndarray, meter: Meter, stage: str, shots: Sequence[int]) -> Predictions:
         wanted = [member.request(X, each) for member, each in zip(self.members, shots, strict=True)]
         grams = meter.grams(stage, wanted, self.options.tiles)
-        parts = [
-            each.weight * each.head.outputs(gram.values)
-            for each, gram in zip(self.members, grams, strict=True)
-        ]
+        parts = [each.weight * each.outputs(gram) for each, gram in zip(self.members, grams, strict=True)]
         return Predictions(
             np.sum(parts, axis=0), np.full(len(X), float(grams[0].shots)), grams[0].expectations
         )
@@ -147,5 +144,18 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"task": "classification", "members": members}
 
 
-# Format 4 only adds a kernel, and weights for the qubits.
-_UPGRADES = (_from_format_1, _from_format_2)
+def _from_format_3(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 4 only added a kernel, and weights for the qubits."""
+    return stored
+
+
+def _from_format_4(stored: dict[str, Any]) -> dict[str, Any]:
+    """Each class had its own head. A regression had no intervals, and gets ones as wide as its labels vary."""
+    added: dict[str, Any] = {"by_pairs": False}
+    if stored["task"] == "regression":
+        variance = float(np.var(stored["training"]["y"]))
+        added = {"variance": variance, "growth": 1e-300, "landmarks": [0], "root": [[0.0]]}
+    return stored | {"members": [member | {"head": member["head"] | added} for member in stored["members"]]}
+
+
+_UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)

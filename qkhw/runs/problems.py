@@ -32,6 +32,8 @@ def problem_of(
     features, is_wide = known.X.shape[1], _fills_the_chip(spec, kernel)
     if not is_wide and spec.qubits is None and features <= _WIDEST_BY_GATES:
         qubits = min(qubits, features, DEFAULT_QUBITS)  # although a rival kernel may fill the chip
+    if spec.entangled:  # even of one feature
+        qubits = max(qubits, 2)
     is_wide = is_wide or (qubits > _WIDEST_BY_GATES and not spec.is_published)
     if is_wide and device:
         qubits = min(qubits, len(working_qubits(device)))

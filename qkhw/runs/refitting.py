@@ -15,10 +15,11 @@ from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Kernel
 from qkhw.kernels.allocation import thinned
+from qkhw.kernels.repair import noise_floor
 from qkhw.options import MeasureOptions
 from qkhw.runs.member import Member
 from qkhw.runs.model import Model
-from qkhw.tasks import Head
+from qkhw.tasks import Head, Noise
 from qkhw.threads import one_blas_thread
 
 # Multiples of the shots that a run on a device gives a new row.
@@ -99,6 +100,8 @@ class _Fit(NamedTuple):
     member: Member
     loss: float
     variance: float  # of a decision
+    whole: Head  # the member's, on all the rows
+    kept: np.ndarray  # those that are its columns
 
 
 class _Refit:
@@ -136,12 +139,18 @@ class _Refit:
                 break
         least = fits[-1].loss
         bearable = least + _SMALL_LOSS if _SMALL_LOSS < least < _TOO_MUCH_LOSS - _SMALL_LOSS else least
-        member, loss, variance = next(fit for fit in fits if fit.loss <= bearable)
-        head = self._task.calibrated(member.head, self._gram.values, training, variance)
-        return _Fit(member._replace(head=head), loss, variance)
+        member, loss, variance, whole, kept = next(fit for fit in fits if fit.loss <= bearable)
+        head = member.head
+        if training:
+            noise = Noise()
+            if self._forecast and self._kernel.measures_pairs:
+                noise = Noise(noise_floor(self._forecast.gram(member.shots).errors))
+            head = self._task.on_columns(whole, self._gram.values, training, kept, head.weights, noise)
+        head = self._task.under_noise(head, variance)
+        return _Fit(member._replace(head=head), loss, variance, whole, kept)
 
     def _fit(self, head: Head, shots: float) -> _Fit:
-        values, kept, weights = self._gram.values, np.arange(len(self._rows)), head.weights
+        values, kept, weights, whole = self._gram.values, np.arange(len(self._rows)), head.weights, head
         if self._training and self._forecast and self._kernel.measures_pairs:
             variance = np.mean(self._forecast.gram(shots).errors ** 2) + _LEAST_ERROR**2
             kept, weights = thinned(values, weights, variance, keep_all=bool(self._options.shots))
@@ -160,4 +169,4 @@ class _Refit:
         member = self._member._replace(
             head=head, columns=self._rows[kept], shots=shots, expectations=expectations
         )
-        return _Fit(member, max(loss, 0.0), float(variances.mean()))
+        return _Fit(member, max(loss, 0.0), float(variances.mean()), whole, kept)

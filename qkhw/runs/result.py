@@ -9,7 +9,7 @@ import numpy as np
 
 from qkhw.devices import Device
 from qkhw.errors import InputError
-from qkhw.kernels import Price
+from qkhw.kernels import Price, entangled_share
 from qkhw.runs.budgeting import Quote, ShotPlan
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.problems import reference_device, roomier_device
@@ -19,6 +19,7 @@ from qkhw.search import Candidate, Exploration, ScoredCandidate
 from qkhw.store import RunRecord, Store
 
 _LIBRARIES = ("qkhw", "qiskit", "qiskit-aer", "qiskit-ibm-runtime", "mitiq", "scikit-learn", "numpy")
+_ROUNDING = 1e-6
 
 
 class Outcome(NamedTuple):
@@ -75,7 +76,7 @@ def describe_plan(
 
 def metrics_on_test_rows(inputs: Inputs, outputs: np.ndarray) -> dict[str, Any]:
     task, test = inputs.task, inputs.data.test
-    return task.metrics(test.y, task.predictions(outputs), test.groups)
+    return task.test_metrics(test.y, outputs, test.groups)
 
 
 def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
@@ -113,6 +114,7 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
         },
         "model": _circuit(best.candidate, device)
         | {
+            "entangled": entangled_share(best.candidate.request(inputs.known.X)) > _ROUNDING,
             "C": best.head.C,
             "columns": len(best.columns),
             "ensemble": [m.weight for m in trained.model.members],

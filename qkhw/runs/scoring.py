@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from qkhw.kernels import Gram, Meter
 from qkhw.options import SearchOptions
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.tuning import tuned
-from qkhw.search import Candidate, Score, ScoredCandidate, criterion
+from qkhw.runs.weighing import Validate
+from qkhw.search import Candidate, Handicap, Score, ScoredCandidate, criterion
 from qkhw.tasks import KnownRows, Task
-from qkhw.tasks.ridge import EXTENDED_BIC
+from qkhw.tasks.ridge import BLOCK_ROWS
 
 _ENTRIES_AT_ONCE = 10_000_000
+_ROWS_TO_TUNE_ON = 600
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,19 @@ class Scorer:
     task: Task
     known: KnownRows
     device: Device | None = None
+    block_rows: int = BLOCK_ROWS
+
+    @property
+    def by_holdout(self) -> bool:
+        return self.options.scoring == "holdout"
+
+    def validator(self, C: float | None = None, is_noisy: bool = False) -> Validate:
+        settings: dict[str, Any] = {
+            "is_noisy": is_noisy,
+            "by_holdout": self.by_holdout,
+            "block_rows": self.block_rows,
+        }
+        return partial(self.task.validate, C=self.options.C or C, **settings)
 
     def on_model(self, candidate: Candidate) -> Score:
         """On a device, a kernel is scored without what its noise would bury."""
@@ -44,18 +60,22 @@ class Scorer:
         if gram is None:
             return ScoredCandidate(candidate, Score.of_ruin(float(feature_map.gate_cost)))
         cost = kernel.native_cost(feature_map, self.device).weighted if self.device else feature_map.gate_cost
-        by_holdout, is_noisy = options.scoring == "holdout", self.device is not None
-        validate = partial(
-            self.task.validate, C=options.C or candidate.C, is_noisy=is_noisy, by_holdout=by_holdout
-        )
+        # Noise on a row's own values is the same for new rows, so a held-out score already allows for it.
+        validate = self.validator(candidate.C, is_noisy=self.device is not None and kernel.measures_pairs)
+        handicap = Handicap()
         if kernel.is_open and gram.expectations is not None:
-            kernel, found = tuned(kernel, gram.expectations, self.task, self.known, validate)
+            most_rows = max(self.block_rows, _ROWS_TO_TUNE_ON)
+            kernel, found, handicap = tuned(
+                candidate, gram.expectations, self.task, self.known, validate, most_rows
+            )
             candidate = replace(candidate, kernel=kernel)
         else:
             found = validate(kernel.repaired(gram).matrix, self.known)
-        price_of_angle = log(found.rows) * (1 if by_holdout else EXTENDED_BIC)
-        bic = 2 * found.nll + candidate.angles * price_of_angle
-        unranked = Score(bic, bic, float(cost), found.C, found.metrics, max(feature_map.qubits / NARROW, 1))
+        price_of_angle = log(len(found.losses)) * (1 if self.by_holdout else self.task.price_of_angle)
+        bic = 2 * found.nll + candidate.angles * price_of_angle + candidate.handicap.bic + handicap.bic
+        metrics = handicap.taken_from(candidate.handicap.taken_from(found.metrics))
+        breadth = max(feature_map.qubits / NARROW, 1)
+        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, found.losses)
         return ScoredCandidate(
             candidate, replace(unranked, loss=criterion(options, options.search, unranked))
         )

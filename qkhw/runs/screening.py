@@ -8,13 +8,14 @@ import numpy as np
 from qkhw.backends import open_backend, simulation_error
 from qkhw.devices import Device, Tile, choose_tiles
 from qkhw.errors import InputError
-from qkhw.kernels import LEAST_SURVIVAL, Meter, Rehearsal
+from qkhw.kernels import LEAST_SURVIVAL, Meter, Rehearsal, entangled_share
 from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, ShotPlan
 from qkhw.runs.inputs import Inputs
 from qkhw.search import Candidate
 
 _PILOT_ROWS = 12
 _ROUNDING = 1e-12
+_LEAST_ENTANGLED_SHARE = 0.1
 _LEAST_SHARE_OF_TILES = 0.8
 
 
@@ -31,13 +32,20 @@ class Screen:
         self._collects, self.objections = only_planned and len(inputs.kernels) == 1, list[str]()
 
     def is_ruined(self, candidate: Candidate) -> bool:
-        """Whether the device cannot hold the circuit, or would leave too little of its signal."""
+        """Whether it is not entangled as asked, or the device cannot hold it or would leave little signal."""
+        if self.lacks_entanglement(candidate):
+            return True
         if self._device is None:
             return False
         try:
             return candidate.kernel.survival(candidate.feature_map, self._device) < LEAST_SURVIVAL
         except InputError:
             return True
+
+    def lacks_entanglement(self, candidate: Candidate) -> bool:
+        """Asked only to have some, a search would settle for an amount that nobody could measure."""
+        request = candidate.request(self._inputs.known.X) if self._spec.entangled else None
+        return request is not None and entangled_share(request) < _LEAST_ENTANGLED_SHARE
 
     def shots_needed(self, candidate: Candidate) -> float:
         """To lift the kernel out of shot noise; 0 if it is out of the simulators' reach."""

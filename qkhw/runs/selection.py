@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import log
 
+from qkhw.data import Scaling
 from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Meter, Progress
@@ -15,9 +17,12 @@ from qkhw.runs.racing import race
 from qkhw.runs.scoring import Scorer, known_grams
 from qkhw.runs.screening import Screen
 from qkhw.runs.sizing import shot_plans
+from qkhw.runs.weighing import weighted_scalings
 from qkhw.search import (
     Candidate,
     Exploration,
+    Handicap,
+    Problem,
     Score,
     ScoredCandidate,
     StopSearch,
@@ -47,12 +52,12 @@ class Selection:
         ]
         with one_blas_thread():
             for problem in (inputs.problem(kernel, self._device) for kernel in kernels):
-                if inputs.feature_map is None:
-                    found.append(explore(problem, evaluate or self._on_model, self._progress))
-                    continue
                 try:
-                    found.append(self._of_fixed_map(fixed_candidates(problem, inputs.feature_map)))
-                except InputError as refusal:  # another kind of kernel may bear the map
+                    if inputs.feature_map is None:
+                        found.append(self._search(problem, evaluate))
+                    else:
+                        found.append(self._of_fixed_map(fixed_candidates(problem, inputs.feature_map)))
+                except InputError as refusal:  # another kind of kernel may do
                     refusals.append(refusal)
         if not found:
             raise refusals[-1]
@@ -84,7 +89,29 @@ class Selection:
         shots: int | Sequence[int],
     ) -> list[ScoredCandidate]:
         grams = known_grams(self._inputs, meter, stage, tiles, candidates, shots)
-        return list(map(self.scorer.on_gram, candidates, grams))
+        scorer = (
+            self.scorer
+            if stage == "search"
+            else replace(self.scorer, block_rows=self._inputs.task.rows_at_once)
+        )
+        with one_blas_thread():
+            return list(map(scorer.on_gram, candidates, grams))
+
+    def _search(self, problem: Problem, evaluate: "MeasuredSearch | None") -> Exploration:
+        # An open kernel has weights of its own.
+        if self._spec.scaling == "auto" and not (problem.kernel.is_open or self.scorer.by_holdout):
+            problem = replace(problem, weighted_scalings=self._weighted_scalings)
+        found = explore(problem, evaluate or self._on_model, self._progress)
+        if self.screen.lacks_entanglement(found.finalists[0]):
+            raise InputError(
+                "the search found no map whose entanglement changes the kernel; "
+                "give it more --qubits or --effort, or leave out --entangled"
+            )
+        return found
+
+    @cached_property
+    def _weighted_scalings(self) -> list[tuple[Scaling, Handicap]]:
+        return weighted_scalings(self._inputs.task, self._inputs.known, self.scorer.validator())
 
     def _on_model(self, candidates: Sequence[Candidate]) -> list[Score]:
         """A search never scores what it cannot simulate."""
@@ -96,12 +123,20 @@ class Selection:
         ]
 
     def _of_fixed_map(self, candidates: list[Candidate]) -> Exploration:
+        if not (candidates := [each for each in candidates if not self.screen.lacks_entanglement(each)]):
+            raise InputError(
+                "this map's entanglement hardly changes its kernel, if it has any; "
+                "use another map or a search, or leave out --entangled"
+            )
         self.screen.check_fixed_map(candidates)
         if self._device and not candidates[0].can_simulate:
             return Exploration(tuple(candidates), (), (), 0)
         scores = {candidate: self.scorer.on_model(candidate) for candidate in candidates}
         best = self.screen.resolvable(sorted(scores, key=lambda each: scores[each].loss), most=1)[0]
-        return Exploration((best,), (), (), len(candidates), (ScoredCandidate(best, scores[best]),))
+        score = scores[best]
+        if best.kernel.is_open and not self.scorer.by_holdout:
+            score = self.scorer.on_model(best := replace(best, is_weighed=True))
+        return Exploration((best,), (), (), len(candidates), (ScoredCandidate(best, score),))
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """From the winners' Gram matrices to a model, and its outputs for the test rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from scipy.special import softmax
 
 from qkhw.kernels import Gram, Meter
 from qkhw.kernels.allocation import thinned
+from qkhw.kernels.repair import noise_floor
 from qkhw.options import MeasureOptions
 from qkhw.runs.budgeting import ShotPlan
 from qkhw.runs.inputs import Inputs
@@ -17,7 +17,7 @@ from qkhw.runs.member import Member
 from qkhw.runs.model import Model, Predictions
 from qkhw.runs.scoring import known_grams
 from qkhw.search import Candidate, Score, ScoredCandidate
-from qkhw.tasks import Task, Training
+from qkhw.tasks import Noise, Task, Training
 
 
 class Trained(NamedTuple):
@@ -36,7 +36,7 @@ def train_and_test(
     best_gram, weights = next(grams), model_weights([each.score for each in winners])
     training = inputs.known.training(spec.refit, spec.C)
     members = tuple(
-        fit_member(inputs.task, training, candidate, gram, float(weight), plan)
+        fit_member(inputs.task, training, candidate, gram, float(weight), plan, spec.scoring == "holdout")
         for candidate, gram, weight in zip(candidates, chain([best_gram], grams), weights, strict=True)
     )
     measuring = spec.model_dump(include=set(MeasureOptions.model_fields)) | {
@@ -54,15 +54,24 @@ def model_weights(scores: Sequence[Score]) -> np.ndarray:
 
 
 def fit_member(
-    task: Task, training: Training, candidate: Candidate, gram: Gram, weight: float, plan: ShotPlan
+    task: Task,
+    training: Training,
+    candidate: Candidate,
+    gram: Gram,
+    weight: float,
+    plan: ShotPlan,
+    by_holdout: bool = False,
 ) -> Member:
     """The training rows come first in `gram`."""
     gram = gram.first(rows := len(training.y))
-    repair = candidate.kernel.repaired(gram)
-    head = task.fit(repair.matrix, training, is_noisy := bool(gram.errors.any()))
+    kernel, is_noisy = candidate.kernel, bool(gram.errors.any())
+    repair = kernel.repaired(gram)
+    head = task.fit(repair.matrix, training, is_noisy and kernel.measures_pairs, by_holdout)
     weights, shots = repair.projected(head.weights), plan.new_row_shots
+    variance = float(kernel.decision_variances(gram, weights, gram.expectations).mean()) if is_noisy else 0.0
+    floor = noise_floor(gram.errors) if is_noisy and kernel.measures_pairs else 0.0
     variance_of_a_shot = np.mean(gram.errors**2) * gram.shots if is_noisy else 0.0
-    if not (variance_of_a_shot and candidate.kernel.measures_pairs):  # a column costs nothing
+    if not (variance_of_a_shot and kernel.measures_pairs):  # a column costs nothing
         columns = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.arange(1)
         weights = weights[columns]
     elif plan.uniform:
@@ -72,6 +81,5 @@ def fit_member(
         shots *= rows / len(columns)
     noise = float(np.sqrt(variance_of_a_shot / shots))
     expectations = None if gram.expectations is None else gram.expectations[columns]
-    return Member(
-        candidate, replace(head, weights=weights), training.X[columns], weight, shots, noise, expectations
-    )
+    head = task.on_columns(head, repair.matrix, training, columns, weights, Noise(floor, variance))
+    return Member(candidate, head, training.X[columns], weight, shots, noise, expectations)

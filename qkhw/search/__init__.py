@@ -3,7 +3,7 @@
 Nothing here sees a label or a Gram matrix: `explore` asks for candidates to be scored and is told.
 """
 
-from qkhw.search.candidate import Candidate
+from qkhw.search.candidate import Candidate, Handicap
 from qkhw.search.driver import StopSearch, explore
 from qkhw.search.exploration import Exploration, ScoredCandidate, Step, contest
 from qkhw.search.problem import Problem
@@ -13,6 +13,7 @@ from qkhw.search.starts import covariant_map, fixed_candidates
 __all__ = [
     "Candidate",
     "Exploration",
+    "Handicap",
     "Problem",
     "Score",
     "ScoredCandidate",

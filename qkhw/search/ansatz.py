@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from qkhw.data import Scaling
 from qkhw.kernels import Kernel
 from qkhw.maps import FeatureMap, Gate
-from qkhw.search.candidate import Candidate
+from qkhw.search.candidate import NO_HANDICAP, Candidate, Handicap
 
 
 def two_digits(factor: float) -> float:
@@ -38,10 +38,11 @@ class Ansatz:
     scaling: Scaling
     # Multiplies the scaled features.
     bandwidth: float = 1.0
-    # Whether the scale of the inputs counts as one more fitted angle.
-    scale_is_fitted: bool = False
+    # How many more fitted angles it counts as, beside its tunable ones.
+    other_angles: int = 0
     C: float | None = None
     layers: tuple[tuple[int, ...], ...] = ()
+    handicap: Handicap = NO_HANDICAP
 
     @classmethod
     def of(cls, kernel: Kernel, feature_map: FeatureMap, scaling: Scaling, bandwidth: float = 1.0) -> Self:
@@ -61,11 +62,21 @@ class Ansatz:
         slots = (slot if slot.theta is None else Slot(slot.gate, float(next(values))) for slot in self.slots)
         return replace(self, slots=tuple(slots))
 
+    def rescaled(self, factor: float) -> Self:
+        return replace(self, bandwidth=two_digits(self.bandwidth * factor))
+
     @cached_property
     def candidate(self) -> Candidate:
         feature_map = FeatureMap(self.qubits, self.features, tuple(slot.bound() for slot in self.slots))
         scaling, descriptor = self.scaling.times(self.bandwidth), tuple(zip(*self.layers, strict=True))
-        angles = len(self.thetas) + self.scale_is_fitted
+        angles = len(self.thetas) + self.other_angles
         return Candidate(
-            self.kernel, self.kernel.simplified(feature_map), scaling, "bic", self.C, angles, descriptor
+            self.kernel,
+            self.kernel.simplified(feature_map),
+            scaling,
+            "bic",
+            self.C,
+            angles,
+            descriptor,
+            self.handicap,
         )

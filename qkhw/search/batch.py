@@ -16,6 +16,8 @@ class Batch(NamedTuple):
     candidates: Sequence[Candidate]
     # Score them anew even if they were scored before.
     afresh: bool = False
+    # They are only tried, and cannot become finalists.
+    is_trial: bool = False
 
 
 Asking = Generator[Batch, list[Score], Result]

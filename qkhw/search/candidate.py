@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,22 @@ from qkhw.data import Scaling
 from qkhw.kernels import GramRequest, Kernel, kernel_from_json
 from qkhw.maps import FeatureMap
 from qkhw.stored import require
+
+
+class Handicap(NamedTuple):
+    """What a choice must win by, and what it gains on the known rows only because it was fitted to them."""
+
+    bic: float = 0.0
+    metrics: tuple[tuple[str, float], ...] = ()
+
+    def plus(self, bic: float) -> "Handicap":
+        return self._replace(bic=self.bic + bic)
+
+    def taken_from(self, metrics: Mapping[str, float]) -> dict[str, float]:
+        return {name: value - dict(self.metrics).get(name, 0.0) for name, value in metrics.items()}
+
+
+NO_HANDICAP = Handicap()
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,9 @@ class Candidate:
     angles: int = 0
     # Torabian and Krems's matrix, qubits × layers, for circuits that were grown by their layers.
     descriptor: tuple[tuple[int, ...], ...] = ()
+    handicap: Handicap = NO_HANDICAP
+    # Whether an open kernel's weights are tuned beside its γ, which takes a hundred times as long.
+    is_weighed: bool = False
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)
@@ -42,7 +61,14 @@ class Candidate:
     @cached_property
     def key(self) -> Hashable:
         """Equal for candidates with the same Gram matrix."""
-        return self.kernel, self.kernel.canonical(self.feature_map), self.scaling.offset, self.scaling.factor
+        scaling = self.scaling
+        return (
+            self.kernel,
+            self.kernel.canonical(self.feature_map),
+            scaling.offset,
+            scaling.factor,
+            scaling.bends,
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -53,6 +79,8 @@ class Candidate:
             "C": self.C,
             "angles": self.angles,
             "descriptor": [list(row) for row in self.descriptor],
+            "handicap": {"bic": self.handicap.bic, **dict(self.handicap.metrics)},
+            "is_weighed": self.is_weighed,
         }
 
     @classmethod
@@ -62,6 +90,7 @@ class Candidate:
             Scaling.from_json(stored["scaling"]),
         )
         require(len(scaling.factor) == feature_map.features, "its scaling does not fit its circuit")
+        handicap = dict(stored.get("handicap", {}))
         return cls(
             kernel_from_json(stored.get("kernel")),
             feature_map,
@@ -70,4 +99,6 @@ class Candidate:
             stored["C"],
             stored["angles"],
             tuple(map(tuple, stored["descriptor"])),
+            Handicap(handicap.pop("bic", 0.0), tuple(handicap.items())),
+            stored.get("is_weighed", False),
         )

@@ -12,6 +12,7 @@ from qkhw.search.batch import Asking, Batch
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
 from qkhw.search.problem import Problem
+from qkhw.search.refining import refine
 from qkhw.search.score import criterion
 from qkhw.search.spread import Spread
 from qkhw.search.spread_steps import spread_children, spread_starts
@@ -20,6 +21,7 @@ from qkhw.search.tuning import Circuit, Scored, tune
 
 _EDITS_PER_STEP, _WIDE_EDITS_PER_STEP = 300, 60
 _PATIENCE = 2
+_REFINED = 2
 
 
 def compositional_search(problem: Problem) -> Asking[None]:
@@ -58,12 +60,17 @@ def compositional_search(problem: Problem) -> Asking[None]:
         best = min(map(loss, beam))
         lowest, stalled = (best, 0) if best < lowest else (lowest, stalled + 1)
         if stalled == _PATIENCE and not published:
-            return
+            break
+    yield from refine(problem, [circuit for circuit, _ in beam[:_REFINED]], "bic", step + 1)
 
 
 def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> Sequence[Circuit]:
     # A child is scored at its parent's C, which is several times quicker than trying them all.
-    parents = [ansatz if problem.measures_all else replace(ansatz, C=score.C) for ansatz, score in beam]
+    # A wide map's best C moves too much with its γ to be handed down.
+    parents = [
+        replace(circuit, C=score.C) if isinstance(circuit, Ansatz) and not problem.measures_all else circuit
+        for circuit, score in beam
+    ]
     children: list[Circuit] = []
     if problem.options.bic.steps == "layers":
         children += [
@@ -79,7 +86,7 @@ def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) ->
             children += spread_children(parent, count, rng)
         else:
             children += edit_children(parent, problem.X, count, rng, rescale=rescale)
-    return children + [replace(parent, C=None) for parent in parents]
+    return children + [replace(each, C=None) if isinstance(each, Ansatz) else each for each in parents]
 
 
 def _narrow(problem: Problem) -> Problem | None:

@@ -6,7 +6,14 @@ from dataclasses import replace
 from qkhw.search.batch import Batch
 from qkhw.search.candidate import Candidate
 from qkhw.search.compositional import compositional_search
-from qkhw.search.exploration import Exploration, ScoredCandidate, Step, choose_finalists, trade_off
+from qkhw.search.exploration import (
+    Exploration,
+    ScoredCandidate,
+    Step,
+    best_at_each_cost,
+    choose_finalists,
+    trade_off,
+)
 from qkhw.search.genetic import genetic_search
 from qkhw.search.problem import Problem
 from qkhw.search.score import Score, criterion
@@ -51,6 +58,7 @@ class _Scoreboard:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._known: dict[Hashable, ScoredCandidate] = {}
+        self._entered: set[Hashable] = set()  # those that were more than tried
         self._history: dict[tuple[str, int], Step] = {}
         self._scored = 0
 
@@ -73,16 +81,21 @@ class _Scoreboard:
 
         answers = {name: [self._known[identity].score for identity in identities[name]] for name in batches}
         for name, batch in batches.items():
-            self._record(name, batch, answers[name], len(wanted.keys() & identities[name]))
+            if not batch.is_trial:
+                self._entered.update(identities[name])
+                self._record(name, batch, answers[name], len(wanted.keys() & identities[name]))
         return answers
 
     def summary(self, first_guess: Candidate) -> Exploration:
         history = tuple(self._history[key] for key in sorted(self._history))
-        usable = (scored for scored in self._known.values() if not scored.score.ruined)
+        entered = (scored for identity, scored in self._known.items() if identity in self._entered)
+        usable = (scored for scored in entered if not scored.score.ruined)
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
         finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
+        # The best metric among hundreds is mostly luck. The papers show it; the default goes by the loss first.
+        earned = ranked if self._problem.options.scoring == "holdout" else best_at_each_cost(ranked)
         return Exploration(
-            finalists, history, trade_off(ranked, self._problem.headline), self._scored, tuple(ranked[:1])
+            finalists, history, trade_off(earned, self._problem.headline), self._scored, tuple(ranked[:1])
         )
 
     def _record(self, search: str, batch: Batch, scores: list[Score], scored: int) -> None:
@@ -99,4 +112,11 @@ class _Scoreboard:
 
 def _identity(candidate: Candidate) -> Hashable:
     """All that a score depends on."""
-    return candidate.key, candidate.C, candidate.angles, candidate.feature_map.gate_cost
+    return (
+        candidate.key,
+        candidate.C,
+        candidate.angles,
+        candidate.feature_map.gate_cost,
+        candidate.handicap,
+        candidate.is_weighed,
+    )

@@ -10,6 +10,7 @@ from qkhw.maps import Angle, Gate
 from qkhw.search.ansatz import Ansatz, Slot, two_digits
 
 _BANDWIDTH_STEPS = (0.75, 1.5)
+_PRICE_OF_RESCALING = 5.0  # in BIC
 # Factors are drawn evenly on a log scale, up to one that turns a qubit by this many radians for each
 # standard deviation of a feature. The large ones resolve periodic and discrete features.
 _SMALLEST_FACTOR, _FASTEST_TURN = 0.25, 32.0
@@ -23,7 +24,7 @@ def edit_children(
     turning = [at for at, slot in enumerate(parent.slots) if slot.gate.depends_on_data]
     coarse = [_dropped(parent, at) for at in turning]
     for step in _BANDWIDTH_STEPS if rescale else ():
-        coarse.append(replace(parent, bandwidth=two_digits(parent.bandwidth * step), scale_is_fitted=True))
+        coarse.append(replace(parent.rescaled(step), handicap=parent.handicap.plus(_PRICE_OF_RESCALING)))
     children = [coarse[at] for at in rng.permutation(len(coarse))[: (count + 2) // 3]]
 
     rotations = _rotations(parent.qubits, parent.features)

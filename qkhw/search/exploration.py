@@ -109,6 +109,10 @@ def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Cand
     return tuple(replace(c, C=None) for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
 
 
+def best_at_each_cost(ranked: list[ScoredCandidate]) -> list[ScoredCandidate]:
+    return [ranked[at] for at in front([(score.cost, score.loss) for _, score in ranked])]
+
+
 def trade_off(ranked: list[ScoredCandidate], headline: str) -> tuple[ScoredCandidate, ...]:
     return tuple(ranked[at] for at in front([(score.cost, -score.metric(headline)) for _, score in ranked]))
 

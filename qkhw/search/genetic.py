@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.maps import FeatureMap, Gate
+from qkhw.search.ansatz import Ansatz, Slot
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.candidate import Candidate
 from qkhw.search.genes import angle_chromosome, breed, decode
 from qkhw.search.pareto import pareto_order
 from qkhw.search.problem import Problem
 from qkhw.search.pruning import prune
+from qkhw.search.refining import refine
 from qkhw.search.score import Score, criterion
 from qkhw.search.spread import Spread
 from qkhw.search.spread_steps import blank_chromosome, decode_spread, spread_starts
-from qkhw.search.starts import angle_starts
+from qkhw.search.starts import angle_map, angle_starts, entangling_tails, followed_by
 
 _USUAL_GENERATIONS, _WIDE_GENERATIONS = 50, 10
 _MEASURED_GENERATIONS = 8
@@ -34,7 +36,7 @@ def genetic_search(problem: Problem) -> Asking[None]:
     )
     if problem.measures_all and not settings.generations:
         generations = min(generations, _MEASURED_GENERATIONS)
-    last_step = generations + 1  # Pruning is the last.
+    last_step = generations + 2  # Pruning and refining are the last.
     genome = yield from (_spread_genome if problem.is_wide else _gate_genome)(problem, last_step)
     breeder = _Breeder(problem, genome, rng)
 
@@ -47,7 +49,7 @@ def genetic_search(problem: Problem) -> Asking[None]:
         # On shots, survivors are measured again so that luck does not persist.
         candidates = [individual.candidate for individual in population]
         scores = yield Batch(generation, last_step, candidates, afresh=problem.measures_all)
-        winner, score = min(zip(candidates, scores, strict=True), key=lambda scored: fitness(scored[1]))
+        fittest, score = min(zip(population, scores, strict=True), key=lambda scored: fitness(scored[1]))
         lowest, stalled = (fitness(score), 0) if fitness(score) < lowest else (lowest, stalled + 1)
         if stalled == settings.patience:
             break
@@ -56,30 +58,51 @@ def genetic_search(problem: Problem) -> Asking[None]:
         else:
             order = np.argsort([fitness(s) for s in scores], kind="stable").tolist()
         population = breeder.next_generation([population[at] for at in order[: settings.parents]])
-    if settings.prune and isinstance(genome, _GateGenome):
-        yield from prune(problem, (winner, score), genome.propose, generation + 1)
+    if isinstance(genome, _SpreadGenome):
+        yield from refine(problem, [decode_spread(fittest.bits, genome.start)], "ga", generation + 1)
+        return
+    winner = fittest.candidate
+    if settings.prune:
+        winner = yield from prune(problem, (winner, score), genome.propose, generation + 1)
+    yield from refine(problem, [genome.tunable(winner)], "ga", generation + 2)
 
 
 class _GateGenome:
-    """A gene for each gate. `template` has the scaling and C that all chromosomes are scored with."""
+    """A gene for each gate. `start` has the scaling and C that all chromosomes are scored with.
 
-    def __init__(self, problem: Problem, template: Candidate) -> None:
-        self._problem, self._template = problem, template
+    If the search must entangle, the gates of `tail` follow those of every chromosome.
+    """
+
+    def __init__(self, problem: Problem, start: Ansatz, tail: tuple[Gate, ...] = ()) -> None:
+        self._problem, self._start, self._tail = problem, start, tail
+        self._template = replace(start.candidate, search="ga")
         genes = problem.options.ga.genes or problem.features + 2 * problem.qubits
         self.standard = angle_chromosome(genes, problem.qubits, problem.features)
         self._given_gates: set[Gate] = set()
         if problem.options.ga.start == "standard":
-            founder = decode(self.standard, problem.qubits, problem.features)
-            self._given_gates.update(problem.kernel.simplified(founder).gates)
+            self._given_gates.update(problem.kernel.simplified(self._decoded(self.standard)).gates)
 
     def candidate(self, bits: np.ndarray) -> Candidate:
-        return self.propose(decode(bits, self._problem.qubits, self._problem.features))
+        return self.propose(self._decoded(bits))
+
+    def tunable(self, candidate: Candidate) -> Ansatz:
+        """With a factor on each rotation that the founder lacks. It is charged as the candidate is."""
+        slots = tuple(
+            Slot(gate, 1.0 if gate.depends_on_data and gate not in self._given_gates else None)
+            for gate in candidate.feature_map.gates
+        )
+        added = sum(slot.theta is not None for slot in slots)
+        return replace(self._start, slots=slots, other_angles=candidate.angles - added)
+
+    def _decoded(self, bits: np.ndarray) -> FeatureMap:
+        return followed_by(decode(bits, self._problem.qubits, self._problem.features), self._tail)
 
     def propose(self, feature_map: FeatureMap) -> Candidate:
         """Every rotation that differs from the founder's counts as a fitted angle."""
         simplified = self._problem.kernel.simplified(feature_map)
         rotations = {gate for gate in simplified.gates if gate.depends_on_data}
-        changed = max(len(rotations - self._given_gates), len(self._given_gates - rotations))
+        given = {gate for gate in self._given_gates if gate.depends_on_data}
+        changed = max(len(rotations - given), len(given - rotations))
         return replace(self._template, feature_map=simplified, angles=self._template.angles + changed)
 
 
@@ -97,12 +120,13 @@ _Genome = _GateGenome | _SpreadGenome
 
 
 def _gate_genome(problem: Problem, last_step: int) -> Asking[_Genome]:
-    starts = [replace(ansatz.candidate, search="ga") for ansatz in angle_starts(problem)]
+    tail = entangling_tails(problem)[0] if problem.options.entangled else ()
+    starts = angle_starts(problem, followed_by(angle_map(problem.qubits, problem.features), tail))
     if problem.options.ga.start == "random" and problem.options.scaling != "auto":
-        return _GateGenome(problem, starts[0])
-    scores = yield Batch(0, last_step, starts)
+        return _GateGenome(problem, starts[0], tail)
+    scores = yield Batch(0, last_step, [replace(start.candidate, search="ga") for start in starts])
     best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
-    return _GateGenome(problem, best if problem.measures_all else replace(best, C=score.C))
+    return _GateGenome(problem, best if problem.measures_all else replace(best, C=score.C), tail)
 
 
 def _spread_genome(problem: Problem, last_step: int) -> Asking[_Genome]:

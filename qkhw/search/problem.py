@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from qkhw.data import Scaling
 from qkhw.kernels import Kernel
 from qkhw.maps.layering import Edge
 from qkhw.options import SearchOptions
+from qkhw.search.candidate import Handicap
 
 _FULL_EFFORT_ROWS = 200
 _MEASURED_BATCH = 24
@@ -28,6 +30,8 @@ class Problem:
     measures_all: bool = False  # every candidate costs device time
     # For a search among wide maps, of at most `qubits`: the chip's couplers among so many qubits.
     couplers_of: Callable[[int], Sequence[Edge]] | None = None
+    # Scalings that weigh each feature by what the labels say of it.
+    weighted_scalings: Sequence[tuple[Scaling, Handicap]] = ()
 
     @property
     def is_wide(self) -> bool:

@@ -15,7 +15,7 @@ _MOST_PAIRS = 300
 
 def prune(
     problem: Problem, best: tuple[Candidate, Score], propose: Callable[[FeatureMap], Candidate], step: int
-) -> Asking[None]:
+) -> Asking[Candidate]:
     """Drop the gate whose loss helps the fitness most, until none does; then try pairs of gates."""
 
     def fitness(scored: tuple[Candidate, Score]) -> float:
@@ -24,7 +24,7 @@ def prune(
     together = 1
     while smaller := list(map(propose, _without(best[0].feature_map, together))):
         if together > 1 and (problem.measures_all or len(smaller) > _MOST_PAIRS):
-            return
+            break
         # The unpruned circuit goes along, so that the step's record is not a rejected one.
         _, *scores = yield Batch(step, step, [best[0], *smaller])
         challenger = min(zip(smaller, scores, strict=True), key=fitness)
@@ -33,7 +33,8 @@ def prune(
         elif together == 1:
             together = 2
         else:
-            return
+            break
+    return best[0]
 
 
 def _without(circuit: FeatureMap, count: int) -> Iterator[FeatureMap]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
+
 from qkhw.options import SearchOptions
 
 _RUINED_BIC = 1e9
@@ -23,6 +25,8 @@ class Score:
     metrics: Mapping[str, float]  # the task's, on validation rows
     # A wide map's qubits work side by side, so it is charged for its cost over this. It is not stored.
     breadth: float = field(default=1.0, compare=False)
+    # What each known row adds to a held-out likelihood. They are not stored either.
+    losses: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
 
     @classmethod
     def of_ruin(cls, cost: float) -> Self:

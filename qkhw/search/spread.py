@@ -11,7 +11,7 @@ from qkhw.data import Scaling
 from qkhw.maps import Angle, FeatureMap, Gate
 from qkhw.maps.layering import Edge
 from qkhw.search.ansatz import two_digits
-from qkhw.search.candidate import Candidate
+from qkhw.search.candidate import NO_HANDICAP, Candidate, Handicap
 from qkhw.search.problem import Problem
 
 LAYER_KINDS = ("product", "difference", "again")
@@ -52,8 +52,7 @@ class Spread:
     layers: tuple[Layer, ...] = ()
     stretches: tuple[tuple[int, float], ...] = ()
     fitted: int = 0
-    # The searches may set it, but a wide map's best C moves too much with its γ to be handed down.
-    C: float | None = None
+    handicap: Handicap = NO_HANDICAP
 
     @property
     def thetas(self) -> list[float]:
@@ -63,6 +62,9 @@ class Spread:
         values = map(float, thetas)
         layers = tuple(layer._replace(strength=next(values)) for layer in self.layers)
         return replace(self, layers=layers, stretches=tuple((at, next(values)) for at, _ in self.stretches))
+
+    def rescaled(self, factor: float) -> Self:
+        return replace(self, lowest=self.lowest * factor, highest=self.highest * factor)
 
     def stretched(self, feature: int, factor: float) -> Self:
         return replace(self, stretches=tuple(sorted((dict(self.stretches) | {feature: factor}).items())))
@@ -86,7 +88,7 @@ class Spread:
                 gates += _entangling(layer, a, b, angles)
         feature_map = problem.kernel.simplified(FeatureMap(qubits, problem.features, tuple(gates)))
         fitted = self.fitted + len(self.thetas)
-        return Candidate(problem.kernel, feature_map, self.scaling, "bic", None, fitted)
+        return Candidate(problem.kernel, feature_map, self.scaling, "bic", None, fitted, (), self.handicap)
 
 
 def most_copies(problem: Problem) -> int:

@@ -5,10 +5,10 @@ from math import sqrt
 
 import numpy as np
 
-from qkhw.data import Scaling
 from qkhw.search.ansatz import two_digits
 from qkhw.search.problem import Problem
 from qkhw.search.spread import LAYER_KINDS, MOST_LAYERS, PAIRINGS, Layer, Spread, most_copies
+from qkhw.search.starts import is_usual, scalings_of
 
 # In radians for a standard deviation of a feature. The likeliest comes first.
 _FREQUENCIES = (0.5, 1.0, 0.25)
@@ -16,6 +16,9 @@ _FREQUENCIES = (0.5, 1.0, 0.25)
 _JOINT_FREQUENCIES = (1.4, 2.5)
 # Qubits for a feature, and the highest of their frequencies. The lowest is the first of those above.
 _LADDERS = ((3, 4.0), (6, 16.0), (12, 48.0), (18, 128.0), (18, 512.0))
+_PRICE_OF_A_LADDER = 6.0  # in BIC
+# For a search that must entangle.
+_FIRST_LAYERS = (Layer("product", 0, 1.0), Layer("difference", 0, 1.0))
 _STRENGTHS = (0.25, 0.5, 1.0, 2.0)
 _STRETCHES = (0.0, 0.4, 2.5, 6.0)
 _STEPS = (0.5, 2.0)
@@ -27,22 +30,34 @@ _SHIFTS = (1.0, 1.0, 1.0, 1.0, 0.7, 1.4, 0.4, 2.5)
 
 
 def spread_starts(problem: Problem) -> list[Spread]:
-    """One qubit for each feature over a range of frequencies, and ladders, which pay for a fitted angle."""
-    names = ("standard", "unit") if problem.options.scaling == "auto" else (problem.options.scaling,)
-    features = max(len(problem.varying), 1)
-    joint = [each / sqrt(features) for each in _JOINT_FREQUENCIES]
-    starts = []
-    for name in names:
-        scaling = Scaling.fit(name, problem.X[: problem.train])
+    """One qubit for each feature over a range of frequencies, and ladders, which must win by a margin."""
+    features, room = max(len(problem.varying), 1), most_copies(problem)
+    frequencies = (*_FREQUENCIES, *(each / sqrt(features) for each in _JOINT_FREQUENCIES))
+    scalings, starts = scalings_of(problem), []
+    for scaling, handicap in scalings:
         deviation = sqrt(scaling.apply(problem.X).var(axis=0).sum() / features) or 1.0
         starts += [
-            Spread(problem, scaling, each / deviation, each / deviation) for each in (*_FREQUENCIES, *joint)
+            Spread(problem, scaling, each / deviation, each / deviation, handicap=handicap)
+            for each in frequencies
         ]
-        for copies, highest in _LADDERS if name == names[0] and most_copies(problem) > 1 else ():
-            fewer = min(copies, most_copies(problem))
+        has_ladders = room > 1 and (len(scalings) == 1 or scaling.name in ("standard", "rank"))
+        for copies, highest in _LADDERS if has_ladders else ():
+            fewer = min(copies, room)
             ends = _FREQUENCIES[0] / deviation, highest ** (fewer / copies) / deviation
-            starts.append(Spread(problem, scaling, *ends, fewer, fitted=1))
-    return starts
+            starts.append(Spread(problem, scaling, *ends, fewer, handicap=handicap.plus(_PRICE_OF_A_LADDER)))
+    if not problem.options.entangled:
+        return starts
+    return [replace(start, layers=(layer,)) for start in starts for layer in _FIRST_LAYERS]
+
+
+def starts_to_weigh(problem: Problem) -> list[Spread]:
+    """A slow turn and a middling ladder. They may be poor as they are, and the best once their qubits are weighed."""
+    starts, wanted = spread_starts(problem), {1, min(_LADDERS[1][0], most_copies(problem))}
+    firsts: dict[tuple[str, int], Spread] = {}
+    for start in starts:
+        if start.copies in wanted and (is_usual(start.scaling) or problem.options.scaling != "auto"):
+            firsts.setdefault((start.scaling.name, start.copies), start)
+    return list(firsts.values())
 
 
 def spread_children(parent: Spread, count: int, rng: np.random.Generator) -> list[Spread]:
@@ -73,7 +88,7 @@ def decode_spread(bits: np.ndarray, start: Spread) -> Spread:
     (both, top), (copies, _) = (divmod(gene, len(_SHIFTS)) for gene in genes[:_SHAPE_GENES])
     spread = _shifted(start, _SHIFTS[both], _SHIFTS[both] * _SHIFTS[top], _SHIFTS[copies])
     for gene in genes[_SHAPE_GENES : _SHAPE_GENES + MOST_LAYERS]:
-        if kind := gene & 3:
+        if (kind := gene & 3) and len(spread.layers) < MOST_LAYERS:
             layer = Layer(LAYER_KINDS[kind - 1], (gene >> 2 & 3) % PAIRINGS, _STRENGTHS[gene >> 4])
             spread = replace(spread, layers=(*spread.layers, layer))
     # Two genes each: one bit turns it on, two choose the factor and the rest the feature.

@@ -9,13 +9,18 @@ import numpy as np
 from qkhw.data import Scaling
 from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
 from qkhw.search.ansatz import Ansatz, two_digits
-from qkhw.search.candidate import Candidate
+from qkhw.search.candidate import Candidate, Handicap
 from qkhw.search.problem import Problem
 
 # The root-mean-square length of the scaled, centred rows. The likeliest comes first.
-_SPREADS = (1.4, 2.0, 1.0, 0.5, 4.0)
+_SPREADS = (1.4, 2.0, 0.7, 1.0, 0.35, 3.0, 4.5)
+_SPREADS_OF_RARE_SCALINGS = 3
 # Beyond this the angles wrap round, which suits few data sets and can look good by chance.
-_WIDEST_SMOOTH_SPREAD = 2.0
+_WIDEST_SMOOTH_SPREAD, _PRICE_OF_WRAPPING = 2.0, 6.0
+# In BIC, for the scalings that a search chooses among. Those with the higher prices rarely win.
+_PRICES = {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 6.0}
+_USUAL = ("standard", "rank")
+_BENT_SCALINGS = [("rank", 0.25), ("robust", 0.25)]
 _USUAL_SCALINGS = [
     ("none", 1.0),
     ("unit", 1.0),
@@ -37,19 +42,43 @@ def angle_map(qubits: int, features: int) -> FeatureMap:
     return FeatureMap(qubits, features, tuple(gates))
 
 
-def covariant_map(qubits: int, edges: list[tuple[int, int]] | None = None) -> FeatureMap:
-    """Glick et al.'s map of two features a qubit, on the graph state of `edges` (by default a line)."""
-    gates = [Gate("ry", (qubit,), Angle.constant(pi / 2)) for qubit in range(qubits)]
+def covariant_map(
+    qubits: int, edges: list[tuple[int, int]] | None = None, is_free: bool = False
+) -> FeatureMap:
+    """Glick et al.'s map of two features a qubit, on the graph state of `edges` (by default a line).
+
+    Its first angle θ is π/2, unless it `is_free`. Then it is one more feature, after the others.
+    """
+    theta = Angle.feature(2 * qubits) if is_free else Angle.constant(pi / 2)
+    gates = [Gate("ry", (qubit,), theta) for qubit in range(qubits)]
     gates += [Gate("cz", edge) for edge in edges or pairwise(range(qubits))]
     for qubit in range(qubits):
         gates.append(Gate("rz", (qubit,), Angle.feature(2 * qubit + 1) * -2.0))
         gates.append(Gate("rx", (qubit,), Angle.feature(2 * qubit) * -2.0))
-    return FeatureMap(qubits, 2 * qubits, tuple(gates))
+    return FeatureMap(qubits, 2 * qubits + is_free, tuple(gates))
 
 
 def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
     """The user's own map under each scaling that is worth trying."""
-    return [replace(ansatz.candidate, search="none") for ansatz in starts_of(problem, feature_map)]
+    circuits = starts_of(problem, feature_map)
+    # Without a simulation every scaling has to be measured.
+    if problem.options.scaling == "auto" and problem.kernel.can_simulate(feature_map):
+        for name, bandwidth in _BENT_SCALINGS:
+            bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
+            circuits.append(replace(bent, handicap=Handicap(max(_PRICES.values()))))
+    return [replace(ansatz.candidate, search="none") for ansatz in circuits]
+
+
+def scalings_of(problem: Problem) -> list[tuple[Scaling, Handicap]]:
+    """Those that a search chooses among, the likeliest first."""
+    if problem.options.scaling != "auto":
+        return [(_fit(problem, problem.options.scaling), Handicap())]
+    names = _USUAL if problem.measures_all else _PRICES
+    return [*((_fit(problem, name), Handicap(_PRICES[name])) for name in names), *problem.weighted_scalings]
+
+
+def is_usual(scaling: Scaling) -> bool:
+    return scaling.name.endswith(_USUAL)
 
 
 def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Ansatz]:
@@ -59,24 +88,42 @@ def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Ansatz]:
     ]
 
 
-def angle_starts(problem: Problem) -> list[Ansatz]:
-    """The angle map over a range of bandwidths, with the features weighed in three ways."""
-    feature_map = angle_map(problem.qubits, problem.features)
+def angle_starts(problem: Problem, feature_map: FeatureMap | None = None) -> list[Ansatz]:
+    """The angle map, or one like it, over a range of bandwidths under each scaling."""
+    feature_map = feature_map or angle_map(problem.qubits, problem.features)
     if problem.options.scaling != "auto":
         return starts_of(problem, feature_map)
     circuits = []
-    for name in ("standard", "unit", "none"):
-        scaling = _fit(problem, name)
+    for scaling, handicap in scalings_of(problem):
         spread = float(np.sqrt(scaling.apply(problem.X).var(axis=0).sum())) or 1.0
-        for wanted in _SPREADS[: problem.allowance(50, least=2)]:
+        spreads = _SPREADS[: None if is_usual(scaling) else _SPREADS_OF_RARE_SCALINGS]
+        for wanted in spreads[: problem.allowance(50, least=2)]:
             ansatz = Ansatz.of(problem.kernel, feature_map, scaling, two_digits(wanted / spread))
-            circuits.append(replace(ansatz, scale_is_fitted=wanted > _WIDEST_SMOOTH_SPREAD))
+            price = _PRICE_OF_WRAPPING * (wanted > _WIDEST_SMOOTH_SPREAD)
+            circuits.append(replace(ansatz, handicap=handicap.plus(price)))
     return circuits
+
+
+def entangling_tails(problem: Problem) -> list[tuple[Gate, ...]]:
+    """Gates to follow the angle map, so that a search which must entangle has somewhere to start."""
+    pairs, x = (
+        list(pairwise(range(problem.qubits))),
+        [Angle.feature(q % problem.features) for q in range(problem.qubits)],
+    )
+    products = tuple(Gate("rxx", (a, b), 2.0 * x[a] * x[b]) for a, b in pairs)
+    again = tuple(Gate("ry", (qubit,), angle) for qubit, angle in enumerate(x))
+    return [products, (*(Gate("cx", pair) for pair in pairs), *again, Gate("rz", (0,), x[0]))]
+
+
+def followed_by(feature_map: FeatureMap, tail: tuple[Gate, ...]) -> FeatureMap:
+    return replace(feature_map, gates=feature_map.gates + tail)
 
 
 def standard_starts(problem: Problem) -> list[Ansatz]:
     """The angle map, and the Z and ZZ maps, which have to beat it by the price of a fitted angle."""
-    circuits, width = angle_starts(problem), problem.features
+    width, plain = problem.features, angle_map(problem.qubits, problem.features)
+    tails = entangling_tails(problem) if problem.options.entangled else [()]
+    circuits = [each for tail in tails for each in angle_starts(problem, followed_by(plain, tail))]
     if width > problem.qubits:
         return circuits
     maps = [z_map(width, 2)]
@@ -88,7 +135,7 @@ def standard_starts(problem: Problem) -> list[Ansatz]:
     scalings = 3 if problem.measures_all else problem.allowance(50, least=1)
     for feature_map in maps:
         starts = starts_of(problem, replace(feature_map, qubits=problem.qubits))[:scalings]
-        circuits += [replace(ansatz, scale_is_fitted=True) for ansatz in starts]
+        circuits += [replace(ansatz, other_angles=1) for ansatz in starts]
     return circuits
 
 

@@ -64,7 +64,7 @@ class _Tuner:
         self.rounds_left = 1 + round(_STEPS_PER_ANGLE * angles * problem.options.effort)
         self._options = problem.options
         self._starts = rng.uniform(0, tau, (_RANDOM_STARTS, angles)).tolist()
-        self._optimizer = _optimizer(angles, int(rng.integers(2**31)))
+        self._optimizer = optimizer([(0.0, tau)] * angles, _RANDOM_STARTS, 0.1, rng)
 
     def ask(self) -> list[Circuit]:
         points = [self._optimizer.ask()] if self._optimizer.Xi else self._starts
@@ -81,21 +81,24 @@ class _Tuner:
         return criterion(self._options, "bic", scored[1])
 
 
-def _optimizer(angles: int, seed: int) -> "Optimizer":
+def optimizer(
+    bounds: list[tuple[float, float]], starts: int, smoothness: float, rng: np.random.Generator
+) -> "Optimizer":
+    """It needs so many points before it proposes any. The loss changes over that share of each range."""
     from skopt import Optimizer
     from skopt.learning import GaussianProcessRegressor
     from skopt.learning.gaussian_process.kernels import RBF
 
     # Fitting the process's own hyperparameters would make a step sixty times as slow.
-    kernel = RBF(0.1 * angles**0.5, length_scale_bounds="fixed")
+    kernel = RBF(smoothness * len(bounds) ** 0.5, length_scale_bounds="fixed")
     return Optimizer(
-        [(0.0, tau)] * angles,
+        bounds,
         GaussianProcessRegressor(kernel, alpha=1e-2, optimizer=None, normalize_y=True),
-        n_initial_points=_RANDOM_STARTS,
+        n_initial_points=starts,
         acq_func="LCB",
         acq_func_kwargs={"kappa": _KAPPA},
         acq_optimizer="sampling",
         acq_optimizer_kwargs={"n_points": 300},
         model_queue_size=1,
-        random_state=seed,
+        random_state=int(rng.integers(2**31)),
     )

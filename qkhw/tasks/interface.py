@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from qkhw.data import Labels, Prepared
 from qkhw.errors import InputError
 from qkhw.options import SearchOptions
 from qkhw.stored import number, numbers, require
+from qkhw.tasks.ridge import BLOCK_ROWS
 from qkhw.tasks.rows import KnownRows, Training, stratified_parts
 
 
@@ -20,9 +21,18 @@ class Validation(NamedTuple):
     """How well a kernel predicts rows that its head was not fitted to."""
 
     nll: float  # the negative log likelihood of their labels
-    rows: int  # that `nll` sums over
     C: float
+    # For each row that was judged, which are the last ones: what it adds to a held-out likelihood,
+    losses: np.ndarray
+    predicted: np.ndarray  # and its prediction
     metrics: dict[str, float]  # on the validation rows; the task's headline is among them
+
+
+class Noise(NamedTuple):
+    """What shots did to a training matrix."""
+
+    floor: float = 0.0  # the largest eigenvalue that they could have made
+    variance: float = 0.0  # the mean that they added to a training row's decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +42,7 @@ class Head:
     Attributes:
         weights: Of shape (columns, heads).
         intercepts: Of shape (heads,).
-        C: The inverse strength of the regularisation. A subclass's further fields are positive numbers too.
+        C: The inverse strength of the regularisation. A subclass's further floats are positive too.
     """
 
     weights: np.ndarray
@@ -47,13 +57,19 @@ class Head:
         """As (rows, the task's `width`). An ensemble's are the weighted mean of its members'."""
         return self.decisions(kernel_rows)
 
+    def outputs_under_noise(self, kernel_rows: np.ndarray, variances: Callable[[], np.ndarray]) -> np.ndarray:
+        """The same for measured rows, whose shots add those `variances` to the decisions."""
+        return self.outputs(kernel_rows)
+
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"weights": self.weights.tolist(), "intercepts": self.intercepts.tolist()}
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         weights, intercepts = numbers(stored["weights"], 2), numbers(stored["intercepts"], 1)
-        settings = {name: number(stored[name]) for name in list(cls.__dataclass_fields__)[2:]}
+        settings = {
+            each.name: number(stored[each.name]) for each in fields(cls) if each.type in (float, "float")
+        }
         require(weights.shape[1] == len(intercepts), "its weights and intercepts do not fit together")
         require(min(settings.values()) > 0, f"its {' or '.join(settings)} is not positive")
         return cls(weights, intercepts, **settings)
@@ -73,6 +89,10 @@ class Task(ABC):
         headline_name: The same for people.
         looks_twice: Whether the new rows of most `doubt` should get more shots than the others.
         study_metrics: The test metrics that a study follows beside the headline.
+        price_of_angle: What BIC charges for a fitted angle, in ln N. It is above plain BIC's 1, since each is
+            the best of hundreds tried, and so set that a search takes no step on shuffled labels.
+        spread_of_weights: How far the logarithms of the features' weights are expected to differ.
+        rows_at_once: The `block_rows` for finalists, if the best kernel for a block is not that for more rows.
     """
 
     name: ClassVar[str]
@@ -83,6 +103,9 @@ class Task(ABC):
     headline_name: ClassVar[str]
     looks_twice: ClassVar[bool] = False
     study_metrics: ClassVar[tuple[str, ...]] = ()
+    price_of_angle: ClassVar[float] = 3.0
+    spread_of_weights: ClassVar[float] = 1.0
+    rows_at_once: ClassVar[int] = BLOCK_ROWS
 
     @classmethod
     def of(cls, data: Prepared) -> Self:
@@ -107,26 +130,52 @@ class Task(ABC):
 
     @abstractmethod
     def validate(
-        self, gram: np.ndarray, known: KnownRows, *, C: float | None, is_noisy: bool, by_holdout: bool
+        self,
+        gram: np.ndarray,
+        known: KnownRows,
+        *,
+        C: float | None,
+        is_noisy: bool,
+        by_holdout: bool,
+        block_rows: int = BLOCK_ROWS,
     ) -> Validation:
         """Score a matrix over `known`, quickly: a search calls this thousands of times.
 
         Args:
             C: None tries a grid, which stops lower if the matrix `is_noisy`.
             by_holdout: Fit to the training rows alone, instead of predicting each row from all the others.
+            block_rows: More rows are scored in blocks of about so many.
         """
 
     @abstractmethod
-    def fit(self, gram: np.ndarray, training: Training, is_noisy: bool = False) -> Head:
-        """The final head. `training.C`, if None, is tuned on these rows."""
+    def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
+        """A `Validation`'s metrics, from its predictions."""
+
+    @abstractmethod
+    def fit(
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+    ) -> Head:
+        """The final head, of the kind that `validate` judged. `training.C`, if None, is tuned on these rows."""
+
+    def on_columns(
+        self,
+        head: Head,
+        gram: np.ndarray,
+        training: Training,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        noise: Noise,
+    ) -> Head:
+        """A head of all the rows of `gram`, made to work on some columns, with the weights found for those."""
+        return replace(head, weights=weights)
 
     @abstractmethod
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         """From (rows, width) to one value for each row, of the kind that `y` holds."""
 
-    def targets(self, y: np.ndarray) -> np.ndarray:
-        """The labels as columns of numbers that a feature can correlate with, as (rows, columns)."""
-        return y[:, None].astype(float)
+    def targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The labels as columns of numbers of about unit size, (rows, columns), and each row's weight."""
+        return (y - y.mean())[:, None] / (y.std() or 1.0), np.ones(len(y))
 
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """For each row, a number that is higher if more shots are likelier to change its prediction."""
@@ -137,6 +186,12 @@ class Task(ABC):
         self, y: np.ndarray, predictions: np.ndarray, groups: np.ndarray | None = None
     ) -> dict[str, Any]:
         """The `test` of a result, as JSON, with its `rows`. Rows of one group are not independent."""
+
+    def test_metrics(
+        self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        """`metrics` of a model's outputs, with any that a baseline's bare predictions do not allow."""
+        return self.metrics(y, self.predictions(outputs), groups)
 
     @abstractmethod
     def baseline(
@@ -185,8 +240,8 @@ class Task(ABC):
         without noise, which are a steadier truth than the labels `y`.
         """
 
-    def calibrated(self, head: Head, gram: np.ndarray, training: Training | None, variance: float) -> Head:
-        """One of `heads_to_try` made ready for use, with this variance on its decisions."""
+    def under_noise(self, head: Head, variance: float) -> Head:
+        """A head that was fitted without shot noise, made ready for this variance on its decisions."""
         return head
 
     def to_json(self) -> dict[str, Any]:
@@ -199,4 +254,4 @@ class Task(ABC):
 
     def check_fits(self, head: Head, y: np.ndarray | None) -> None:
         """Raises ValueError unless a loaded head, and its training labels, belong to this task."""
-        require(len(head.intercepts) == self.width, "its task does not fit its weights")
+        require(len(head.intercepts) == 1, "its task does not fit its weights")

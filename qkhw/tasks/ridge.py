@@ -22,17 +22,24 @@ class _Scored(Protocol):
 Scored = TypeVar("Scored", bound=_Scored)
 
 
-def held_out_predictions(
-    gram: np.ndarray, targets: np.ndarray, penalties: np.ndarray | float, groups: np.ndarray
-) -> np.ndarray:
-    """Each row's targets, (rows, heads), as predicted from all the other groups."""
-    system = gram + 1.0  # The constant stands in for an intercept.
-    system.flat[:: len(gram) + 1] += penalties
+def factorised(system: np.ndarray, penalties: np.ndarray | float) -> np.ndarray | None:
+    """The lower Cholesky factor with `penalties` on the diagonal, in place. None if it is indefinite."""
+    system.flat[:: len(system) + 1] += penalties
     factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
-    if failed:  # Only an indefinite kernel, such as the sigmoid baseline, gets here.
-        return np.zeros_like(targets)
-    root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-    weights = root.T @ (root @ targets)
+    return None if failed else factor
+
+
+def solved(factor: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return lapack.dpotrs(factor, targets, lower=True)[0]
+
+
+def inverse_root(factor: np.ndarray) -> np.ndarray:
+    """R with Rᵀ·R the inverse of the system, in place."""
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def held_out_residuals(root: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How far each row's targets are from what all the other groups predict, as (rows, heads)."""
     residuals = weights / np.einsum("ij,ij->j", root, root)[:, None]
     # A group's residuals take its whole block of the inverse, where a lone row's take one diagonal entry.
     sizes = np.bincount(groups)[groups]
@@ -41,19 +48,43 @@ def held_out_predictions(
         rows = rows[np.argsort(groups[rows], kind="stable")].reshape(-1, size)
         columns = root.T[rows]
         residuals[rows] = np.linalg.solve(columns @ columns.transpose(0, 2, 1), weights[rows])
-    return targets - residuals
+    return residuals
+
+
+def held_out_predictions(
+    gram: np.ndarray, targets: np.ndarray, penalties: np.ndarray | float, groups: np.ndarray
+) -> np.ndarray:
+    """Each row's targets, (rows, heads), as predicted from all the other groups."""
+    factor = factorised(gram + 1.0, penalties)  # The constant stands in for an intercept.
+    if factor is None:  # An indefinite kernel, such as the sigmoid baseline, or a ridge lost in rounding.
+        return np.zeros_like(targets)
+    root = inverse_root(factor)
+    return targets - held_out_residuals(root, root.T @ (root @ targets), groups)
+
+
+def blocks_of(y: np.ndarray, most_rows: int = BLOCK_ROWS) -> list[np.ndarray]:
+    """The rows of each block, with an even spread of the labels."""
+    if len(y) <= most_rows:
+        return [np.arange(len(y))]
+    block_of = stratified_parts(y, -(-len(y) // most_rows), seed=0)
+    return [np.flatnonzero(block_of == block) for block in np.unique(block_of)]
+
+
+def among(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A copy of the matrix of those rows, which must be in rising order."""
+    return gram.copy() if len(rows) == len(gram) else gram.take(rows, axis=0).take(rows, axis=1)
+
+
+def in_row_order(blocks: list[np.ndarray], found: list[np.ndarray]) -> np.ndarray:
+    return found[0] if len(found) == 1 else np.concatenate(found)[np.argsort(np.concatenate(blocks))]
 
 
 def in_blocks(
     gram: np.ndarray, y: np.ndarray, predict: Callable[..., np.ndarray], most_rows: int = BLOCK_ROWS
 ) -> np.ndarray:
     """What `predict(matrix, rows)` gives for each block, in the rows' own order."""
-    if len(y) <= most_rows:
-        return predict(gram, slice(None))
-    block_of = stratified_parts(y, -(-len(y) // most_rows), seed=0)
-    blocks = [np.flatnonzero(block_of == block) for block in np.unique(block_of)]
-    found = np.concatenate([predict(gram[np.ix_(rows, rows)], rows) for rows in blocks])
-    return found[np.argsort(np.concatenate(blocks))]
+    blocks = blocks_of(y, most_rows)
+    return in_row_order(blocks, [predict(among(gram, rows), rows) for rows in blocks])
 
 
 def evidence_share(groups: np.ndarray) -> float:

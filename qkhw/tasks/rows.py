@@ -74,6 +74,20 @@ class KnownRows:
         kept = self.distinct[0]
         return gram[kept][:, kept] if len(kept) < len(self) else gram, self.y[kept], self.group_codes[kept]
 
+    def shared_among_copies(self, losses: np.ndarray) -> np.ndarray:
+        """From the rows that `distinct` keeps to all rows, with the same sum."""
+        stand_in = self.distinct[1]
+        return (losses / np.bincount(stand_in))[stand_in]
+
+    def among(self, rows: np.ndarray) -> "KnownRows":
+        """Those of a mask."""
+        train = int(rows[: self.train].sum())
+        return KnownRows(self.X[rows], self.y[rows], train, self.seed, self.group_codes[rows])
+
+    def sample(self, most: int) -> np.ndarray:
+        """A mask of about so many rows or fewer, with an even spread of the labels and whole groups."""
+        return stratified_parts(self.y, -(-len(self) // most), self.seed, self.group_codes) == 0
+
     def training(self, with_validation: bool, C: float | None) -> Training:
         rows = slice(None if with_validation else self.train)
         return Training(self.X[rows], self.y[rows], self.group_codes[rows], C, self.seed)

@@ -66,6 +66,10 @@ class Fidelity(Kernel):
         signal = max(self.survival(feature_map, device) - mixed, 1e-3) / max(1 - mixed, 0.5)
         return PairForecast(values, mixed, signal, corrected=signal)
 
+    def factorises(self, request: GramRequest) -> bool:
+        """Also where entangled states have the overlaps of unentangled ones, as after a last CNOT."""
+        return all((x | z).bit_count() == 1 for x, z, _ in normal_form(request.feature_map))
+
     def repaired(self, gram: Gram) -> Repaired:
         return denoised(gram.values, gram.errors)
 

@@ -39,6 +39,23 @@ class Gaussian(NamedTuple):
             np.fill_diagonal(spread, 0)
         return 2 * values * np.sqrt(spread.clip(0))
 
+    def decision_variances(
+        self, values: np.ndarray, rows: Estimate, columns: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """What the rows' errors add to `values @ weights`. They move a row's entries together, and lower all."""
+        own, others, variances = (
+            self.scaled(rows.values),
+            self.scaled(columns),
+            self.scaled(rows.variances, 2),
+        )
+        errors = []
+        for head in weights.T:
+            decisions = values @ head
+            slopes = 2 * ((values * head) @ others - decisions[:, None] * own)
+            bias = decisions * np.expm1(-variances.sum(axis=1))
+            errors.append((slopes**2 * variances).sum(axis=1) + bias**2)
+        return np.column_stack(errors)
+
     def _along_differences(self, own: Estimate, others: Estimate) -> np.ndarray:
         """Σ (own − other)² × own variance, for each of own against each of the others."""
         a, b, variances = self.scaled(own.values), self.scaled(others.values), self.scaled(own.variances, 2)

@@ -38,23 +38,12 @@ class BlochForecast(Forecast):
         return Gram.noiseless(self.gaussian.values(rows, columns), rows)
 
     def squared_error(self, weights: np.ndarray, shots: float) -> np.ndarray:
-        """A row's errors move all its entries together, and lengthen all its distances."""
-        kept = self.gates * self.rows, None if self.columns is None else self.gates * self.columns
-        values, variances = (
-            self.gaussian.values(*kept),
-            self.gaussian.scaled(self._variances(self.rows, shots), 2),
+        rows = Estimate(self.gates * self.rows, self._variances(self.rows, shots))
+        columns = None if self.columns is None else self.gates * self.columns
+        values = self.gaussian.values(rows.values, columns)
+        return self.gaussian.decision_variances(
+            values, rows, rows.values if columns is None else columns, weights
         )
-        rows, columns = (
-            self.gaussian.scaled(kept[0]),
-            self.gaussian.scaled(kept[0] if kept[1] is None else kept[1]),
-        )
-        errors = []
-        for head in weights.T:
-            decisions = values @ head
-            slopes = 2 * ((values * head) @ columns - decisions[:, None] * rows)
-            bias = decisions * np.expm1(-variances.sum(axis=1))
-            errors.append((slopes**2 * variances).sum(axis=1) + bias**2)
-        return np.column_stack(errors)
 
     def resolves(self, shots: float) -> bool:
         between_rows = (self.gates * self.rows).var(axis=0).sum()

@@ -11,7 +11,7 @@ from qkhw.devices import Device, Program, choose_tiles
 from qkhw.errors import InputError
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
 from qkhw.kernels.marginals import shrinkage, unentangled
-from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.kernels.projected.bases import AXES, basis_programs
 from qkhw.kernels.projected.distances import Gaussian
 from qkhw.kernels.projected.forecast import BlochForecast
@@ -57,6 +57,12 @@ class Projected(Kernel):
 
     def between(self, expectations: np.ndarray) -> np.ndarray:
         return self._gaussian.values(expectations, None)
+
+    def decision_variances(self, gram: Gram, weights: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+        if gram.expectations is None or gram.expectation_errors is None or columns is None:
+            return np.zeros((len(gram.values), weights.shape[1]))
+        rows = Estimate(gram.expectations, gram.expectation_errors**2)
+        return self._gaussian.decision_variances(gram.values, rows, columns, weights)
 
     def settings(self) -> dict[str, Any]:
         return {"gamma": self.gamma, **({"weights": self.weights} if self.weights else {})}

@@ -1,27 +1,53 @@
 """The final model: a class-balanced SVM with calibrated probabilities."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
-from qkhw.errors import InputError
-from qkhw.tasks.classification.platt import class_scores, log_softmax
+from qkhw.stored import require
+from qkhw.tasks.classification.margins import Machine, is_by_pairs
+from qkhw.tasks.classification.platt import class_scores, fit_platt, log_softmax
 from qkhw.tasks.classification.svm import cross_validated_decisions, fit_heads
 from qkhw.tasks.classification.validation import C_GRID, HeldOut, calibrated
 from qkhw.tasks.interface import Head
 from qkhw.tasks.ridge import best_over_C
 from qkhw.tasks.rows import stratified_parts
 
+# In log likelihood: a machine that is this much worse than another gets 1/e of its weight.
+_TEMPERATURE = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Head):
-    """Two classes share one head, positive for class 1; more have a head each."""
+    """Two classes share one head, positive for class 1. More have a head each, or one for each pair."""
 
     slope: float  # of Platt's sigmoid
+    by_pairs: bool = False
 
     def outputs(self, kernel_rows: np.ndarray) -> np.ndarray:
         """Probabilities for equally common classes. The most probable class is the prediction."""
-        return np.exp(log_softmax(self.slope * class_scores(self.decisions(kernel_rows)))).T
+        return np.exp(log_softmax(self.slope * class_scores(self.decisions(kernel_rows), self.by_pairs))).T
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        require(isinstance(stored["by_pairs"], bool), "its kind of heads is damaged")
+        return replace(super().from_json(stored), by_pairs=stored["by_pairs"])
+
+
+def averaged(machines: Sequence[Machine], y: np.ndarray, classes: int) -> Classifier:
+    """One head from many, which is steadier than the best of them and costs no more shots. C is the best's."""
+    losses = np.array([each.judged.nll for each in machines])
+    shares = softmax(-losses / _TEMPERATURE) * [each.judged.slope for each in machines]
+    weights, decisions = (
+        np.average([getattr(each, name) for each in machines], axis=0, weights=shares)
+        for name in ("weights", "decisions")
+    )
+    slope, _ = fit_platt(class_scores(decisions, is_by_pairs(classes)), y)
+    C = machines[losses.argmin()].judged.C
+    return Classifier(weights, weights.sum(axis=0), float(C), slope, is_by_pairs(classes))
 
 
 def fit_classifier(
@@ -32,15 +58,13 @@ def fit_classifier(
     seed: int = 0,
     groups: np.ndarray | None = None,
 ) -> Classifier:
-    """Fit to an N × N kernel matrix and class codes. C, unless given, is tuned by cross-validation on it."""
+    """The papers' SVM, with the plain hinge. C, unless given, is tuned by cross-validation on the matrix."""
     y = np.asarray(y)
-    if len(np.unique(y)) < 2:
-        raise InputError("A classifier needs training rows of at least two classes.")
     classes = int(y.max()) + 1
     fold_of = stratified_parts(y, 10 if 50 < len(y) <= 400 else 4, seed, groups)
 
     def cross_validate(value: float) -> HeldOut:
-        return calibrated(cross_validated_decisions(gram, y, classes, value, fold_of), y, value)
+        return calibrated(class_scores(cross_validated_decisions(gram, y, classes, value, fold_of)), y, value)
 
     best = best_over_C(cross_validate, C_GRID if C is None else (C,))
     weights, intercepts = fit_heads(gram, y, classes, best.C)

@@ -1,5 +1,9 @@
 """Platt scaling: from decision values to class probabilities, for any number of classes."""
 
+from functools import cache
+from itertools import combinations
+from math import isqrt
+
 import numpy as np
 
 # A positive slope keeps the most probable class the one that the decision values name.
@@ -19,11 +23,26 @@ def head_targets(y: np.ndarray, classes: int) -> np.ndarray:
     return np.where(y[:, None] == heads, 1.0, -1.0)
 
 
-def class_scores(decisions: np.ndarray) -> np.ndarray:
-    """Decision values (rows × heads) as one score per class (classes × rows); the highest is predicted."""
+@cache
+def class_pairs(classes: int) -> list[tuple[int, int]]:
+    """In the order of their heads, each of which is positive for its second class."""
+    return list(combinations(range(classes), 2))
+
+
+def class_scores(decisions: np.ndarray, by_pairs: bool = False) -> np.ndarray:
+    """Decision values (rows × heads) as one score per class (classes × rows); the highest is predicted.
+
+    With a head for each pair of classes, a class scores its margin over its strongest rival.
+    """
     if decisions.shape[1] == 1:
         return np.array([[-0.5], [0.5]]) * decisions[:, 0]
-    return np.ascontiguousarray(decisions.T)
+    if not by_pairs:
+        return np.ascontiguousarray(decisions.T)
+    classes = isqrt(2 * decisions.shape[1]) + 1
+    first, second = np.transpose(class_pairs(classes))
+    margins = np.full((classes, classes, len(decisions)), np.inf)
+    margins[first, second], margins[second, first] = -decisions.T, decisions.T
+    return margins.min(axis=1) / 2
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -32,13 +51,13 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
-def negative_log_likelihood(logits: np.ndarray, y: np.ndarray) -> float:
-    """The class-balanced sum over rows, for logits of shape classes × rows.
+def row_losses(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's class-balanced part of the negative log likelihood, for logits of shape classes × rows.
 
     Weighing a rare class up adds no evidence, so the weights add up to Kish's effective number of rows.
     """
     weights = balanced_weights(y)
-    return float(-log_softmax(logits)[y, np.arange(len(y))] @ weights / np.mean(weights**2))
+    return -log_softmax(logits)[y, np.arange(len(y))] * weights / np.mean(weights**2)
 
 
 def fit_platt(scores: np.ndarray, y: np.ndarray, *, offsets: bool = False) -> tuple[float, np.ndarray]:

@@ -1,6 +1,6 @@
 """Classification behind the interface of all tasks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -8,20 +8,22 @@ from typing import Any, Self
 import numpy as np
 
 from qkhw.data import Classes, Prepared
+from qkhw.errors import InputError
 from qkhw.options import SearchOptions
 from qkhw.stored import numbers, require
 from qkhw.tasks.classification.baselines import baseline
-from qkhw.tasks.classification.classifier import Classifier, fit_classifier
+from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
+from qkhw.tasks.classification.margins import MARGIN_C_GRID, machines
 from qkhw.tasks.classification.metrics import accuracy_report, confusion, f1, recalls
-from qkhw.tasks.classification.platt import balanced_weights, class_scores
-from qkhw.tasks.classification.svm import fit_heads
-from qkhw.tasks.classification.validation import C_GRID, holdout, leave_one_out
+from qkhw.tasks.classification.platt import balanced_weights, class_pairs, class_scores, head_targets
+from qkhw.tasks.classification.validation import C_GRID, holdout
 from qkhw.tasks.interface import Head, Task, Validation
-from qkhw.tasks.ridge import best_over_C
+from qkhw.tasks.ridge import BLOCK_ROWS, best_over_C
 from qkhw.tasks.rows import KnownRows, Training
 
 # A larger C leans on small eigenvalues, which a hundred shots do not resolve.
 _LARGEST_C_UNDER_NOISE = 10.0
+_MOST_ROWS_FOR_EVERY_C = 600
 _DRAWS = 100
 
 
@@ -39,6 +41,7 @@ class Classification(Task):
     learner = "SVM"
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
     looks_twice = True
+    price_of_angle, spread_of_weights = float(__import__("os").environ.get("PC", 3.0)), 0.6
     study_metrics = ("lowest_class_accuracy",)
 
     @classmethod
@@ -64,35 +67,52 @@ class Classification(Task):
         return replace(self, classes=tuple(map(str, labels)), label_type=label_type)
 
     def validate(
-        self, gram: np.ndarray, known: KnownRows, *, C: float | None, is_noisy: bool, by_holdout: bool
+        self,
+        gram: np.ndarray,
+        known: KnownRows,
+        *,
+        C: float | None,
+        is_noisy: bool,
+        by_holdout: bool,
+        block_rows: int = BLOCK_ROWS,
     ) -> Validation:
-        grid = [C] if C else [each for each in C_GRID if each <= _LARGEST_C_UNDER_NOISE or not is_noisy]
         if by_holdout and known.train < len(known):
-            best = best_over_C(
-                partial(holdout, gram, known.y, self.width, train=known.train, seed=known.seed), grid
-            )
-            predicted = best.predicted
+            score = partial(holdout, gram, known.y, self.width, train=known.train, seed=known.seed)
+            best = best_over_C(score, [C] if C else _below_the_noise(C_GRID, is_noisy))
+            losses, predicted = best.losses, best.predicted
         else:
             gram, y, groups = known.without_copies(gram)
-            best = best_over_C(partial(leave_one_out, gram, y, self.width, groups), grid)
-            predicted = best.predicted[known.distinct[1]]
+            grid = [C] if C else _below_the_noise(MARGIN_C_GRID, is_noisy)
+            tried = machines(gram, y, self.width, groups, grid, block_rows)
+            best = min((each.judged for each in tried), key=lambda judged: judged.nll)
+            losses, predicted = known.shared_among_copies(best.losses), best.predicted[known.distinct[1]]
+        return Validation(best.nll, best.C, losses, predicted, self.validation_metrics(known, predicted))
+
+    def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
         truth = known.y[known.validation]
         counts = confusion(truth, predicted[-len(truth) :], self.width)
-        metrics = {
+        return {
             "accuracy": float(counts.trace() / len(truth)),
             "balanced_accuracy": float(recalls(counts).mean()),
             "f1": f1(counts),
         }
-        return Validation(best.nll, len(predicted), best.C, metrics)
 
-    def fit(self, gram: np.ndarray, training: Training, is_noisy: bool = False) -> Classifier:
-        return fit_classifier(gram, training.y, C=training.C, seed=training.seed, groups=training.groups)
+    def fit(
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+    ) -> Classifier:
+        _, y, groups, C, seed = training
+        if len(np.unique(y)) < 2:
+            raise InputError("A classifier needs training rows of at least two classes.")
+        if C or by_holdout:
+            return fit_classifier(gram, y, C=C, seed=seed, groups=groups)
+        grid, is_cheap = _below_the_noise(MARGIN_C_GRID, is_noisy), len(y) <= _MOST_ROWS_FOR_EVERY_C
+        return averaged(list(machines(gram, y, self.width, groups, grid, len(y), is_cheap)), y, self.width)
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.argmax(axis=1)
 
-    def targets(self, y: np.ndarray) -> np.ndarray:
-        return np.eye(self.width)[y]
+    def targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return head_targets(y, self.width), balanced_weights(y)
 
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """The log odds of the second likeliest class against the first."""
@@ -141,11 +161,13 @@ class Classification(Task):
         return rows
 
     def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
-        for C in (
-            [training.C] if training.C else [C for C in C_GRID if max(own.C, _LARGEST_C_UNDER_NOISE) >= C]
-        ):
-            weights, intercepts = fit_heads(gram, training.y, self.width, C)
-            yield replace(own, weights=weights, intercepts=intercepts, C=C)
+        if training.C:
+            yield self.fit(gram, training)
+            return
+        grid = [C for C in MARGIN_C_GRID if max(own.C, _LARGEST_C_UNDER_NOISE) >= C]
+        tried = list(machines(gram, training.y, self.width, training.groups, grid, len(gram), True))
+        for most in grid:
+            yield averaged([each for each in tried if most >= each.judged.C], training.y, self.width)
 
     def loss_to_noise(
         self,
@@ -155,18 +177,19 @@ class Classification(Task):
         spread: np.ndarray,
         y: np.ndarray | None,
     ) -> float:
+        assert isinstance(head, Classifier)
         draws = np.random.default_rng(0).normal(size=(_DRAWS, *decisions.shape))
-        labels = np.array([class_scores(decisions + spread * draw).argmax(axis=0) for draw in draws])
+        labels = np.array(
+            [class_scores(decisions + spread * draw, head.by_pairs).argmax(axis=0) for draw in draws]
+        )
         chosen = reference[np.arange(len(reference)), labels].mean(axis=0)
         weights = balanced_weights(self.predictions(reference) if y is None else y)
         return float(np.average(reference.max(axis=1) - chosen, weights=weights))
 
-    def calibrated(self, head: Head, gram: np.ndarray, training: Training | None, variance: float) -> Head:
-        """With the slope that cross-validation gives the head's C, less what the noise takes from it."""
+    def under_noise(self, head: Head, variance: float) -> Head:
+        """With a slope that is less by what the noise takes from it, in the probit approximation."""
         assert isinstance(head, Classifier)
-        slope = self.fit(gram, training._replace(C=head.C)).slope if training else head.slope
-        slope /= np.sqrt(1 + np.pi / 8 * slope**2 * variance)  # the probit approximation
-        return replace(head, slope=float(slope))
+        return replace(head, slope=float(head.slope / np.sqrt(1 + np.pi / 8 * head.slope**2 * variance)))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -181,9 +204,12 @@ class Classification(Task):
         return task
 
     def check_fits(self, head: Head, y: np.ndarray | None) -> None:
-        require(
-            len(head.intercepts) == (1 if self.width == 2 else self.width),
-            "its classes do not fit its weights",
-        )
+        assert isinstance(head, Classifier)
+        heads = len(class_pairs(self.width)) if head.by_pairs or self.width == 2 else self.width
+        require(len(head.intercepts) == heads, "its classes do not fit its weights")
         fits = y is None or (y.dtype.kind == "i" and set(y) == set(range(self.width)))
         require(fits, "its training rows do not fit its classes")
+
+
+def _below_the_noise(grid: Iterable[float], is_noisy: bool) -> list[float]:
+    return [C for C in grid if C <= _LARGEST_C_UNDER_NOISE or not is_noisy]

@@ -9,7 +9,7 @@ from qkhw.tasks.classification.platt import (
     class_scores,
     fit_platt,
     head_targets,
-    negative_log_likelihood,
+    row_losses,
 )
 from qkhw.tasks.classification.svm import cross_validated_decisions, fit_heads
 from qkhw.tasks.ridge import evidence_share, held_out_predictions, in_blocks
@@ -20,19 +20,22 @@ _PLATT_FOLDS = 4
 
 
 class HeldOut(NamedTuple):
-    """`predicted` holds the classes given to the rows that `nll` sums over, which are the last ones."""
+    """`losses` and `predicted` are of the rows that were judged, which are the last ones."""
 
-    nll: float
+    losses: np.ndarray
     C: float
     predicted: np.ndarray
     slope: float
 
+    @property
+    def nll(self) -> float:
+        return float(self.losses.sum())
 
-def calibrated(decisions: np.ndarray, y: np.ndarray, C: float) -> HeldOut:
-    """Judge decision values that were each made without their own row."""
-    scores = class_scores(decisions)
+
+def calibrated(scores: np.ndarray, y: np.ndarray, C: float, evidence: float = 1.0) -> HeldOut:
+    """Judge class scores that were each made without their own row. A row is worth that much evidence."""
     slope, _ = fit_platt(scores, y)
-    return HeldOut(negative_log_likelihood(slope * scores, y), C, scores.argmax(axis=0), slope)
+    return HeldOut(row_losses(slope * scores, y) * evidence, C, scores.argmax(axis=0), slope)
 
 
 def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray, C: float) -> HeldOut:
@@ -40,8 +43,7 @@ def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndar
     decisions = in_blocks(
         gram, y, lambda block, rows: leave_one_out_decisions(block, y[rows], classes, C, groups[rows])
     )
-    held_out = calibrated(decisions, y, C)
-    return held_out._replace(nll=held_out.nll * evidence_share(groups))
+    return calibrated(class_scores(decisions), y, C, evidence_share(groups))
 
 
 def leave_one_out_decisions(
@@ -59,5 +61,4 @@ def holdout(gram: np.ndarray, y: np.ndarray, classes: int, C: float, *, train: i
     slope, offsets = fit_platt(class_scores(folded), labels, offsets=True)
     weights, intercepts = fit_heads(known, labels, classes, C)
     scores = class_scores(gram[train:, :train] @ weights + intercepts)
-    nll = negative_log_likelihood(slope * scores + offsets, y[train:])
-    return HeldOut(nll, C, scores.argmax(axis=0), slope)
+    return HeldOut(row_losses(slope * scores + offsets, y[train:]), C, scores.argmax(axis=0), slope)

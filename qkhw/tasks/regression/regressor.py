@@ -1,0 +1,119 @@
+"""The final model: kernel ridge regression, with the variance of each prediction."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import Any, Self
+
+import numpy as np
+
+from qkhw.stored import numbers, require
+from qkhw.tasks.interface import Head, Noise
+from qkhw.tasks.ridge import among, factorised, held_out_predictions, inverse_root, solved
+from qkhw.tasks.rows import Training
+
+COVERAGE, DEVIATIONS_TO_COVER = 0.9, 1.6448536269514722
+# A model holds the square of this many numbers, by which it tells how new a row is.
+_MOST_LANDMARKS = 200
+# How much of the mean variance may follow a row's novelty.
+_SHARES_OF_NOVELTY = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+# Of the held-out errors, this share is kept however much of them the shots are thought to explain.
+_LEAST_OWN_SHARE = 0.25
+_LEAST_VARIANCE, _ROUNDING = 1e-300, 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor(Head):
+    """A row's outputs are its prediction, and the variance of its label round that.
+
+    Attributes:
+        variance: That of a row like the training rows, before shot noise.
+        growth: What is added for each unit of novelty, which is the Gaussian process's own variance.
+        landmarks: The columns that novelty is judged by.
+        root: Rᵀ·R is the inverse of their matrix, with its constant and its ridge.
+    """
+
+    variance: float
+    growth: float
+    landmarks: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
+    root: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
+
+    def outputs(self, kernel_rows: np.ndarray) -> np.ndarray:
+        novelty = _novelty(kernel_rows[:, self.landmarks], self.root)
+        return np.column_stack([self.decisions(kernel_rows), self.variance + self.growth * novelty])
+
+    def outputs_under_noise(self, kernel_rows: np.ndarray, variances: Callable[[], np.ndarray]) -> np.ndarray:
+        return self.outputs(kernel_rows) + variances() * [0, 1]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        head = super().from_json(stored)
+        landmarks, root = numbers(stored["landmarks"], 1).astype(int), numbers(stored["root"], 2)
+        are_columns = 0 <= landmarks.min() <= landmarks.max() < len(head.weights)
+        require(are_columns and root.shape == (len(landmarks),) * 2, "its intervals do not fit its weights")
+        return replace(head, landmarks=landmarks, root=root)
+
+
+def fit_regressor(gram: np.ndarray, y: np.ndarray, C: float) -> Regressor:
+    """Until `with_intervals` has seen it, its variance is that of the labels."""
+    while (factor := factorised(gram + 1, 1 / C)) is None:  # a ridge so small that rounding outweighs it
+        C /= 10
+    weights = solved(factor, (y - y.mean())[:, None])
+    variance = max(float(y.var()), _LEAST_VARIANCE)
+    return Regressor(weights, y.mean() + weights.sum(axis=0), float(C), variance, _LEAST_VARIANCE)
+
+
+def with_intervals(
+    head: Regressor,
+    gram: np.ndarray,
+    training: Training,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    noise: Noise,
+) -> Regressor:
+    """On those columns, with variances whose intervals cover the held-out errors of the training rows."""
+    y, groups = training.y, training.groups
+    centred = (y - y.mean())[:, None]
+    errors = held_out_predictions(gram, centred, 1 / head.C, groups) - centred
+    errors += gram[:, columns] @ weights - gram @ head.weights
+    squares = np.maximum(errors[:, 0] ** 2, _LEAST_VARIANCE)
+
+    landmarks = np.unique(np.linspace(0, len(columns) - 1, _MOST_LANDMARKS).round().astype(int))
+    root, novelty = _held_out_novelty(gram, columns[landmarks], max(1 / head.C, noise.floor), groups)
+    usual = max(float(novelty.mean()), _ROUNDING)
+
+    def shape(share: float) -> np.ndarray:
+        return 1 - share + share * novelty / usual
+
+    share = min(
+        _SHARES_OF_NOVELTY, key=lambda each: np.log(shape(each) * np.mean(squares / shape(each))).sum()
+    )
+    # As in conformal prediction: the error that a new row's stays under with the chance COVERAGE.
+    rank = min(ceil(COVERAGE * (len(y) + 1)), len(y)) - 1
+    size = float(np.sort(squares / shape(share))[rank]) / DEVIATIONS_TO_COVER**2
+    # A new row gets the variance of its own shots in place of that of the training rows'.
+    size = max(size - noise.variance, _LEAST_OWN_SHARE * size)
+    growth = size * share / usual
+    return replace(
+        head, weights=weights, variance=size * (1 - share), landmarks=landmarks, root=root, growth=growth
+    )
+
+
+def _novelty(kernel_rows: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """The kernel's diagonal is 1, and the constant adds another."""
+    return (2 - (((kernel_rows + 1) @ root.T) ** 2).sum(axis=1)).clip(0)
+
+
+def _held_out_novelty(
+    gram: np.ndarray, rows: np.ndarray, ridge: float, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The root for those landmarks, and every row's novelty beside the landmarks of the other groups."""
+    while (factor := factorised(among(gram, rows) + 1, ridge)) is None:
+        ridge *= 10
+    root = inverse_root(factor)
+    projections = (gram[:, rows] + 1) @ root.T
+    novelty = 2 - (projections**2).sum(axis=1)
+    for group in np.unique(groups[rows]):
+        basis, _ = np.linalg.qr(root[:, groups[rows] == group])
+        novelty[groups == group] += ((projections[groups == group] @ basis) ** 2).sum(axis=1)
+    return root, novelty.clip(0)

@@ -1,0 +1,165 @@
+"""Regression behind the interface of all tasks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qkhw.data import Targets
+from qkhw.tasks.classical import SETTINGS, scalings, tested, tuning_rows, unit_gram
+from qkhw.tasks.interface import Head, Noise, Task, Validation
+from qkhw.tasks.regression.likelihood import C_GRID, best_C, leave_one_out, marginal_nll
+from qkhw.tasks.regression.regressor import DEVIATIONS_TO_COVER, Regressor, fit_regressor, with_intervals
+from qkhw.tasks.ridge import BLOCK_ROWS
+from qkhw.tasks.rows import KnownRows, Training, distinct_rows, group_codes
+
+# A larger one can suit the training rows' own noise by luck, and then magnify that of new rows.
+_LARGEST_C_UNDER_NOISE = 300.0
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    """A row's outputs are its prediction, in the label's own unit, and the variance round that."""
+
+    name = "regression"
+    labelling = Targets
+    head = Regressor
+    learner = "ridge regression"
+    headline, headline_name = "r2", "R²"
+    rows_at_once = 2000
+    study_metrics = ("coverage",)
+    price_of_angle = float(__import__("os").environ.get("PR", 3.0))
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    def validate(
+        self,
+        gram: np.ndarray,
+        known: KnownRows,
+        *,
+        C: float | None,
+        is_noisy: bool,
+        by_holdout: bool,
+        block_rows: int = BLOCK_ROWS,
+    ) -> Validation:
+        gram, y, groups = known.without_copies(gram)
+
+        def nll_by_groups(C: float) -> float:
+            return leave_one_out(gram, y, groups, C, block_rows).nll
+
+        # The marginal likelihood predicts a row from its own group too, which rewards kernels that memorise.
+        nll = nll_by_groups if np.bincount(groups).max() > 1 else partial(marginal_nll, gram, y, block_rows)
+        lowest, C = best_C(nll, [C] if C else _grid(is_noisy))
+        held_out = leave_one_out(gram, y, groups, C, block_rows)
+        losses, predicted = known.shared_among_copies(held_out.losses), held_out.predicted[known.distinct[1]]
+        # A matrix that no ridge makes definite predicts the mean.
+        lowest = lowest if np.isfinite(lowest) else held_out.nll
+        return Validation(lowest, C, losses, predicted, self.validation_metrics(known, predicted))
+
+    def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
+        return _errors(known.y[known.validation], predicted[known.validation])
+
+    def fit(
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+    ) -> Regressor:
+        X, y, groups, C, _ = training
+        if C is None:
+            kept, _ = distinct_rows(X)
+            held_out = partial(leave_one_out, gram[np.ix_(kept, kept)], y[kept], groups[kept])
+            _, C = best_C(lambda C: held_out(C, self.rows_at_once).nll, _grid(is_noisy))
+        return fit_regressor(gram, y, C)
+
+    def on_columns(
+        self,
+        head: Head,
+        gram: np.ndarray,
+        training: Training,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        noise: Noise,
+    ) -> Regressor:
+        assert isinstance(head, Regressor)
+        return with_intervals(head, gram, training, columns, weights, noise)
+
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0]
+
+    def details(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        deviations = np.sqrt(outputs[:, 1])
+        reach = DEVIATIONS_TO_COVER * deviations
+        return {"deviation": deviations, "low": outputs[:, 0] - reach, "high": outputs[:, 0] + reach}
+
+    def test_metrics(
+        self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        interval = self.details(outputs)
+        coverage = float(np.mean((interval["low"] <= y) & (y <= interval["high"])))
+        return super().test_metrics(y, outputs, groups) | {"coverage": coverage}
+
+    def metrics(
+        self, y: np.ndarray, predictions: np.ndarray, groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        return {"rows": len(y), **_errors(y, predictions)}
+
+    def baseline(
+        self,
+        kind: str,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_test: np.ndarray,
+        seed: int,
+        groups: np.ndarray | None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        from sklearn.kernel_ridge import KernelRidge
+
+        sample, groups = tuning_rows(X, y, seed), group_codes(groups, len(y))
+
+        def tuned(rows: np.ndarray, settings: dict[str, Any]) -> tuple[float, float]:
+            held_out = partial(leave_one_out, unit_gram(rows, settings)[0], y[sample], groups[sample])
+            return best_C(lambda C: held_out(C, len(sample)).nll, C_GRID)
+
+        tried = (
+            (*tuned(scaling.apply(X[sample]), settings), scaling, settings)
+            for scaling in scalings(X)
+            for settings in SETTINGS[kind]
+        )
+        _, C, scaling, settings = min(tried, key=lambda each: each[0])
+
+        def fit(gram: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+            machine = KernelRidge(1 / C, kernel="precomputed").fit(gram + 1, y - y.mean())
+            return lambda kernel_rows: machine.predict(kernel_rows + 1) + y.mean()
+
+        return tested(fit, scaling, settings, C, X, X_test)
+
+    def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
+        for C in [training.C] if training.C else [C for C in C_GRID if own.C >= C]:
+            yield fit_regressor(gram, training.y, C)
+
+    def loss_to_noise(
+        self,
+        head: Head,
+        reference: np.ndarray,
+        decisions: np.ndarray,
+        spread: np.ndarray,
+        y: np.ndarray | None,
+    ) -> float:
+        variance = (reference[:, 0] if y is None else y).var() or 1.0
+        return float(np.mean((decisions - reference[:, :1]) ** 2 + spread**2) / variance)
+
+
+def _grid(is_noisy: bool) -> list[float]:
+    return [C for C in C_GRID if C <= _LARGEST_C_UNDER_NOISE or not is_noisy]
+
+
+def _errors(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
+    """R² is 0 for validation rows whose labels do not vary. Such test rows are refused."""
+    squared = float(np.mean((predictions - y) ** 2))
+    return {
+        "rmse": squared**0.5,
+        "mae": float(np.abs(predictions - y).mean()),
+        "r2": 1 - squared / float(y.var()) if np.ptp(y) else 0.0,
+    }
