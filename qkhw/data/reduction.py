@@ -6,6 +6,8 @@ import numpy as np
 
 from qkhw.data.scaling import Scaling
 
+_SHARE_OF_LOSS = 0.35
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -75,9 +77,21 @@ def _better_method(X: np.ndarray, bands: np.ndarray, count: int, seed: int) -> s
         correct = np.zeros(len(bands))
         for fit, held_out in StratifiedKFold(fold_count, shuffle=True, random_state=seed).split(X, bands):
             reduced = fit_reduction(method, X[fit], bands[fit], count, seed).apply(X)
-            scaled = Scaling.fit("standard", reduced[fit]).apply(reduced)
+            # Standardising components would blow the faint ones up, and a search leaves them as they are.
+            scaled = reduced if method == "pca" else Scaling.fit("standard", reduced[fit]).apply(reduced)
             model = SVC(class_weight="balanced").fit(scaled[fit], bands[fit])
             correct[held_out] = model.predict(scaled[held_out]) == bands[held_out]
-        return float((correct / band_rows[bands]).sum())
+        return float((correct / band_rows[bands]).sum()) / len(set(bands))
 
-    return max(("select", "pca"), key=balanced_accuracy)  # a tie keeps the user's own columns
+    selected = balanced_accuracy("select")
+    # Few rows make this comparison noisy, so components that lose next to nothing get the benefit of the doubt.
+    margin = 2 * np.sqrt(selected * (1 - selected) / len(bands)) * _are_redundant(X, count)
+    return (
+        "pca" if balanced_accuracy("pca") + margin > selected else "select"
+    )  # a tie keeps the user's columns
+
+
+def _are_redundant(X: np.ndarray, count: int) -> bool:
+    """Whether components would lose far less of the columns' variance than dropping columns does."""
+    variances = np.linalg.svd(Scaling.fit("standard", X).apply(X), compute_uv=False) ** 2
+    return bool(variances[count:].sum() < _SHARE_OF_LOSS * (1 - count / X.shape[1]) * variances.sum())

@@ -89,7 +89,8 @@ class Inputs:
         return self.spec.measure == "all" and not self.backend.exact and self.feature_map is None
 
     def problem(self, kernel: Kernel, device: Device | None) -> Problem:
-        return problem_of(self.spec, kernel, self.known, self.data.qubits, self.task.headline, device)
+        problem = problem_of(self.spec, kernel, self.known, self.data.qubits, self.task.headline, device)
+        return replace(problem, has_components=bool(self.data.preprocessor.reduction.components))
 
     def to_artifacts(self) -> dict[str, bytes]:
         files = {"feature_map": self.feature_map, "snapshot": self.snapshot}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import log
 from typing import Any
 
@@ -14,9 +14,9 @@ from qkhw.options import SearchOptions
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.tuning import tuned
 from qkhw.runs.weighing import Validate
-from qkhw.search import Candidate, Handicap, Score, ScoredCandidate, criterion
+from qkhw.search import Candidate, Handicap, Score, ScoredCandidate, criterion, fee_for_steps
 from qkhw.tasks import KnownRows, Task
-from qkhw.tasks.ridge import BLOCK_ROWS
+from qkhw.tasks.ridge import BLOCK_ROWS, EXTENDED_BIC
 
 _ENTRIES_AT_ONCE = 10_000_000
 _ROWS_TO_TUNE_ON = 600
@@ -34,6 +34,10 @@ class Scorer:
     def by_holdout(self) -> bool:
         return self.options.scoring == "holdout"
 
+    @cached_property
+    def _on_training_rows(self) -> "Scorer":
+        return replace(self, known=self.known.among(np.arange(len(self.known)) < self.known.train))
+
     def validator(self, C: float | None = None, is_noisy: bool = False) -> Validate:
         settings: dict[str, Any] = {
             "is_noisy": is_noisy,
@@ -44,6 +48,8 @@ class Scorer:
 
     def on_model(self, candidate: Candidate) -> Score:
         """On a device, a kernel is scored without what its noise would bury."""
+        if candidate.is_trial:
+            return self._on_training_rows.on_model(replace(candidate, is_trial=False))
         kernel, wanted = candidate.kernel, candidate.request(self.known.X)
         if self.device is None:
             return self.on_gram(candidate, kernel.exact(wanted)).score
@@ -71,13 +77,14 @@ class Scorer:
             candidate = replace(candidate, kernel=kernel)
         else:
             found = validate(kernel.repaired(gram).matrix, self.known)
-        price_of_angle = log(len(found.losses)) * (1 if self.by_holdout else self.task.price_of_angle)
-        bic = 2 * found.nll + candidate.angles * price_of_angle + candidate.handicap.bic + handicap.bic
+        price_of_angle = log(len(found.losses)) * (1 if self.by_holdout else EXTENDED_BIC)
+        fee = fee_for_steps(options, len(self.known)) if candidate.angles else 0.0
+        bic = 2 * found.nll + candidate.angles * price_of_angle + fee + candidate.handicap.bic + handicap.bic
         metrics = handicap.taken_from(candidate.handicap.taken_from(found.metrics))
         breadth = max(feature_map.qubits / NARROW, 1)
-        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, found.losses)
+        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, fee, found.losses)
         return ScoredCandidate(
-            candidate, replace(unranked, loss=criterion(options, options.search, unranked))
+            candidate, replace(unranked, loss=criterion(options, options.search, unranked, with_fee=True))
         )
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from math import log
 
 from qkhw.data import Scaling
@@ -43,6 +42,7 @@ class Selection:
         self._inputs, self._spec, self._device, self._progress = inputs, inputs.spec, device, progress
         self.scorer = Scorer(inputs.spec, inputs.task, inputs.known, device)
         self.screen = Screen(inputs, device, only_planned)
+        self._weighted: list[tuple[Scaling, Handicap]] = []
 
     def explore(self, evaluate: "MeasuredSearch | None" = None) -> Exploration:
         """On the model of the backend, which is free, unless `evaluate` measures."""
@@ -100,7 +100,10 @@ class Selection:
     def _search(self, problem: Problem, evaluate: "MeasuredSearch | None") -> Exploration:
         # An open kernel has weights of its own.
         if self._spec.scaling == "auto" and not (problem.kernel.is_open or self.scorer.by_holdout):
-            problem = replace(problem, weighted_scalings=self._weighted_scalings)
+            self._weighted = self._weighted or weighted_scalings(
+                problem.usual_scalings, self._inputs.task, self._inputs.known, self.scorer.validator()
+            )
+            problem = replace(problem, weighted_scalings=self._weighted)
         found = explore(problem, evaluate or self._on_model, self._progress)
         if self.screen.lacks_entanglement(found.finalists[0]):
             raise InputError(
@@ -108,10 +111,6 @@ class Selection:
                 "give it more --qubits or --effort, or leave out --entangled"
             )
         return found
-
-    @cached_property
-    def _weighted_scalings(self) -> list[tuple[Scaling, Handicap]]:
-        return weighted_scalings(self._inputs.task, self._inputs.known, self.scorer.validator())
 
     def _on_model(self, candidates: Sequence[Candidate]) -> list[Score]:
         """A search never scores what it cannot simulate."""

@@ -1,6 +1,6 @@
 """Weights for features or qubits from the labels, and how far they flatter the rows they were fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ _FOLDS = 4
 _PRICE_OF_WEIGHTS = 5.0  # in BIC
 # So few numbers cannot follow the noise in the labels, and need no folds.
 _FEW_EFFECTS = 2
-_WEIGHTED_SCALINGS = ("standard", "rank")
 
 
 class Weighing(NamedTuple):
@@ -62,12 +61,14 @@ def weighing(
     return Weighing(*own, Handicap(flattery + _PRICE_OF_WEIGHTS, metrics))
 
 
-def weighted_scalings(task: Task, known: KnownRows, validate: Validate) -> list[tuple[Scaling, Handicap]]:
+def weighted_scalings(
+    names: Sequence[str], task: Task, known: KnownRows, validate: Validate
+) -> list[tuple[Scaling, Handicap]]:
     """One rotation for each feature is close to a Gaussian kernel, so that kernel's weights suit it."""
     features, found = known.X.shape[1], []
-    for name in _WEIGHTED_SCALINGS if features > 1 and len(known) >= FEWEST_ROWS else ():
+    for name in names if features > 1 and len(known) >= FEWEST_ROWS else ():
         scaling, effects = (
-            Scaling.fit(name, known.X[: known.train]),
+            Scaling.fit(name, known.X),
             task.spread_of_weights * np.eye(features),
         )
         weights, _, handicap = weighing(scaling.apply(known.X)[:, :, None], effects, task, known, validate)

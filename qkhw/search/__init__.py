@@ -6,7 +6,7 @@ Nothing here sees a label or a Gram matrix: `explore` asks for candidates to be 
 from qkhw.search.candidate import Candidate, Handicap
 from qkhw.search.driver import StopSearch, explore
 from qkhw.search.exploration import Exploration, ScoredCandidate, Step, contest
-from qkhw.search.problem import Problem
+from qkhw.search.problem import Problem, fee_for_steps
 from qkhw.search.score import Score, criterion
 from qkhw.search.starts import covariant_map, fixed_candidates
 
@@ -23,5 +23,6 @@ __all__ = [
     "covariant_map",
     "criterion",
     "explore",
+    "fee_for_steps",
     "fixed_candidates",
 ]

@@ -16,8 +16,8 @@ class Batch(NamedTuple):
     candidates: Sequence[Candidate]
     # Score them anew even if they were scored before.
     afresh: bool = False
-    # They are only tried, and cannot become finalists.
-    is_trial: bool = False
+    # They are only to be compared, and do not become finalists by it. Nor do trials.
+    is_a_check: bool = False
 
 
 Asking = Generator[Batch, list[Score], Result]

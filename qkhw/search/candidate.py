@@ -45,6 +45,8 @@ class Candidate:
     handicap: Handicap = NO_HANDICAP
     # Whether an open kernel's weights are tuned beside its γ, which takes a hundred times as long.
     is_weighed: bool = False
+    # Whether it is only tried, on the training rows alone.
+    is_trial: bool = False
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)

@@ -11,7 +11,7 @@ from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
-from qkhw.search.problem import Problem
+from qkhw.search.problem import EDITS_PER_STEP, FEWEST_EDITS, Problem
 from qkhw.search.refining import refine
 from qkhw.search.score import criterion
 from qkhw.search.spread import Spread
@@ -19,7 +19,7 @@ from qkhw.search.spread_steps import spread_children, spread_starts
 from qkhw.search.starts import standard_starts, starts_of
 from qkhw.search.tuning import Circuit, Scored, tune
 
-_EDITS_PER_STEP, _WIDE_EDITS_PER_STEP = 300, 60
+_WIDE_EDITS_PER_STEP = 60
 _PATIENCE = 2
 _REFINED = 2
 
@@ -79,8 +79,11 @@ def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) ->
         # Many differ only by gates that matter once a rotation follows: let chance break those ties.
         return [children[at] for at in rng.permutation(len(children))]
 
-    edits = _WIDE_EDITS_PER_STEP if problem.is_wide else _EDITS_PER_STEP
-    count, rescale = -(-problem.allowance(edits, least=6) // len(parents)), problem.options.scaling == "auto"
+    edits = _WIDE_EDITS_PER_STEP if problem.is_wide else EDITS_PER_STEP
+    count, rescale = (
+        -(-problem.allowance(edits, least=FEWEST_EDITS) // len(parents)),
+        problem.options.scaling == "auto",
+    )
     for parent in parents:
         if isinstance(parent, Spread):
             children += spread_children(parent, count, rng)

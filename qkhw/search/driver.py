@@ -58,7 +58,7 @@ class _Scoreboard:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._known: dict[Hashable, ScoredCandidate] = {}
-        self._entered: set[Hashable] = set()  # those that were more than tried
+        self._entered: set[Hashable] = set()  # those that may become finalists
         self._history: dict[tuple[str, int], Step] = {}
         self._scored = 0
 
@@ -81,15 +81,14 @@ class _Scoreboard:
 
         answers = {name: [self._known[identity].score for identity in identities[name]] for name in batches}
         for name, batch in batches.items():
-            if not batch.is_trial:
+            if not (batch.is_a_check or batch.candidates[0].is_trial):
                 self._entered.update(identities[name])
                 self._record(name, batch, answers[name], len(wanted.keys() & identities[name]))
         return answers
 
     def summary(self, first_guess: Candidate) -> Exploration:
         history = tuple(self._history[key] for key in sorted(self._history))
-        entered = (scored for identity, scored in self._known.items() if identity in self._entered)
-        usable = (scored for scored in entered if not scored.score.ruined)
+        usable = (each for key, each in self._known.items() if key in self._entered and not each.score.ruined)
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
         finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
         # The best metric among hundreds is mostly luck. The papers show it; the default goes by the loss first.
@@ -100,23 +99,22 @@ class _Scoreboard:
 
     def _record(self, search: str, batch: Batch, scores: list[Score], scored: int) -> None:
         def loss(told: Score) -> float:
-            return criterion(self._problem.options, search, told)
+            return criterion(self._problem.options, search, told, with_fee=True)
 
         candidate, best = min(zip(batch.candidates, scores, strict=True), key=lambda pair: loss(pair[1]))
         step = Step(search, batch.step, candidate, best, scored)
         if earlier := self._history.get((search, batch.step)):
-            better = min(earlier, step, key=lambda one: loss(one.score))
-            step = replace(better, scored=earlier.scored + scored)
+            step = replace(
+                min(earlier, step, key=lambda one: loss(one.score)), scored=earlier.scored + scored
+            )
+        # A step that has not paid its fee is no progress.
+        before = self._history.get((search, batch.step - 1))
+        if before and step.score.fee and loss(before.score) < loss(step.score):
+            step = replace(step, candidate=before.candidate, score=before.score)
         self._history[search, batch.step] = step
 
 
 def _identity(candidate: Candidate) -> Hashable:
     """All that a score depends on."""
-    return (
-        candidate.key,
-        candidate.C,
-        candidate.angles,
-        candidate.feature_map.gate_cost,
-        candidate.handicap,
-        candidate.is_weighed,
-    )
+    fitted = candidate.angles, candidate.handicap, candidate.is_weighed
+    return candidate.key, candidate.C, fitted, candidate.feature_map.gate_cost, candidate.is_trial

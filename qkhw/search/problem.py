@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from qkhw.search.candidate import Handicap
 
 _FULL_EFFORT_ROWS = 200
 _MEASURED_BATCH = 24
+EDITS_PER_STEP, FEWEST_EDITS = 300, 6
+_FEE = 5.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,15 @@ class Problem:
     measures_all: bool = False  # every candidate costs device time
     # For a search among wide maps, of at most `qubits`: the chip's couplers among so many qubits.
     couplers_of: Callable[[int], Sequence[Edge]] | None = None
+    # Principal components come with sizes that mean something, and are best left at those.
+    has_components: bool = False
     # Scalings that weigh each feature by what the labels say of it.
     weighted_scalings: Sequence[tuple[Scaling, Handicap]] = ()
+
+    @property
+    def usual_scalings(self) -> tuple[str, ...]:
+        """The likeliest to win, which a search tries more thoroughly than the others."""
+        return ("none",) if self.has_components else ("standard", "rank")
 
     @property
     def is_wide(self) -> bool:
@@ -54,12 +64,24 @@ class Problem:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     def allowance(self, usual: int, least: int) -> int:
-        """How many tries to spend where a problem of the usual size gets `usual`.
-
-        Few rows cannot tell many candidates apart, and many rows make each one slow.
-        """
-        size = len(self.X) / _FULL_EFFORT_ROWS
-        tries = usual * min(size**2, 1 / size)
+        """How many tries to spend where a problem of the usual size gets `usual`."""
+        tries = usual * _share_of_tries(len(self.X))
         if self.measures_all:
             tries = min(tries, _MEASURED_BATCH)
         return max(least, round(tries * self.options.effort))
+
+
+def fee_for_steps(options: SearchOptions, rows: int) -> float:
+    """In BIC, what all the steps from a starting map must gain together, beyond the price of their angles.
+
+    A run of lucky steps gains about this much at most on shuffled labels, and more where more are tried.
+    """
+    if options.scoring == "holdout" or options.is_published:
+        return 0.0
+    return _FEE * log(max(EDITS_PER_STEP * _share_of_tries(rows) * options.effort, FEWEST_EDITS))
+
+
+def _share_of_tries(rows: int) -> float:
+    """Few rows cannot tell many candidates apart, and many rows make each one slow."""
+    size = rows / _FULL_EFFORT_ROWS
+    return min(size**2, 1 / size)

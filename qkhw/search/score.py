@@ -25,7 +25,9 @@ class Score:
     metrics: Mapping[str, float]  # the task's, on validation rows
     # A wide map's qubits work side by side, so it is charged for its cost over this. It is not stored.
     breadth: float = field(default=1.0, compare=False)
-    # What each known row adds to a held-out likelihood. They are not stored either.
+    # The part of `bic` that is charged for leaving the starting maps at all. Nor is that.
+    fee: float = field(default=0.0, compare=False)
+    # What each known row adds to a held-out likelihood. Nor are these.
     losses: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
 
     @classmethod
@@ -49,8 +51,11 @@ class Score:
         return cls(metrics.pop("loss"), metrics.pop("bic"), metrics.pop("cost"), metrics.pop("C"), metrics)
 
 
-def criterion(options: SearchOptions, search: str, score: Score) -> float:
-    """What one search minimises. Between the two searches, BIC decides."""
+def criterion(options: SearchOptions, search: str, score: Score, with_fee: bool = False) -> float:
+    """What one search minimises. Between the two searches, BIC decides.
+
+    A search is steered without the fee, since a real gain may take several steps to pay it.
+    """
     if score.ruined:
         return score.loss
     match {"bic": options.bic.select, "ga": options.ga.fitness}.get(search):
@@ -62,6 +67,5 @@ def criterion(options: SearchOptions, search: str, score: Score) -> float:
             return 1 - score.metric("balanced_accuracy") + _TIE_BREAK * score.cost
         case "f1":
             return 1 - score.metric("f1") + _TIE_BREAK * score.cost
-    return score.bic + score.cost / score.breadth * (
-        _TIE_BREAK if options.scoring == "holdout" else _PRICE_OF_COST
-    )
+    bic = score.bic if with_fee else score.bic - score.fee
+    return bic + score.cost / score.breadth * (_TIE_BREAK if options.scoring == "holdout" else _PRICE_OF_COST)

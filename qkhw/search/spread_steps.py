@@ -8,7 +8,7 @@ import numpy as np
 from qkhw.search.ansatz import two_digits
 from qkhw.search.problem import Problem
 from qkhw.search.spread import LAYER_KINDS, MOST_LAYERS, PAIRINGS, Layer, Spread, most_copies
-from qkhw.search.starts import is_usual, scalings_of
+from qkhw.search.starts import scalings_of
 
 # In radians for a standard deviation of a feature. The likeliest comes first.
 _FREQUENCIES = (0.5, 1.0, 0.25)
@@ -40,7 +40,7 @@ def spread_starts(problem: Problem) -> list[Spread]:
             Spread(problem, scaling, each / deviation, each / deviation, handicap=handicap)
             for each in frequencies
         ]
-        has_ladders = room > 1 and (len(scalings) == 1 or scaling.name in ("standard", "rank"))
+        has_ladders = room > 1 and (len(scalings) == 1 or scaling.name in problem.usual_scalings)
         for copies, highest in _LADDERS if has_ladders else ():
             fewer = min(copies, room)
             ends = _FREQUENCIES[0] / deviation, highest ** (fewer / copies) / deviation
@@ -55,7 +55,9 @@ def starts_to_weigh(problem: Problem) -> list[Spread]:
     starts, wanted = spread_starts(problem), {1, min(_LADDERS[1][0], most_copies(problem))}
     firsts: dict[tuple[str, int], Spread] = {}
     for start in starts:
-        if start.copies in wanted and (is_usual(start.scaling) or problem.options.scaling != "auto"):
+        if start.copies in wanted and (
+            start.scaling.name in problem.usual_scalings or problem.options.scaling != "auto"
+        ):
             firsts.setdefault((start.scaling.name, start.copies), start)
     return list(firsts.values())
 

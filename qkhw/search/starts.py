@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from math import pi
+from math import log, pi
 
 import numpy as np
 
@@ -19,7 +19,8 @@ _SPREADS_OF_RARE_SCALINGS = 3
 _WIDEST_SMOOTH_SPREAD, _PRICE_OF_WRAPPING = 2.0, 6.0
 # In BIC, for the scalings that a search chooses among. Those with the higher prices rarely win.
 _PRICES = {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 6.0}
-_USUAL = ("standard", "rank")
+_PRICES_FOR_COMPONENTS = {"none": 0.0, "standard": 4.0, "rank": 5.0}
+_PRICE_OF_ANOTHER_MAP = 2.5  # times ln N
 _BENT_SCALINGS = [("rank", 0.25), ("robust", 0.25)]
 _USUAL_SCALINGS = [
     ("none", 1.0),
@@ -73,12 +74,10 @@ def scalings_of(problem: Problem) -> list[tuple[Scaling, Handicap]]:
     """Those that a search chooses among, the likeliest first."""
     if problem.options.scaling != "auto":
         return [(_fit(problem, problem.options.scaling), Handicap())]
-    names = _USUAL if problem.measures_all else _PRICES
-    return [*((_fit(problem, name), Handicap(_PRICES[name])) for name in names), *problem.weighted_scalings]
-
-
-def is_usual(scaling: Scaling) -> bool:
-    return scaling.name.endswith(_USUAL)
+    prices = _PRICES_FOR_COMPONENTS if problem.has_components else _PRICES
+    names = problem.usual_scalings if problem.measures_all else prices
+    plain = [(Scaling.fit(name, problem.X), Handicap(prices[name])) for name in names]
+    return [*plain, *problem.weighted_scalings]
 
 
 def starts_of(problem: Problem, feature_map: FeatureMap) -> list[Ansatz]:
@@ -96,7 +95,9 @@ def angle_starts(problem: Problem, feature_map: FeatureMap | None = None) -> lis
     circuits = []
     for scaling, handicap in scalings_of(problem):
         spread = float(np.sqrt(scaling.apply(problem.X).var(axis=0).sum())) or 1.0
-        spreads = _SPREADS[: None if is_usual(scaling) else _SPREADS_OF_RARE_SCALINGS]
+        spreads = _SPREADS[
+            : None if scaling.name.endswith(problem.usual_scalings) else _SPREADS_OF_RARE_SCALINGS
+        ]
         for wanted in spreads[: problem.allowance(50, least=2)]:
             ansatz = Ansatz.of(problem.kernel, feature_map, scaling, two_digits(wanted / spread))
             price = _PRICE_OF_WRAPPING * (wanted > _WIDEST_SMOOTH_SPREAD)
@@ -120,7 +121,7 @@ def followed_by(feature_map: FeatureMap, tail: tuple[Gate, ...]) -> FeatureMap:
 
 
 def standard_starts(problem: Problem) -> list[Ansatz]:
-    """The angle map, and the Z and ZZ maps, which have to beat it by the price of a fitted angle."""
+    """The angle map, and the Z and ZZ maps, which have to beat it by a margin."""
     width, plain = problem.features, angle_map(problem.qubits, problem.features)
     tails = entangling_tails(problem) if problem.options.entangled else [()]
     circuits = [each for tail in tails for each in angle_starts(problem, followed_by(plain, tail))]
@@ -135,7 +136,10 @@ def standard_starts(problem: Problem) -> list[Ansatz]:
     scalings = 3 if problem.measures_all else problem.allowance(50, least=1)
     for feature_map in maps:
         starts = starts_of(problem, replace(feature_map, qubits=problem.qubits))[:scalings]
-        circuits += [replace(ansatz, other_angles=1) for ansatz in starts]
+        circuits += [
+            replace(ansatz, handicap=Handicap(_PRICE_OF_ANOTHER_MAP * log(len(problem.X))))
+            for ansatz in starts
+        ]
     return circuits
 
 

@@ -10,6 +10,7 @@ from qkhw.simulate.compiling import compiled
 
 MAX_ENTANGLED_QUBITS = 22
 _AMPLITUDES_AT_ONCE = 1 << 23
+_QUBITS_IN_ONE_PRODUCT = 4  # a pass over the matrix costs more than so few amplitudes
 _QUICK_WORK = 2e8  # amplitudes times rotations
 
 
@@ -27,7 +28,7 @@ def is_quick(rotations: Sequence[Rotation]) -> bool:
 def squared_overlaps(rotations: Sequence[Rotation], X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
     """|⟨ψ(x)|ψ(y)⟩|² for the rows of X against those of Y, or against themselves."""
     gram = None
-    for qubits, members in _groups(rotations):
+    for qubits, members in _groups(rotations, _QUBITS_IN_ONE_PRODUCT):
         factor = _group_gram(len(qubits), members, X, Y)
         gram = factor if gram is None else np.multiply(gram, factor, out=gram)
     return np.ones((len(X), len(X if Y is None else Y))) if gram is None else gram
@@ -47,14 +48,20 @@ def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X:
     return values.real * [not x & ~turned for x, _, _ in observables]
 
 
-def _groups(rotations: Sequence[Rotation]) -> Iterator[tuple[list[int], Sequence[Rotation]]]:
-    """Each set of qubits that no rotation joins to another, with its rotations renumbered from 0."""
+def _groups(rotations: Sequence[Rotation], joined_up_to: int = 0) -> Iterator[tuple[list[int], Sequence[Rotation]]]:
+    """Each set of qubits that no rotation joins to another, with its rotations renumbered from 0.
+
+    Small sets are put together, up to so many qubits.
+    """
     masks: list[int] = []
     for x, z, _ in rotations:
         support = x | z
         masks = [mask for mask in masks if not mask & support] + [
             support | sum(m for m in masks if m & support)
         ]
+    for at in reversed(range(1, len(masks))):
+        if (masks[at - 1] | masks[at]).bit_count() <= joined_up_to:
+            masks[at - 1] |= masks.pop(at)
     for mask in masks:
         qubits = [qubit for qubit in range(mask.bit_length()) if mask >> qubit & 1]
         if len(masks) == 1 and len(qubits) == mask.bit_length():

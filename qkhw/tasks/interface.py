@@ -89,8 +89,6 @@ class Task(ABC):
         headline_name: The same for people.
         looks_twice: Whether the new rows of most `doubt` should get more shots than the others.
         study_metrics: The test metrics that a study follows beside the headline.
-        price_of_angle: What BIC charges for a fitted angle, in ln N. It is above plain BIC's 1, since each is
-            the best of hundreds tried, and so set that a search takes no step on shuffled labels.
         spread_of_weights: How far the logarithms of the features' weights are expected to differ.
         rows_at_once: The `block_rows` for finalists, if the best kernel for a block is not that for more rows.
     """
@@ -103,7 +101,6 @@ class Task(ABC):
     headline_name: ClassVar[str]
     looks_twice: ClassVar[bool] = False
     study_metrics: ClassVar[tuple[str, ...]] = ()
-    price_of_angle: ClassVar[float] = 3.0
     spread_of_weights: ClassVar[float] = 1.0
     rows_at_once: ClassVar[int] = BLOCK_ROWS
 

@@ -46,7 +46,7 @@ def averaged(machines: Sequence[Machine], y: np.ndarray, classes: int) -> Classi
         for name in ("weights", "decisions")
     )
     slope, _ = fit_platt(class_scores(decisions, is_by_pairs(classes)), y)
-    C = machines[losses.argmin()].judged.C
+    C = machines[int(losses.argmin())].judged.C
     return Classifier(weights, weights.sum(axis=0), float(C), slope, is_by_pairs(classes))
 
 

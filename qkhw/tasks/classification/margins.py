@@ -29,6 +29,7 @@ _MOST_CLASSES_IN_PAIRS = 8
 _NEWTON_STEPS = 12
 # In log likelihood. The hinge chose its rows with their labels in view, which flatters it a little.
 _PRICE_OF_HINGE = 2.0
+_LEAST_C_FOR_HINGE = 10.0  # below it few rows get beyond the margin, and the two kinds agree
 _PATIENCE = 2
 
 
@@ -62,6 +63,8 @@ def machines(
     lowest, misses = np.full(2, np.inf), np.zeros(2)
     for C in grid:
         for is_hinge in np.flatnonzero(is_patient | (misses < _PATIENCE)).tolist():
+            if is_hinge and C < _LEAST_C_FOR_HINGE:
+                continue
             parts = zip(*(solver.fit(C, is_hinge) for solver in solvers), strict=True)
             weights, decisions = (in_row_order(blocks, list(each)) for each in parts)
             judged = calibrated(class_scores(decisions, is_by_pairs(classes)), y, C, evidence)

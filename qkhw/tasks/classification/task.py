@@ -41,7 +41,7 @@ class Classification(Task):
     learner = "SVM"
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
     looks_twice = True
-    price_of_angle, spread_of_weights = float(__import__("os").environ.get("PC", 3.0)), 0.6
+    spread_of_weights = 0.6
     study_metrics = ("lowest_class_accuracy",)
 
     @classmethod

@@ -30,7 +30,6 @@ class Regression(Task):
     headline, headline_name = "r2", "R²"
     rows_at_once = 2000
     study_metrics = ("coverage",)
-    price_of_angle = float(__import__("os").environ.get("PR", 3.0))
 
     @property
     def width(self) -> int:
