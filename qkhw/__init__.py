@@ -8,9 +8,14 @@ from qkhw.errors import InputError, Paused, QkhwError
 if TYPE_CHECKING:
     from qkhw.estimator.classifier import QuantumKernelSVC
     from qkhw.estimator.kernel import QuantumKernel
+    from qkhw.estimator.regressor import QuantumKernelRegressor
 
-__all__ = ["InputError", "Paused", "QkhwError", "QuantumKernel", "QuantumKernelSVC"]
-_MODULES = {"QuantumKernel": "kernel", "QuantumKernelSVC": "classifier"}
+__all__ = ["InputError", "Paused", "QkhwError", "QuantumKernel", "QuantumKernelRegressor", "QuantumKernelSVC"]
+_MODULES = {
+    "QuantumKernel": "kernel",
+    "QuantumKernelSVC": "classifier",
+    "QuantumKernelRegressor": "regressor",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -54,6 +54,7 @@ NOISE_SCALE = Limit(25, "times the noise in zero-noise extrapolation", "use scal
 
 QUBITS = Limit(200, "qubits", "use fewer")
 GATES = Limit(10_000, "gates in a feature map, with defined gates written out", "use a shallower map")
+WEIGHTS = Limit(200, "trainable parameters", "give some of them values")
 ANGLE_FACTORS = Limit(2_000, "factors in an angle, multiplied out", "write it more simply")
 QASM_MEGABYTES = Limit(1, "MB in an OpenQASM file", "use a shallower map")
 QPY_MEGABYTES = Limit(10, "MB in a QPY file", "use a shallower map")

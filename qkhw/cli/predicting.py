@@ -35,6 +35,7 @@ def _model(source: str, store: Path | None) -> "Model":
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
 )
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
+@click.option("--intervals", is_flag=True, help="Add a regression's standard deviation and 90% interval.")
 @overwrite_option
 @store_option
 @yes_option
@@ -43,6 +44,7 @@ def predict(
     data: Path,
     output: Path | None,
     probabilities: bool,
+    intervals: bool,
     overwrite: bool,
     allow_unfamiliar: bool | None,
     store: Path | None,
@@ -68,9 +70,11 @@ def predict(
         Predictor(_model(source, store), **options),
     )
 
+    details = ["probabilities"] * probabilities + ["intervals"] * intervals
+
     def write(path: Path) -> None:
         with path.open("w", encoding="utf-8", newline="") as stream, attended(yes) as (approve, progress):
-            usage = predict_file(predictor, rows, stream, probabilities, store, approve, progress, say)
+            usage = predict_file(predictor, rows, stream, details, store, approve, progress, say)
         if usage.jobs:
             simulated = not describe_backend(predictor.model.options.backend).remote
             say(f"Spent {spending(usage._asdict(), simulated)}.")

@@ -50,18 +50,23 @@ class Bends:
         nearest = np.where(distances > 1e-13 * np.abs(X).max(axis=0), distances, np.inf).min(axis=0)
         widths = width * np.maximum(spans, np.where(np.isfinite(nearest), nearest, 1.0))
         stages = min(ceil(log(max((distances / widths).max(), _WIDER), _WIDER)), _MOST_STAGES)
-        return cls(tuple(map(tuple, centres.tolist())), tuple(map(tuple, widths.tolist())), stages)
+        return cls(_frozen(centres), _frozen(widths), stages)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """X is (rows, features), of numbers or of Qiskit's parameters."""
         return sum(self._curve((X - centres) * per_width) for centres, per_width in self._curves)  # type: ignore[return-value]
+
+    def after(self, offset: tuple[float, ...], factor: tuple[float, ...]) -> Self:
+        """The same curves, for features that have become `(X - offset) * factor`."""
+        centres, widths = (np.array(self.centres) - offset) * factor, np.array(self.widths) * factor
+        return type(self)(_frozen(centres), _frozen(widths), self.stages)
 
     @cached_property
     def _curves(self) -> list[tuple[np.ndarray, np.ndarray]]:
         return list(zip(np.array(self.centres), 1 / np.array(self.widths), strict=True))
 
     def _curve(self, u: np.ndarray) -> np.ndarray:
-        """Straight near 0, then rising about as a logarithm does, and straight again beyond the last stage."""
+        """Straight near 0, then rising like a logarithm, and straight again beyond the last stage."""
         slope, squared = _HIGHER / _WIDER, u * u
         stages = (slope**stage / (1 + squared * _WIDER ** (-2 * stage)) for stage in range(self.stages))
         return u * sum(stages, slope**self.stages / (1 - slope))
@@ -78,4 +83,8 @@ class Bends:
         )
         fit = centres.shape == widths.shape == (len(centres), features) and widths.min() > 0
         require(fit and type(stages) is int and 1 <= stages <= _MOST_STAGES, "a scaling is damaged")
-        return cls(tuple(map(tuple, centres.tolist())), tuple(map(tuple, widths.tolist())), stages)
+        return cls(_frozen(centres), _frozen(widths), stages)
+
+
+def _frozen(matrix: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))

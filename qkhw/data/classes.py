@@ -23,8 +23,8 @@ class Classes(Labels):
     """`y` holds indices into `names`, and each class is a stratum."""
 
     @classmethod
-    def of_codes(cls, codes: np.ndarray) -> Self:
-        codes = np.asarray(codes, dtype=int)
+    def of_array(cls, y: np.ndarray) -> Self:
+        codes = np.asarray(y, dtype=int)
         return cls(codes, codes, tuple(map(str, range(codes.max() + 1))))
 
     @classmethod

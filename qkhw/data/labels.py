@@ -30,6 +30,11 @@ class Labels(ABC):
     def read(cls, table: Table, *, label_was_given: bool) -> tuple[Self, list[str]]:
         """The labels and notes on them. Raises InputError for a column that cannot be predicted."""
 
+    @classmethod
+    @abstractmethod
+    def of_array(cls, y: np.ndarray) -> Self:
+        """From finite values of `y` itself, for every row. Raises InputError if they cannot be predicted."""
+
     @abstractmethod
     def of_test_file(self, table: Table) -> Self:
         """Another table's labels, with the same meaning. Raises InputError for one that has none here."""

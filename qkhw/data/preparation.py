@@ -107,14 +107,15 @@ def prepare_arrays(
     y: np.ndarray,
     options: DataOptions,
     *,
+    labelling: type[Labels] = Classes,
     feature_count: int | None = None,
     feature_names: Sequence[str] | None = None,
 ) -> Prepared:
-    """Split a finite matrix and its class codes into training and validation rows.
+    """Split a finite matrix and its labels, as numbers, into training and validation rows.
 
     Every column is a feature, except the one that `options.group` names.
     """
-    X, labels = np.asarray(X, dtype=float), Classes.of_codes(y)
+    X, labels = np.asarray(X, dtype=float), labelling.of_array(y)
     names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else list(map(str, feature_names))
     features = [Feature(at, name, Column(X[:, at]), is_text=False) for at, name in enumerate(names)]
     group_at = _group_column(options, array_source("X", list(X.T), names))
@@ -122,7 +123,7 @@ def prepare_arrays(
     if not features:
         raise InputError("X has no column besides that of the groups.")
     split, notes = independent_split(
-        labels, features, ids, _within(options, len(y), len(set(y))), leave_test=False
+        labels, features, ids, _within(options, len(y), len(set(labels.strata))), leave_test=False
     )
     if len(split.known) < len(y):
         notes.append(f"Used {len(split.known):,} of {len(y):,} rows; train and validation set how many.")
@@ -194,9 +195,12 @@ def _fitted(
     preprocessor = replace(layout, encoders=encoders)
     names, notes = preprocessor.encoded_names, _wild_notes(encoders, pool, split.known)
     if feature_count is not None and feature_count != len(names):
+        fix = f"choose {feature_count} with --features"
+        if feature_count > len(names):
+            fix = "name the parameters that are weights with --trainable (trainable= in Python)"
         raise InputError(
             f"The circuit takes {counted(feature_count, 'feature')} but the data has {len(names):,} "
-            f"({listing(names)}); choose {feature_count} with --features, or use another circuit."
+            f"({listing(names)}); {fix}, or use another circuit."
         )
     if feature_count is None and options.reduction != "none" and len(names) > options.most_features:
         rows = _rows(preprocessor, pool, split.train)

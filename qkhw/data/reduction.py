@@ -84,7 +84,7 @@ def _better_method(X: np.ndarray, bands: np.ndarray, count: int, seed: int) -> s
         return float((correct / band_rows[bands]).sum()) / len(set(bands))
 
     selected = balanced_accuracy("select")
-    # Few rows make this comparison noisy, so components that lose next to nothing get the benefit of the doubt.
+    # The comparison is noisy, so components that lose next to nothing get the benefit of the doubt.
     margin = 2 * np.sqrt(selected * (1 - selected) / len(bands)) * _are_redundant(X, count)
     return (
         "pca" if balanced_accuracy("pca") + margin > selected else "select"

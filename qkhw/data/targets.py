@@ -33,6 +33,14 @@ class Targets(Labels):
         chosen = [] if label_was_given else [f"The label is the last column, {name!r}."]
         return targets, [*chosen, *unlabelled_note(table, np.flatnonzero(np.isnan(y))), *notes]
 
+    @classmethod
+    def of_array(cls, y: np.ndarray) -> Self:
+        if np.ptp(y) <= 1e-13 * np.abs(y).max():
+            raise InputError(f"y is {y[0]:g} in every row, so there is nothing to predict")
+        if not 1 / LARGEST_NUMBER < np.ptp(y) < LARGEST_NUMBER:
+            raise InputError(f"y varies by {np.ptp(y):g}; give it in another unit")
+        return cls(y, np.zeros(len(y), int))
+
     def of_test_file(self, table: Table) -> Self:
         y = _numbers(table)
         return self._without_codes(table, y, np.concatenate([self.y, y[~np.isnan(y)]]))[0]

@@ -1,1 +1,1 @@
-"""The Python classes: `QuantumKernel` and the scikit-learn classifier."""
+"""The Python classes: `QuantumKernel` and the scikit-learn estimators."""

@@ -102,6 +102,19 @@ class Angle:
             total = total + product
         return total
 
+    def of(self, features: Sequence[Angle]) -> Angle:
+        """The angle with `features[i]` written in place of feature i."""
+        total = Angle()
+        for monomial, coefficient in self.terms:
+            product = Angle.constant(coefficient)
+            for factor in monomial:
+                if isinstance(factor, Call):
+                    product *= Angle.call(factor.function, *(each.of(features) for each in factor.arguments))
+                else:
+                    product *= features[factor]
+            total += product
+        return total
+
     def to_json(self) -> list[Any]:
         return [
             [coefficient, *(_factor_to_json(factor) for factor in monomial)]

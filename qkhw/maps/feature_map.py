@@ -25,11 +25,24 @@ class FeatureMap:
         qubits: The circuit's width.
         features: How many numbers a row has.
         gates: In the order in which they act. Their angles are functions of the features.
+        weights: The names of the last features, if those are to be trained. It runs once it is `bound`.
     """
 
     qubits: int
     features: int
     gates: tuple[Gate, ...] = ()
+    weights: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> int:
+        """The features that come from a table."""
+        return self.features - len(self.weights)
+
+    def bound(self, weights: Sequence[float]) -> FeatureMap:
+        """With these values in place of its weights."""
+        values = [*map(Angle.feature, range(self.columns)), *map(Angle.constant, weights)]
+        gates = (gate._replace(angle=gate.angle and gate.angle.of(values)) for gate in self.gates)
+        return FeatureMap(self.qubits, self.columns, tuple(gates))
 
     @property
     def depends_on_data(self) -> bool:
@@ -59,7 +72,8 @@ class FeatureMap:
             [name, list(qubits), None if angle is None else angle.to_json()]
             for name, qubits, angle in self.gates
         ]
-        return {"qubits": self.qubits, "features": self.features, "gates": gates}
+        weights = {"weights": list(self.weights)} if self.weights else {}
+        return {"qubits": self.qubits, "features": self.features, "gates": gates, **weights}
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> FeatureMap:
@@ -76,7 +90,7 @@ class FeatureMap:
             )
             used = angle.features if angle else ()
             require(all(0 <= feature < stored["features"] for feature in used), "an angle takes no feature")
-        return FeatureMap(stored["qubits"], stored["features"], gates)
+        return FeatureMap(stored["qubits"], stored["features"], gates, tuple(stored.get("weights", ())))
 
 
 def angle_table(angles: Sequence[Angle], rows: np.ndarray) -> np.ndarray:

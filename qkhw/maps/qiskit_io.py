@@ -1,6 +1,5 @@
 """Feature maps from and to Qiskit circuits."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from math import pi
 
@@ -21,8 +20,8 @@ from qkhw.maps.angle import Angle
 from qkhw.maps.expressions import read_angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
+from qkhw.maps.parameters import features_and_weights
 
-NO_PARAMETERS = "the circuit has no parameters; a feature map needs one for each feature"
 _SHARED_NAMES = {name: name for name in ("h", "cx", "cz", "rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx")}
 _NAMES = _SHARED_NAMES | {"p": "rz"}  # equal up to a global phase, which no kernel sees
 _QISKITS_OWN = ("qiskit.circuit.library", "qiskit.circuit.annotated_operation", "qiskit.quantum_info")
@@ -30,22 +29,20 @@ _INTO_Z = {"x": (("h",), ("h",)), "y": (("sx",), ("sxdg",)), "z": ((), ())}
 _FIXED_ROTATIONS = {"x": ("rx", pi), "sx": ("rx", pi / 2), "sxdg": ("rx", -pi / 2)}
 
 
-def from_qiskit(circuit: QuantumCircuit) -> FeatureMap:
-    """The map of a unitary circuit with one parameter per feature, in natural order (x2 before x10)."""
+def from_qiskit(circuit: QuantumCircuit, trainable: Sequence[str] = ()) -> FeatureMap:
+    """The map of a unitary circuit with one parameter per feature, in natural order (x2 before x10).
+
+    The parameters that `trainable` names become its weights.
+    """
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"a feature map must be a Qiskit circuit, not {type(circuit).__name__}")
     limits.QUBITS.check(circuit.num_qubits, "The circuit")
-    if not circuit.parameters:
-        raise InputError(NO_PARAMETERS)
-    in_order = sorted(circuit.parameters, key=lambda parameter: natural_order(parameter.name))
+    by_name = {parameter.name: parameter for parameter in circuit.parameters}
+    features, weights = features_and_weights(by_name, trainable)
     if circuit.num_clbits:
         circuit = circuit.remove_final_measurements(inplace=False)
-    gates = gates_of(circuit, {parameter: index for index, parameter in enumerate(in_order)})
-    return FeatureMap(circuit.num_qubits, len(in_order), gates)
-
-
-def natural_order(name: str) -> list[int | str]:
-    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", name))]
+    gates = gates_of(circuit, {by_name[name]: index for index, name in enumerate(features + weights)})
+    return FeatureMap(circuit.num_qubits, len(by_name), gates, tuple(weights))
 
 
 def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tuple[Gate, ...]:

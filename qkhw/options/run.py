@@ -1,5 +1,6 @@
 """The one description of a run, whether it comes from flags, a job file or Python."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,6 +21,9 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
         "classification", "Whether the label is a class or a number."
     )
     feature_map: str | None = option(None, "Train zz, z, covariant, or an OpenQASM 3 or QPY file.", "MAP")
+    trainable: tuple[str, ...] | None = option(
+        None, "Parameters of the map, or whole vectors of them, that are fitted and take no feature.", "NAMES"
+    )
     measure: Literal["finalists", "all"] = option("finalists", "What is measured on the backend.")
     # The SHA-256 of each file when the run was first made, by its key. An export's job file has them.
     checksums: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
@@ -54,6 +58,20 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
     def _as_pairs(cls, table: Any) -> Any:
         return tuple(table.items()) if isinstance(table, dict) else table
 
+    @field_validator("trainable", mode="before")
+    @classmethod
+    def _as_names(cls, given: Any) -> Any:
+        """From a comma list, or from Qiskit's parameters and vectors of them."""
+        if isinstance(given, str):
+            given = given.split(",")
+        if not (hasattr(given, "name") or isinstance(given, Iterable)):
+            return given
+        names = (
+            str(getattr(each, "name", each)).strip()
+            for each in ([given] if hasattr(given, "name") else given)
+        )
+        return tuple(filter(None, names)) or None
+
     @model_validator(mode="before")
     @classmethod
     def _a_given_map_is_not_searched_for(cls, values: Any) -> Any:
@@ -64,6 +82,11 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
         if self.feature_map and self.search != "none":
             raise InputError(
                 f"a feature map is trained as it is, so it cannot go with search {self.search!r}"
+            )
+        if self.trainable and self.feature_map in (None, "z", "zz"):
+            raise InputError(
+                "--trainable names parameters of a circuit; give --feature-map a file, "
+                "or covariant, which has θ"
             )
         if self.entangled and self.qubits == 1:
             raise InputError("one qubit cannot be entangled; raise --qubits, or leave out --entangled")

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 _TITLES = {
     "bic": "Compositional search",
     "ga": "Genetic search",
+    "weights": "Training the weights",
     "plan": "Pricing",
     "search": "Measuring candidates (jobs)",
     "race": "Racing finalists (jobs)",

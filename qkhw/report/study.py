@@ -33,6 +33,7 @@ def print_study(result: Json) -> None:
         {
             column: str(row["value"]),
             result["metric_name"]: _with_band(row, result["metric"], 3),
+            **({"in the 90% interval": f"{row['coverage']:.1%}"} if "coverage" in row else {}),
             "Gram error": _with_band(row, "gram_error", 4),
             **({} if column == "shots" else {"shots": row["shots"]}),
             "executions": row["executions"],

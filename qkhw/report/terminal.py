@@ -10,9 +10,15 @@ if TYPE_CHECKING:
     from qkhw.runs.finished import FinishedRun
 
 FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
-METRIC_NAMES = {"balanced_accuracy": "balanced", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+METRIC_NAMES = {
+    "balanced_accuracy": "balanced",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "coverage": "in the 90% interval",
+}
 _MOST_GATES_DRAWN, _MOST_QUBITS_DRAWN, _MOST_INPUTS_NAMED = 120, 12, 16
-_MOST_TRADE_OFFS, _MOST_CLASSES_SHOWN = 6, 10
+_MOST_TRADE_OFFS, _MOST_CLASSES_SHOWN, _MOST_WEIGHTS_NAMED = 6, 10, 8
 
 
 def print_result(run: "FinishedRun") -> None:
@@ -38,6 +44,7 @@ def print_result(run: "FinishedRun") -> None:
         f"gate cost {model['gate_cost']}, C = {model['C']:g}"
         + (f"; the best of an ensemble of {len(model['ensemble'])}" if len(model["ensemble"]) > 1 else ""),
         **({} if is_drawn else {"Gates run": gates_summary(feature_map)}),
+        **({"Trained": _trained(winner.trained)} if winner.trained else {}),
         "Native": f"{cost['two_qubit_gates']} two-qubit and {cost['one_qubit_gates']} one-qubit gates, "
         f"depth {cost['depth']}, {cost['duration_seconds'] * 1e6:.2f} µs, "
         f"estimated error {cost['estimated_error']:.1%} on {model['native_device']}",
@@ -127,6 +134,12 @@ def _inputs(features: list[str]) -> str:
     return f"{len(named):,} features: {', '.join(named[:3])}, ..., {named[-1]}"
 
 
+def _trained(weights: tuple[tuple[str, float], ...]) -> str:
+    if len(weights) > _MOST_WEIGHTS_NAMED:
+        return f"{len(weights)} parameters, whose values are in --json and the report"
+    return ", ".join(f"{name} = {value:.4g}" for name, value in weights)
+
+
 def _rival_row(rival: dict[str, Any], headline: str) -> dict[str, Any]:
     return {
         "kernel": rival["kernel"],
@@ -139,7 +152,10 @@ def _rival_row(rival: dict[str, Any], headline: str) -> dict[str, Any]:
 def _test_row(classes: list[str], report: dict[str, Any]) -> dict[str, str]:
     if not classes:
         metrics = (name for name in report if name not in ("rows", "settings"))
-        return {METRIC_NAMES.get(name, name): f"{report[name]:.4g}" for name in metrics}
+        return {
+            METRIC_NAMES.get(name, name): format(report[name], ".1%" if name == "coverage" else ".4g")
+            for name in metrics
+        }
     by_class = {f"class {name}": each for name, each in zip(classes, report["class_accuracy"], strict=True)}
     if len(classes) > _MOST_CLASSES_SHOWN:
         by_class = {"lowest class": report["lowest_class_accuracy"]}

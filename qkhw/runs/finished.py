@@ -39,7 +39,10 @@ class FinishedRun:
     @property
     def test_outputs(self) -> np.ndarray:
         """The model's, for the test rows. Formats 1 and 2 had another name for them."""
-        return self._arrays["test_outputs" if "test_outputs" in self._arrays else "test_probabilities"]
+        outputs = self._arrays["test_outputs" if "test_outputs" in self._arrays else "test_probabilities"]
+        if outputs.shape[1] < self.model.task.width:  # a regression of format 3 or 4, without variances
+            return np.column_stack([outputs, np.full(len(outputs), self.inputs.known.y.var())])
+        return outputs
 
     @property
     def expectations(self) -> dict[str, np.ndarray]:

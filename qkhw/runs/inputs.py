@@ -15,6 +15,7 @@ from qkhw.errors import InputError
 from qkhw.kernels import Kernel, kernels_of
 from qkhw.maps import FeatureMap, z_map, zz_map
 from qkhw.maps.files import read_circuit
+from qkhw.maps.parameters import features_and_weights
 from qkhw.options import RunSpec
 from qkhw.runs.executor import check_matrix
 from qkhw.runs.problems import problem_of, with_room
@@ -44,7 +45,7 @@ class Inputs:
             with_room(spec, snapshot),
             labelling=TASKS[spec.task].labelling,
             max_test_rows=None if describe_backend(spec.backend).exact else MOST_TEST_ROWS_ON_DEVICE,
-            feature_count=circuit.features if circuit else None,
+            feature_count=circuit.columns if circuit else None,
         )
         files = source_files(spec)
         data = replace(data, notes=(*data.notes, *changes(spec, files)))
@@ -136,7 +137,7 @@ def map_from_file(spec: RunSpec) -> FeatureMap | None:
         raise InputError(
             f"feature map {spec.feature_map!r} is neither a file nor one of {', '.join(STANDARD_MAPS)}"
         )
-    return read_circuit(Path(spec.feature_map))
+    return read_circuit(Path(spec.feature_map), spec.trainable or ())
 
 
 def standard_map(spec: RunSpec, features: int) -> FeatureMap | None:
@@ -147,7 +148,10 @@ def standard_map(spec: RunSpec, features: int) -> FeatureMap | None:
     if spec.feature_map == "covariant":
         if features % 2:
             raise InputError(f"the covariant map takes two features a qubit, and the data has {features}")
-        return covariant_map(features // 2)
+        _, weights = features_and_weights(["x", "θ"], spec.trainable or ())
+        if weights == ["x"]:
+            raise InputError("only θ of the covariant map can be trained")
+        return covariant_map(features // 2, is_free=bool(weights))
     feature_map = z_map(features) if spec.feature_map == "z" else zz_map(features)
     limits.GATES.check(len(feature_map.gates), f"The map for {features} features")
     return feature_map

@@ -23,6 +23,7 @@ def load_spec(source: str | Path | None = None, **overrides: Any) -> RunSpec:
         values.pop("search", None)
     elif given.get("search", "none") != "none":
         values.pop("feature_map", None)
+        values.pop("trainable", None)
     values["checksums"] = {
         key: each for key, each in dict(values.get("checksums", {})).items() if key not in given
     }

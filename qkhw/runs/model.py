@@ -150,7 +150,7 @@ def _from_format_3(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_4(stored: dict[str, Any]) -> dict[str, Any]:
-    """Each class had its own head. A regression had no intervals, and gets ones as wide as its labels vary."""
+    """Each class had its own head. A regression had no intervals, and gets its labels' spread."""
     added: dict[str, Any] = {"by_pairs": False}
     if stored["task"] == "regression":
         variance = float(np.var(stored["training"]["y"]))

@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
@@ -44,7 +44,7 @@ def predict_file(
     predictor: Predictor,
     rows: NewRows,
     output: TextIO,
-    with_details: bool,
+    details_asked_for: Sequence[str],
     store: str | Path | None,
     approve: Approval,
     progress: Progress,
@@ -52,9 +52,10 @@ def predict_file(
 ) -> Usage:
     """The whole file is read and checked, and on a real device priced, before the first job is sent."""
     model, task, remark, concerned = predictor.model, predictor.model.task, "", 0
+    for name in sorted(set(details_asked_for) - {task.details_name}):
+        raise InputError(f"a {task.name} has no {name}; leave out --{name}, or give --{task.details_name}")
+    with_details = bool(details_asked_for)
     header = ["prediction", *(task.details(np.empty((0, task.width))) if with_details else ())]
-    if with_details and len(header) == 1:
-        raise InputError(f"a {task.name} has no probabilities; leave out --probabilities")
 
     def labelled(meter: Meter) -> Iterator[tuple[Any, ...]]:
         nonlocal remark, concerned

@@ -115,6 +115,7 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
         "model": _circuit(best.candidate, device)
         | {
             "entangled": entangled_share(best.candidate.request(inputs.known.X)) > _ROUNDING,
+            **({"trained": dict(best.candidate.trained)} if best.candidate.trained else {}),
             "C": best.head.C,
             "columns": len(best.columns),
             "ensemble": [m.weight for m in trained.model.members],

@@ -78,7 +78,7 @@ class Scorer:
         else:
             found = validate(kernel.repaired(gram).matrix, self.known)
         price_of_angle = log(len(found.losses)) * (1 if self.by_holdout else EXTENDED_BIC)
-        fee = fee_for_steps(options, len(self.known)) if candidate.angles else 0.0
+        fee = fee_for_steps(options, len(self.known)) if candidate.angles and not candidate.trained else 0.0
         bic = 2 * found.nll + candidate.angles * price_of_angle + fee + candidate.handicap.bic + handicap.bic
         metrics = handicap.taken_from(candidate.handicap.taken_from(found.metrics))
         breadth = max(feature_map.qubits / NARROW, 1)

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from math import log
 
 from qkhw.data import Scaling
 from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Meter, Progress
+from qkhw.maps import FeatureMap
 from qkhw.runs.budgeting import ShotPlan
 from qkhw.runs.executor import silence
 from qkhw.runs.inputs import Inputs
@@ -16,6 +18,7 @@ from qkhw.runs.racing import race
 from qkhw.runs.scoring import Scorer, known_grams
 from qkhw.runs.screening import Screen
 from qkhw.runs.sizing import shot_plans
+from qkhw.runs.trainable import trained_candidates
 from qkhw.runs.weighing import weighted_scalings
 from qkhw.search import (
     Candidate,
@@ -56,7 +59,7 @@ class Selection:
                     if inputs.feature_map is None:
                         found.append(self._search(problem, evaluate))
                     else:
-                        found.append(self._of_fixed_map(fixed_candidates(problem, inputs.feature_map)))
+                        found.append(self._of_fixed_map(problem, inputs.feature_map))
                 except InputError as refusal:  # another kind of kernel may do
                     refusals.append(refusal)
         if not found:
@@ -121,7 +124,11 @@ class Selection:
             for each in candidates
         ]
 
-    def _of_fixed_map(self, candidates: list[Candidate]) -> Exploration:
+    def _of_fixed_map(self, problem: Problem, feature_map: FeatureMap) -> Exploration:
+        if feature_map.weights:
+            candidates = trained_candidates(problem, feature_map, self.scorer, self._progress)
+        else:
+            candidates = fixed_candidates(problem, feature_map)
         if not (candidates := [each for each in candidates if not self.screen.lacks_entanglement(each)]):
             raise InputError(
                 "this map's entanglement hardly changes its kernel, if it has any; "
@@ -130,12 +137,15 @@ class Selection:
         self.screen.check_fixed_map(candidates)
         if self._device and not candidates[0].can_simulate:
             return Exploration(tuple(candidates), (), (), 0)
-        scores = {candidate: self.scorer.on_model(candidate) for candidate in candidates}
-        best = self.screen.resolvable(sorted(scores, key=lambda each: scores[each].loss), most=1)[0]
-        score = scores[best]
+        on_model = cache(self.scorer.on_model)
+        # Trained ones are in order already, and by rows that their weights were not fitted to.
+        ranked = (
+            candidates if feature_map.weights else sorted(candidates, key=lambda each: on_model(each).loss)
+        )
+        best = self.screen.resolvable(ranked, most=1)[0]
         if best.kernel.is_open and not self.scorer.by_holdout:
-            score = self.scorer.on_model(best := replace(best, is_weighed=True))
-        return Exploration((best,), (), (), len(candidates), (ScoredCandidate(best, score),))
+            best = replace(best, is_weighed=True)
+        return Exploration((best,), (), (), len(candidates), (ScoredCandidate(best, on_model(best)),))
 
 
 @dataclass

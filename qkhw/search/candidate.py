@@ -43,6 +43,8 @@ class Candidate:
     # Torabian and Krems's matrix, qubits × layers, for circuits that were grown by their layers.
     descriptor: tuple[tuple[int, ...], ...] = ()
     handicap: Handicap = NO_HANDICAP
+    # The values that a fixed map's trainable parameters got, by their names.
+    trained: tuple[tuple[str, float], ...] = ()
     # Whether an open kernel's weights are tuned beside its γ, which takes a hundred times as long.
     is_weighed: bool = False
     # Whether it is only tried, on the training rows alone.
@@ -82,6 +84,7 @@ class Candidate:
             "angles": self.angles,
             "descriptor": [list(row) for row in self.descriptor],
             "handicap": {"bic": self.handicap.bic, **dict(self.handicap.metrics)},
+            "trained": dict(self.trained),
             "is_weighed": self.is_weighed,
         }
 
@@ -102,5 +105,6 @@ class Candidate:
             stored["angles"],
             tuple(map(tuple, stored["descriptor"])),
             Handicap(handicap.pop("bic", 0.0), tuple(handicap.items())),
+            tuple(stored.get("trained", {}).items()),
             stored.get("is_weighed", False),
         )

@@ -91,7 +91,7 @@ class _Scoreboard:
         usable = (each for key, each in self._known.items() if key in self._entered and not each.score.ruined)
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
         finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
-        # The best metric among hundreds is mostly luck. The papers show it; the default goes by the loss first.
+        # The best metric among hundreds is mostly luck. The papers show it; the default goes by loss.
         earned = ranked if self._problem.options.scoring == "holdout" else best_at_each_cost(ranked)
         return Exploration(
             finalists, history, trade_off(earned, self._problem.headline), self._scored, tuple(ranked[:1])

@@ -42,6 +42,10 @@ class Score:
     def metric(self, name: str) -> float:
         return 0.0 if self.ruined else self.metrics[name]
 
+    def loss_on_last(self, rows: int) -> float:
+        """The held-out negative log likelihood of the last known rows, such as the validation rows."""
+        return self.loss if self.ruined else float(self.losses[-rows:].sum())
+
     def to_json(self) -> dict[str, Any]:
         return {"loss": self.loss, "bic": self.bic, **self.metrics, "cost": self.cost, "C": self.C}
 

@@ -51,7 +51,7 @@ def spread_starts(problem: Problem) -> list[Spread]:
 
 
 def starts_to_weigh(problem: Problem) -> list[Spread]:
-    """A slow turn and a middling ladder. They may be poor as they are, and the best once their qubits are weighed."""
+    """A slow turn and a middling ladder. Either may be the best once its qubits are weighed."""
     starts, wanted = spread_starts(problem), {1, min(_LADDERS[1][0], most_copies(problem))}
     firsts: dict[tuple[str, int], Spread] = {}
     for start in starts:

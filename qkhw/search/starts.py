@@ -48,7 +48,7 @@ def covariant_map(
 ) -> FeatureMap:
     """Glick et al.'s map of two features a qubit, on the graph state of `edges` (by default a line).
 
-    Its first angle θ is π/2, unless it `is_free`. Then it is one more feature, after the others.
+    Its first angle θ is π/2, unless it `is_free`. Then it is a weight to be trained.
     """
     theta = Angle.feature(2 * qubits) if is_free else Angle.constant(pi / 2)
     gates = [Gate("ry", (qubit,), theta) for qubit in range(qubits)]
@@ -56,7 +56,7 @@ def covariant_map(
     for qubit in range(qubits):
         gates.append(Gate("rz", (qubit,), Angle.feature(2 * qubit + 1) * -2.0))
         gates.append(Gate("rx", (qubit,), Angle.feature(2 * qubit) * -2.0))
-    return FeatureMap(qubits, 2 * qubits + is_free, tuple(gates))
+    return FeatureMap(qubits, 2 * qubits + is_free, tuple(gates), ("θ",) * is_free)
 
 
 def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
@@ -67,7 +67,13 @@ def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidat
         for name, bandwidth in _BENT_SCALINGS:
             bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
             circuits.append(replace(bent, handicap=Handicap(max(_PRICES.values()))))
-    return [replace(ansatz.candidate, search="none") for ansatz in circuits]
+    simplified = problem.kernel.simplified(feature_map)
+    return [
+        Candidate(
+            problem.kernel, simplified, each.scaling.times(each.bandwidth), "none", handicap=each.handicap
+        )
+        for each in circuits
+    ]
 
 
 def scalings_of(problem: Problem) -> list[tuple[Scaling, Handicap]]:

@@ -48,7 +48,9 @@ def expectations(rotations: Sequence[Rotation], observables: Sequence[Pauli], X:
     return values.real * [not x & ~turned for x, _, _ in observables]
 
 
-def _groups(rotations: Sequence[Rotation], joined_up_to: int = 0) -> Iterator[tuple[list[int], Sequence[Rotation]]]:
+def _groups(
+    rotations: Sequence[Rotation], joined_up_to: int = 0
+) -> Iterator[tuple[list[int], Sequence[Rotation]]]:
     """Each set of qubits that no rotation joins to another, with its rotations renumbered from 0.
 
     Small sets are put together, up to so many qubits.

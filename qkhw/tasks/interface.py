@@ -88,9 +88,10 @@ class Task(ABC):
             Both `validate` and `metrics` give it. No metric may be called loss, bic, cost or C.
         headline_name: The same for people.
         looks_twice: Whether the new rows of most `doubt` should get more shots than the others.
+        details_name: What its `details` are, as the flag of `predict` that asks for them.
         study_metrics: The test metrics that a study follows beside the headline.
         spread_of_weights: How far the logarithms of the features' weights are expected to differ.
-        rows_at_once: The `block_rows` for finalists, if the best kernel for a block is not that for more rows.
+        rows_at_once: The `block_rows` for finalists, since more rows can want another kernel.
     """
 
     name: ClassVar[str]
@@ -100,6 +101,7 @@ class Task(ABC):
     headline: ClassVar[str]
     headline_name: ClassVar[str]
     looks_twice: ClassVar[bool] = False
+    details_name: ClassVar[str | None] = None
     study_metrics: ClassVar[tuple[str, ...]] = ()
     spread_of_weights: ClassVar[float] = 1.0
     rows_at_once: ClassVar[int] = BLOCK_ROWS
@@ -152,7 +154,7 @@ class Task(ABC):
     def fit(
         self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
     ) -> Head:
-        """The final head, of the kind that `validate` judged. `training.C`, if None, is tuned on these rows."""
+        """The final head, of the kind that `validate` judged. `training.C`, if None, is tuned here."""
 
     def on_columns(
         self,
@@ -163,7 +165,7 @@ class Task(ABC):
         weights: np.ndarray,
         noise: Noise,
     ) -> Head:
-        """A head of all the rows of `gram`, made to work on some columns, with the weights found for those."""
+        """A head of all the rows of `gram`, made to work on some columns with these weights."""
         return replace(head, weights=weights)
 
     @abstractmethod
@@ -207,7 +209,7 @@ class Task(ABC):
         return y.tolist()
 
     def details(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        """More columns for exported predictions and for `--probabilities`, by their headings."""
+        """More columns for exported predictions and for `predict`, by their headings."""
         return {}
 
     def note_on_details(self, outputs: np.ndarray) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""How much each part of a Gaussian kernel's distance should count, by the marginal likelihood of the labels."""
+"""How much each part of a Gaussian kernel's distance should count, by the labels' marginal likelihood."""
 
 from typing import NamedTuple
 

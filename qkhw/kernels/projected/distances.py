@@ -42,7 +42,7 @@ class Gaussian(NamedTuple):
     def decision_variances(
         self, values: np.ndarray, rows: Estimate, columns: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        """What the rows' errors add to `values @ weights`. They move a row's entries together, and lower all."""
+        """What the rows' errors add to `values @ weights`. They move a row's entries together, and down."""
         own, others, variances = (
             self.scaled(rows.values),
             self.scaled(columns),

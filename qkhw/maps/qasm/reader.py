@@ -11,9 +11,9 @@ from qkhw.errors import InputError
 from qkhw.maps.angle import Angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
+from qkhw.maps.parameters import features_and_weights
 from qkhw.maps.qasm.standard_gates import STANDARD_GATES, standard_gate
 from qkhw.maps.qasm.syntax import angle_of, number_of, parsed, whole_number_of
-from qkhw.maps.qiskit_io import NO_PARAMETERS, natural_order
 
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DEFINITIONS = re.compile(r"gate\s[^{};]*\{[^{}]*\}")
@@ -23,14 +23,13 @@ _CALLS_PER_GATE = 20  # nested definitions can keep a reader busy without ever g
 _Qubits = int | list[int]  # one, or a register
 
 
-def read_qasm(text: str) -> FeatureMap:
+def read_qasm(text: str, trainable: Sequence[str] = ()) -> FeatureMap:
     """Raises InputError for a program past a limit, and ValueError for one that cannot be read exactly."""
     _check_length(_COMMENTS.sub("", text))
     statements = parsed(text).statements
     inputs = {each.identifier.name for each in statements if isinstance(each, ast.IODeclaration)}
-    if not inputs:
-        raise InputError(NO_PARAMETERS)
-    reader = _Reader({name: Angle.feature(at) for at, name in enumerate(sorted(inputs, key=natural_order))})
+    features, weights = features_and_weights(inputs, trainable)
+    reader = _Reader({name: Angle.feature(at) for at, name in enumerate(features + weights)})
     for statement in statements:
         try:
             reader.read(statement)
@@ -38,7 +37,7 @@ def read_qasm(text: str) -> FeatureMap:
             raise
         except Exception as error:  # Qiskit's too, which share no type
             raise ValueError(f"line {statement.span and statement.span.start_line}: {error}") from error
-    return FeatureMap(reader.width, len(inputs), tuple(reader.gates))
+    return FeatureMap(reader.width, len(inputs), tuple(reader.gates), tuple(weights))
 
 
 def _check_length(text: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,19 +49,52 @@ def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCirc
 
     Products of values such as 1e-20, or of timestamps, do not survive being multiplied out.
     """
-    feature_map, scaling = with_every_feature(candidate.feature_map), candidate.scaling
-    plain = feature_map.to_qiskit()
-    inputs = zip(plain.parameters, scaling.offset, scaling.factor, strict=True)
-    circuit = plain.assign_parameters({x: (x - offset) * factor for x, offset, factor in inputs})
+    plain, scaling = with_every_feature(candidate.feature_map).to_qiskit(), candidate.scaling
+    circuit = _with_scaling(plain, scaling)
+    if (
+        _binds_alike(circuit, plain, scaling, X)
+        if scaling.bends
+        else _reads_back_alike(circuit, plain, scaling, X)
+    ):
+        return circuit, Scaling.fit("none", X)
+    if scaling.bends is None:
+        return plain, scaling
+    # The circuit keeps the bends, and only the features' sizes are left to its user.
+    standard = Scaling.fit("standard", X)
+    return _with_scaling(
+        plain, replace(scaling, bends=scaling.bends.after(standard.offset, standard.factor))
+    ), standard
+
+
+def _with_scaling(plain: QuantumCircuit, scaling: Scaling) -> QuantumCircuit:
+    inputs = np.empty((1, plain.num_parameters), object)
+    inputs[0] = list(plain.parameters)
+    return plain.assign_parameters(dict(zip(plain.parameters, scaling.expressions(inputs)[0], strict=True)))
+
+
+def _reads_back_alike(
+    circuit: QuantumCircuit, plain: QuantumCircuit, scaling: Scaling, X: np.ndarray
+) -> bool:
     try:
         read_back = from_qiskit(circuit)
         found, wanted = _angles(read_back, X), _angles(from_qiskit(plain), scaling.apply(X))
     except InputError:
-        return plain, scaling
-    is_whole = read_back.features == feature_map.features and found.shape == wanted.shape
-    if is_whole and np.allclose(found, wanted, rtol=0, atol=_ANGLE_TOLERANCE):
-        return circuit, Scaling.fit("none", X)
-    return plain, scaling
+        return False
+    is_whole = read_back.features == plain.num_parameters and found.shape == wanted.shape
+    return is_whole and np.allclose(found, wanted, rtol=0, atol=_ANGLE_TOLERANCE)
+
+
+def _binds_alike(circuit: QuantumCircuit, plain: QuantumCircuit, scaling: Scaling, X: np.ndarray) -> bool:
+    """For a few rows, since bent features make angles that are too long to be multiplied out."""
+
+    def angles(of: QuantumCircuit, row: np.ndarray) -> list[float]:
+        return [float(angle) for gate in of.assign_parameters(row) for angle in gate.params]
+
+    rows = np.array([X[0], X.min(axis=0), X.max(axis=0)])
+    return circuit.num_parameters == plain.num_parameters and all(
+        np.allclose(angles(circuit, row), angles(plain, scaled), rtol=0, atol=_ANGLE_TOLERANCE)
+        for row, scaled in zip(rows, scaling.apply(rows), strict=True)
+    )
 
 
 def _angles(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qkhw.report.html.figures import BLUE, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
+from qkhw.report.html.figures import BLUE, FAINT, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
 from qkhw.report.terminal import FOUND_BY
 from qkhw.search import ScoredCandidate, Step
 from qkhw.tasks import Task
@@ -49,15 +49,36 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
 
 
 @as_svg
-def parity(labels: np.ndarray, predictions: np.ndarray) -> Figure:
+def parity_and_residuals(
+    labels: np.ndarray, predictions: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> Figure:
     shown = np.random.default_rng(0).permutation(len(labels))[:_MOST_POINTS]
+    labels, predictions, low, high = (each[shown] for each in (labels, predictions, low, high))
     figure = Figure((FULL_WIDTH, 4.0))
-    axes = figure.subplots()
-    axes.plot(labels[shown], predictions[shown], "o", color=BLUE, ms=4, alpha=0.6, mew=0)
+    parity, residuals = figure.subplots(1, 2, width_ratios=(2, 3))
+    parity.plot(labels, predictions, "o", color=BLUE, ms=4, alpha=0.6, mew=0)
     ends = [labels.min(), labels.max()]
-    axes.plot(ends, ends, color=INK, lw=0.8)
-    axes.set(xlabel="Label", ylabel="Prediction", box_aspect=1)
-    axes.grid(True)
+    parity.plot(ends, ends, color=INK, lw=0.8)
+    parity.set(xlabel="Label", ylabel="Prediction", box_aspect=1)
+    residuals.vlines(
+        predictions, low - predictions, high - predictions, color=FAINT, lw=1.5, label="90% interval"
+    )
+    is_inside = (low <= labels) & (labels <= high)
+    for rows, colour, name in ((is_inside, BLUE, "inside it"), (~is_inside, ORANGE, "outside it")):
+        residuals.plot(
+            predictions[rows],
+            (labels - predictions)[rows],
+            "o",
+            color=colour,
+            ms=4,
+            alpha=0.7,
+            mew=0,
+            label=name,
+        )
+    residuals.axhline(0, color=INK, lw=0.8)
+    residuals.set(xlabel="Prediction", ylabel="Label − prediction")
+    parity.grid(True)
+    figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 

@@ -53,8 +53,10 @@ def render(run: FinishedRun) -> str:
 def _on_test_rows(run: FinishedRun, scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
     data = run.inputs.data
     if not data.classes:
-        predictions = run.model.task.predictions(run.test_outputs)
-        return {"metric_names": METRIC_NAMES, "parity_chart": charts.parity(data.test.y, predictions)}
+        task, outputs = run.model.task, run.test_outputs
+        *_, low, high = task.details(outputs).values()
+        chart = charts.parity_and_residuals(data.test.y, task.predictions(outputs), low, high)
+        return {"metric_names": METRIC_NAMES, "parity_chart": chart}
     return {
         "verdict": _verdict(scores),
         "accuracy_chart": charts.accuracies(scores),

@@ -38,7 +38,7 @@ class Classifier(Head):
 
 
 def averaged(machines: Sequence[Machine], y: np.ndarray, classes: int) -> Classifier:
-    """One head from many, which is steadier than the best of them and costs no more shots. C is the best's."""
+    """One head from many: steadier than the best of them, for no more shots. C is the best's."""
     losses = np.array([each.judged.nll for each in machines])
     shares = softmax(-losses / _TEMPERATURE) * [each.judged.slope for each in machines]
     weights, decisions = (

@@ -42,6 +42,7 @@ class Classification(Task):
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
     looks_twice = True
     spread_of_weights = 0.6
+    details_name = "probabilities"
     study_metrics = ("lowest_class_accuracy",)
 
     @classmethod

@@ -34,7 +34,7 @@ class HeldOut(NamedTuple):
 
 
 def best_C(nll: Callable[[float], float], grid: Sequence[float]) -> tuple[float, float]:
-    """The lowest value and its C. The whole range is tried, since a wide kernel can get worse before it fits."""
+    """The lowest value and its C. All the range is tried: a wide kernel can get worse before it fits."""
     tried = cache(nll)
     at = grid.index(min(grid[::_COARSE_STEP], key=tried))
     C = min(grid[max(at - _COARSE_STEP + 1, 0) : at + _COARSE_STEP], key=tried)

@@ -29,6 +29,7 @@ class Regression(Task):
     learner = "ridge regression"
     headline, headline_name = "r2", "R²"
     rows_at_once = 2000
+    details_name = "intervals"
     study_metrics = ("coverage",)
 
     @property
@@ -90,13 +91,13 @@ class Regression(Task):
     def details(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
         deviations = np.sqrt(outputs[:, 1])
         reach = DEVIATIONS_TO_COVER * deviations
-        return {"deviation": deviations, "low": outputs[:, 0] - reach, "high": outputs[:, 0] + reach}
+        return {"deviation": deviations, "lower_90": outputs[:, 0] - reach, "upper_90": outputs[:, 0] + reach}
 
     def test_metrics(
         self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray | None = None
     ) -> dict[str, Any]:
         interval = self.details(outputs)
-        coverage = float(np.mean((interval["low"] <= y) & (y <= interval["high"])))
+        coverage = float(np.mean((interval["lower_90"] <= y) & (y <= interval["upper_90"])))
         return super().test_metrics(y, outputs, groups) | {"coverage": coverage}
 
     def metrics(
