@@ -141,6 +141,7 @@ class Kernel(ABC):
         usual_shots: The most that a run spends by default.
         is_semidefinite: Whether its exact matrices are positive semidefinite without repair.
         fades_with_width: Whether wide maps leave it little signal, so that a search stays narrow by default.
+        rival_price: In BIC, what it must win by where kinds compete, as it more often wins by luck.
         value_names: If rows are measured singly, those of a `Gram`'s `expectations` for each qubit.
             A model keeps those of its training rows, and gives them as `column_expectations`.
     """
@@ -151,6 +152,7 @@ class Kernel(ABC):
     usual_shots: ClassVar[UsualShots]
     is_semidefinite: ClassVar[bool] = True
     fades_with_width: ClassVar[bool] = False
+    rival_price: ClassVar[float] = 0.0
     value_names: ClassVar[tuple[str, ...]] = ()
 
     @property

@@ -26,6 +26,7 @@ from qkhw.tasks import TASKS, KnownRows, Task
 
 STANDARD_MAPS = ("zz", "z", "covariant")
 MOST_TEST_ROWS_ON_DEVICE = 2000
+_MOST_ROWS_EXPLORED = 1200
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,21 @@ class Inputs:
         )
         return KnownRows(X, y, len(self.data.train), self.spec.seed, groups)
 
+    @cached_property
+    def explored(self) -> KnownRows:
+        """The rows that candidates are scored on: a sample, if they are many. Finalists get them all."""
+        is_whole = (
+            len(self.known) <= _MOST_ROWS_EXPLORED or self.spec.scoring == "holdout" or self.measures_search
+        )
+        return self.known if is_whole else self.known.among(self.known.sample(_MOST_ROWS_EXPLORED))
+
     @property
     def measures_search(self) -> bool:
         """Whether every candidate of a search is measured, and not only its finalists."""
         return self.spec.measure == "all" and not self.backend.exact and self.feature_map is None
 
     def problem(self, kernel: Kernel, device: Device | None) -> Problem:
-        problem = problem_of(self.spec, kernel, self.known, self.data.qubits, self.task.headline, device)
+        problem = problem_of(self.spec, kernel, self.explored, self.data.qubits, self.task.headline, device)
         return replace(problem, has_components=bool(self.data.preprocessor.reduction.components))
 
     def to_artifacts(self) -> dict[str, bytes]:

@@ -68,10 +68,10 @@ class Scorer:
         cost = kernel.native_cost(feature_map, self.device).weighted if self.device else feature_map.gate_cost
         # Noise on a row's own values is the same for new rows, so a held-out score already allows for it.
         validate = self.validator(candidate.C, is_noisy=self.device is not None and kernel.measures_pairs)
-        handicap = Handicap()
+        handicap, sharpness = Handicap(), None
         if kernel.is_open and gram.expectations is not None:
             most_rows = max(self.block_rows, _ROWS_TO_TUNE_ON)
-            kernel, found, handicap = tuned(
+            kernel, found, handicap, sharpness = tuned(
                 candidate, gram.expectations, self.task, self.known, validate, most_rows
             )
             candidate = replace(candidate, kernel=kernel)
@@ -82,7 +82,7 @@ class Scorer:
         bic = 2 * found.nll + candidate.angles * price_of_angle + fee + candidate.handicap.bic + handicap.bic
         metrics = handicap.taken_from(candidate.handicap.taken_from(found.metrics))
         breadth = max(feature_map.qubits / NARROW, 1)
-        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, fee, found.losses)
+        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, fee, sharpness, found.losses)
         return ScoredCandidate(
             candidate, replace(unranked, loss=criterion(options, options.search, unranked, with_fee=True))
         )

@@ -32,8 +32,9 @@ from qkhw.search import (
     explore,
     fixed_candidates,
 )
-from qkhw.tasks.ridge import EXTENDED_BIC
 from qkhw.threads import one_blas_thread
+
+_PRICE_OF_PAIRS = 2.5  # in BIC, times ln N
 
 
 class Selection:
@@ -43,7 +44,7 @@ class Selection:
         self, inputs: Inputs, device: Device | None, progress: Progress = silence, only_planned: bool = False
     ) -> None:
         self._inputs, self._spec, self._device, self._progress = inputs, inputs.spec, device, progress
-        self.scorer = Scorer(inputs.spec, inputs.task, inputs.known, device)
+        self.scorer = Scorer(inputs.spec, inputs.task, inputs.explored, device)
         self.screen = Screen(inputs, device, only_planned)
         self._weighted: list[tuple[Scaling, Handicap]] = []
 
@@ -64,8 +65,8 @@ class Selection:
                     refusals.append(refusal)
         if not found:
             raise refusals[-1]
-        # Pairs take many times the device time, so there they must win by the price of a fitted angle.
-        price_of_pairs = EXTENDED_BIC * log(len(inputs.known)) if self._device else 0.0
+        # Pairs take many times the device time, so there they must win by more.
+        price_of_pairs = _PRICE_OF_PAIRS * log(len(inputs.known)) if self._device else 0.0
         return contest(found, inputs.task.headline, price_of_pairs)
 
     def shot_plans(self, finalists: Sequence[Candidate]) -> list[ShotPlan]:
@@ -92,11 +93,9 @@ class Selection:
         shots: int | Sequence[int],
     ) -> list[ScoredCandidate]:
         grams = known_grams(self._inputs, meter, stage, tiles, candidates, shots)
-        scorer = (
-            self.scorer
-            if stage == "search"
-            else replace(self.scorer, block_rows=self._inputs.task.rows_at_once)
-        )
+        scorer = replace(self.scorer, known=self._inputs.known)
+        if stage != "search":
+            scorer = replace(scorer, block_rows=self._inputs.task.rows_at_once)
         with one_blas_thread():
             return list(map(scorer.on_gram, candidates, grams))
 
@@ -104,7 +103,7 @@ class Selection:
         # An open kernel has weights of its own.
         if self._spec.scaling == "auto" and not (problem.kernel.is_open or self.scorer.by_holdout):
             self._weighted = self._weighted or weighted_scalings(
-                problem.usual_scalings, self._inputs.task, self._inputs.known, self.scorer.validator()
+                problem.usual_scalings, self._inputs.task, self.scorer.known, self.scorer.validator()
             )
             problem = replace(problem, weighted_scalings=self._weighted)
         found = explore(problem, evaluate or self._on_model, self._progress)

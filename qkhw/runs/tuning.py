@@ -15,12 +15,14 @@ from qkhw.tasks import KnownRows, Task, Validation
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 1 / 256, 64.0
 # In logarithms: how far the weights may be expected to slope, and to bow, from a ladder's middle to its ends.
 _SLOPE, _BOW = 2.5, 1.0
+_REFUND = 8.0  # in BIC
 
 
 class Tuned(NamedTuple):
     kernel: Kernel
     validation: Validation
     handicap: Handicap
+    sharpness: float
 
 
 def tuned(
@@ -40,10 +42,10 @@ def tuned(
 
         def tried(sharpness: float) -> Tuned:
             settled = kernel.settled(expectations, sharpness, weights)
-            return Tuned(settled, validate(settled.between(expectations[sample]), few), handicap)
+            return Tuned(settled, validate(settled.between(expectations[sample]), few), handicap, sharpness)
 
         found = first = tried(sharpness)
-        for step in (2.0, 0.5):
+        for step in () if candidate.sharpness else (2.0, 0.5):
             while _LEAST_SHARPNESS <= sharpness * step <= _MOST_SHARPNESS:
                 if (further := tried(sharpness * step)).validation.nll >= found.validation.nll:
                     break
@@ -56,10 +58,14 @@ def tuned(
             else found._replace(validation=validate(found.kernel.between(expectations), known))
         )
 
-    choices = [best(None, 1.0, Handicap())]
+    choices = [best(None, candidate.sharpness or 1.0, Handicap())]
     if candidate.is_weighed and len(known) >= FEWEST_ROWS and not kernel.settings().get("weights"):
-        for effects in _effects(candidate.feature_map, task.spread_of_weights):
+        choices_of_effects = list(_effects(candidate.feature_map, task.spread_of_weights))
+        # A ladder is handicapped for how often its fast turns win by luck, and weights can turn those down.
+        refund = min(candidate.handicap.bic, _REFUND) * (len(choices_of_effects) > 1)
+        for effects in choices_of_effects:
             weights, sharpness, handicap = weighing(expectations, effects, task, known, validate)
+            handicap = handicap.plus(-refund)
             choices.append(
                 best(weights, float(np.clip(sharpness, _LEAST_SHARPNESS, _MOST_SHARPNESS)), handicap)
             )

@@ -17,7 +17,7 @@ Validate = Callable[..., Validation]
 
 FEWEST_ROWS, _MOST_ROWS = 40, 400
 _FOLDS = 4
-_PRICE_OF_WEIGHTS = 5.0  # in BIC
+_PRICE_OF_WEIGHTS = 3.0  # in BIC, beside what the folds show
 # So few numbers cannot follow the noise in the labels, and need no folds.
 _FEW_EFFECTS = 2
 
@@ -47,7 +47,7 @@ def weighing(
     own = fitted(is_distinct)
     fold_of = stratified_parts(few.y, _FOLDS, few.seed, few.group_codes)
     if effects.shape[1] <= _FEW_EFFECTS and len(effects) > _FEW_EFFECTS:
-        return Weighing(*own, Handicap(_PRICE_OF_WEIGHTS))
+        return Weighing(*own, Handicap())
     seen = validate(_gaussian(values, own), few)
     losses, predicted = seen.losses.copy(), seen.predicted.copy()
     for held in (fold_of == fold for fold in np.unique(fold_of)):

@@ -40,7 +40,6 @@ class Ansatz:
     bandwidth: float = 1.0
     # How many more fitted angles it counts as, beside its tunable ones.
     other_angles: int = 0
-    C: float | None = None
     layers: tuple[tuple[int, ...], ...] = ()
     handicap: Handicap = NO_HANDICAP
 
@@ -75,7 +74,7 @@ class Ansatz:
             self.kernel.simplified(feature_map),
             scaling,
             "bic",
-            self.C,
+            None,
             angles,
             descriptor,
             self.handicap,

@@ -1,7 +1,7 @@
 """A kernel that a search proposes."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from qkhw.data import Scaling
 from qkhw.kernels import GramRequest, Kernel, kernel_from_json
 from qkhw.maps import FeatureMap
+from qkhw.search.score import Score
 from qkhw.stored import require
 
 
@@ -49,6 +50,8 @@ class Candidate:
     is_weighed: bool = False
     # Whether it is only tried, on the training rows alone.
     is_trial: bool = False
+    # The sharpness to score an open kernel with; None tries several.
+    sharpness: float | None = None
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)
@@ -73,6 +76,15 @@ class Candidate:
             scaling.factor,
             scaling.bends,
         )
+
+    def scored_like(self, score: Score) -> Self:
+        """At the settings that suited a similar candidate, which is far quicker than trying them all."""
+        like = replace(self, C=score.C, sharpness=score.sharpness)
+        vars(like)["key"] = self.key  # which is slow to find
+        return like
+
+    def unsettled(self) -> Self:
+        return replace(self, C=None, sharpness=None)
 
     def to_json(self) -> dict[str, Any]:
         return {

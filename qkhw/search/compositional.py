@@ -7,13 +7,12 @@ from functools import partial
 import numpy as np
 
 from qkhw.options import DEFAULT_QUBITS
-from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
 from qkhw.search.problem import EDITS_PER_STEP, FEWEST_EDITS, Problem
 from qkhw.search.refining import refine
-from qkhw.search.score import criterion
+from qkhw.search.score import Score, criterion
 from qkhw.search.spread import Spread
 from qkhw.search.spread_steps import spread_children, spread_starts
 from qkhw.search.starts import standard_starts, starts_of
@@ -45,11 +44,15 @@ def compositional_search(problem: Problem) -> Asking[None]:
     else:
         circuits = standard_starts(problem)
     beam: list[Scored] = []
+    # Each circuit with the score whose settings it takes over, if any.
+    wanted: list[tuple[Circuit, Score | None]] = [(circuit, None) for circuit in circuits]
     lowest, stalled = np.inf, 0
     for step in range(settings.L + 1):
         if step:
-            circuits = _children(problem, beam, rng)
-        scored = list(zip(circuits, (yield batch(step, circuits)), strict=True))
+            wanted = _children(problem, beam, rng)
+        candidates = [each.candidate.scored_like(like) if like else each.candidate for each, like in wanted]
+        scores = yield Batch(step, settings.L, candidates)
+        scored = [(circuit, score) for (circuit, _), score in zip(wanted, scores, strict=True)]
         # The published beam must grow by a layer; the default one may keep a parent.
         ranked = sorted(scored if published else beam + scored, key=loss)
         beam = (_distinct(ranked) if settings.distinct else ranked)[: settings.K]
@@ -64,32 +67,27 @@ def compositional_search(problem: Problem) -> Asking[None]:
     yield from refine(problem, [circuit for circuit, _ in beam[:_REFINED]], "bic", step + 1)
 
 
-def _children(problem: Problem, beam: list[Scored], rng: np.random.Generator) -> Sequence[Circuit]:
-    # A child is scored at its parent's C, which is several times quicker than trying them all.
-    # A wide map's best C moves too much with its γ to be handed down.
-    parents = [
-        replace(circuit, C=score.C) if isinstance(circuit, Ansatz) and not problem.measures_all else circuit
-        for circuit, score in beam
-    ]
-    children: list[Circuit] = []
-    if problem.options.bic.steps == "layers":
-        children += [
-            child for each in parents if isinstance(each, Ansatz) for child in layer_children(each, rng)
-        ]
+def _children(
+    problem: Problem, beam: list[Scored], rng: np.random.Generator
+) -> list[tuple[Circuit, Score | None]]:
+    """Each with its parent's score, whose settings it is scored at unless shots are spent on it."""
+    children: list[tuple[Circuit, Score | None]] = []
+    edits = _WIDE_EDITS_PER_STEP if problem.is_wide else EDITS_PER_STEP
+    count = -(-problem.allowance(edits, least=FEWEST_EDITS) // len(beam))
+    is_by_layers, rescale = problem.options.bic.steps == "layers", problem.options.scaling == "auto"
+    for parent, score in beam:
+        own: Sequence[Circuit]
+        if isinstance(parent, Spread):
+            own = spread_children(parent, count, rng)
+        elif is_by_layers:
+            own = layer_children(parent, rng)
+        else:
+            own = edit_children(parent, problem.X, count, rng, rescale=rescale)
+        children += [(child, None if problem.measures_all else score) for child in own]
+    if is_by_layers:
         # Many differ only by gates that matter once a rotation follows: let chance break those ties.
         return [children[at] for at in rng.permutation(len(children))]
-
-    edits = _WIDE_EDITS_PER_STEP if problem.is_wide else EDITS_PER_STEP
-    count, rescale = (
-        -(-problem.allowance(edits, least=FEWEST_EDITS) // len(parents)),
-        problem.options.scaling == "auto",
-    )
-    for parent in parents:
-        if isinstance(parent, Spread):
-            children += spread_children(parent, count, rng)
-        else:
-            children += edit_children(parent, problem.X, count, rng, rescale=rescale)
-    return children + [replace(each, C=None) if isinstance(each, Ansatz) else each for each in parents]
+    return children + [(parent, None) for parent, _ in beam]
 
 
 def _narrow(problem: Problem) -> Problem | None:

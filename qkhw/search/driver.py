@@ -117,4 +117,11 @@ class _Scoreboard:
 def _identity(candidate: Candidate) -> Hashable:
     """All that a score depends on."""
     fitted = candidate.angles, candidate.handicap, candidate.is_weighed
-    return candidate.key, candidate.C, fitted, candidate.feature_map.gate_cost, candidate.is_trial
+    return (
+        candidate.key,
+        candidate.C,
+        candidate.sharpness,
+        fitted,
+        candidate.feature_map.gate_cost,
+        candidate.is_trial,
+    )

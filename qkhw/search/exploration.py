@@ -81,7 +81,10 @@ def contest(by_kernel: Sequence[Exploration], headline: str, price_of_pairs: flo
         return replace(by_kernel[0], rivals=())
 
     def loss(found: Exploration) -> float:
-        priced = (score.loss + price_of_pairs * best.kernel.measures_pairs for best, score in found.rivals)
+        priced = (
+            score.loss + best.kernel.rival_price + price_of_pairs * best.kernel.measures_pairs
+            for best, score in found.rivals
+        )
         return min(priced, default=inf)
 
     ranked = sorted(by_kernel, key=loss)
@@ -106,7 +109,7 @@ def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Cand
         *distinct,
     ]
     chosen = _first_of_each(wanted, id)[: max(_FINALISTS, ensemble)]
-    return tuple(replace(c, C=None) for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
+    return tuple(c.unsettled() for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
 
 
 def best_at_each_cost(ranked: list[ScoredCandidate]) -> list[ScoredCandidate]:

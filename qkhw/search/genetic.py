@@ -68,14 +68,14 @@ def genetic_search(problem: Problem) -> Asking[None]:
 
 
 class _GateGenome:
-    """A gene for each gate. `start` has the scaling and C that all chromosomes are scored with.
+    """A gene for each gate. All chromosomes take the scaling of `start`, and the settings of its score.
 
     If the search must entangle, the gates of `tail` follow those of every chromosome.
     """
 
-    def __init__(self, problem: Problem, start: Ansatz, tail: tuple[Gate, ...] = ()) -> None:
+    def __init__(self, problem: Problem, start: Ansatz, score: Score | None, tail: tuple[Gate, ...]) -> None:
         self._problem, self._start, self._tail = problem, start, tail
-        self._template = replace(start.candidate, search="ga")
+        self._template = _by_ga(start.candidate, score)
         genes = problem.options.ga.genes or problem.features + 2 * problem.qubits
         self.standard = angle_chromosome(genes, problem.qubits, problem.features)
         self._given_gates: set[Gate] = set()
@@ -110,30 +110,35 @@ class _SpreadGenome(NamedTuple):
     """Genes for how a wide map differs from the best start."""
 
     start: Spread
+    score: Score | None
     standard: np.ndarray
 
     def candidate(self, bits: np.ndarray) -> Candidate:
-        return replace(decode_spread(bits, self.start).candidate, search="ga")
+        return _by_ga(decode_spread(bits, self.start).candidate, self.score)
 
 
 _Genome = _GateGenome | _SpreadGenome
+
+
+def _by_ga(candidate: Candidate, like: Score | None = None) -> Candidate:
+    return replace(candidate.scored_like(like) if like else candidate, search="ga")
 
 
 def _gate_genome(problem: Problem, last_step: int) -> Asking[_Genome]:
     tail = entangling_tails(problem)[0] if problem.options.entangled else ()
     starts = angle_starts(problem, followed_by(angle_map(problem.qubits, problem.features), tail))
     if problem.options.ga.start == "random" and problem.options.scaling != "auto":
-        return _GateGenome(problem, starts[0], tail)
-    scores = yield Batch(0, last_step, [replace(start.candidate, search="ga") for start in starts])
+        return _GateGenome(problem, starts[0], None, tail)
+    scores = yield Batch(0, last_step, [_by_ga(start.candidate) for start in starts])
     best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
-    return _GateGenome(problem, best if problem.measures_all else replace(best, C=score.C), tail)
+    return _GateGenome(problem, best, None if problem.measures_all else score, tail)
 
 
 def _spread_genome(problem: Problem, last_step: int) -> Asking[_Genome]:
     starts = spread_starts(problem)
-    scores = yield Batch(0, last_step, [replace(start.candidate, search="ga") for start in starts])
-    best, _ = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
-    return _SpreadGenome(best, blank_chromosome())
+    scores = yield Batch(0, last_step, [_by_ga(start.candidate) for start in starts])
+    best, score = min(zip(starts, scores, strict=True), key=lambda scored: scored[1].bic)
+    return _SpreadGenome(best, None if problem.measures_all else score, blank_chromosome())
 
 
 class _Breeder:

@@ -28,7 +28,7 @@ def refine(problem: Problem, circuits: Sequence[Circuit], search: str, step: int
         return
 
     def batch(circuits: Sequence[Circuit], is_trial: bool = False, is_weighed: bool = False) -> Batch:
-        changes = {"search": search, "C": None, "is_trial": is_trial, "is_weighed": is_weighed}
+        changes = {"search": search, "is_trial": is_trial, "is_weighed": is_weighed}
         return Batch(step, step, [replace(each.candidate, **changes) for each in circuits])  # type: ignore[arg-type]
 
     best, has_rows = circuits[0], min(problem.train, len(problem.X) - problem.train) >= _FEWEST_ROWS

@@ -23,11 +23,13 @@ class Score:
     cost: float
     C: float
     metrics: Mapping[str, float]  # the task's, on validation rows
-    # A wide map's qubits work side by side, so it is charged for its cost over this. It is not stored.
+    # The rest serves a search while it runs, and is not stored.
+    # A wide map's qubits work side by side, so it is charged for its cost over this.
     breadth: float = field(default=1.0, compare=False)
-    # The part of `bic` that is charged for leaving the starting maps at all. Nor is that.
+    # The part of `bic` that is charged for leaving the starting maps at all.
     fee: float = field(default=0.0, compare=False)
-    # What each known row adds to a held-out likelihood. Nor are these.
+    sharpness: float | None = field(default=None, compare=False)  # that an open kernel got
+    # What each known row adds to a held-out likelihood.
     losses: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
 
     @classmethod

@@ -16,7 +16,7 @@ _FREQUENCIES = (0.5, 1.0, 0.25)
 _JOINT_FREQUENCIES = (1.4, 2.5)
 # Qubits for a feature, and the highest of their frequencies. The lowest is the first of those above.
 _LADDERS = ((3, 4.0), (6, 16.0), (12, 48.0), (18, 128.0), (18, 512.0))
-_PRICE_OF_A_LADDER = 6.0  # in BIC
+_PRICE_OF_A_LADDER = 17.0  # in BIC
 # For a search that must entangle.
 _FIRST_LAYERS = (Layer("product", 0, 1.0), Layer("difference", 0, 1.0))
 _STRENGTHS = (0.25, 0.5, 1.0, 2.0)
@@ -32,10 +32,14 @@ _SHIFTS = (1.0, 1.0, 1.0, 1.0, 0.7, 1.4, 0.4, 2.5)
 def spread_starts(problem: Problem) -> list[Spread]:
     """One qubit for each feature over a range of frequencies, and ladders, which must win by a margin."""
     features, room = max(len(problem.varying), 1), most_copies(problem)
-    frequencies = (*_FREQUENCIES, *(each / sqrt(features) for each in _JOINT_FREQUENCIES))
+    joint = [each / sqrt(features) for each in _JOINT_FREQUENCIES]
+    # An open kernel has its γ for what these frequencies do to the others.
+    likeliest = _FREQUENCIES[:1] if problem.kernel.is_open else (_FREQUENCIES[0], joint[0])
     scalings, starts = scalings_of(problem), []
     for scaling, handicap in scalings:
         deviation = sqrt(scaling.apply(problem.X).var(axis=0).sum() / features) or 1.0
+        is_usual = len(scalings) == 1 or scaling.name.endswith(problem.usual_scalings)
+        frequencies = (*_FREQUENCIES, *joint) if is_usual else likeliest
         starts += [
             Spread(problem, scaling, each / deviation, each / deviation, handicap=handicap)
             for each in frequencies

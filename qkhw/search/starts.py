@@ -18,10 +18,11 @@ _SPREADS_OF_RARE_SCALINGS = 3
 # Beyond this the angles wrap round, which suits few data sets and can look good by chance.
 _WIDEST_SMOOTH_SPREAD, _PRICE_OF_WRAPPING = 2.0, 6.0
 # In BIC, for the scalings that a search chooses among. Those with the higher prices rarely win.
-_PRICES = {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 6.0}
+_PRICES = {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 12.0}
 _PRICES_FOR_COMPONENTS = {"none": 0.0, "standard": 4.0, "rank": 5.0}
 _PRICE_OF_ANOTHER_MAP = 2.5  # times ln N
-_BENT_SCALINGS = [("rank", 0.25), ("robust", 0.25)]
+# A fixed map is also tried under these, which must win by that much.
+_BENT_SCALINGS, _PRICE_OF_BENDING = [("rank", 0.25), ("robust", 0.25)], 6.0
 _USUAL_SCALINGS = [
     ("none", 1.0),
     ("unit", 1.0),
@@ -66,7 +67,7 @@ def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidat
     if problem.options.scaling == "auto" and problem.kernel.can_simulate(feature_map):
         for name, bandwidth in _BENT_SCALINGS:
             bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
-            circuits.append(replace(bent, handicap=Handicap(max(_PRICES.values()))))
+            circuits.append(replace(bent, handicap=Handicap(_PRICE_OF_BENDING)))
     simplified = problem.kernel.simplified(feature_map)
     return [
         Candidate(

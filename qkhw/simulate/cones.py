@@ -68,8 +68,13 @@ def _skeleton(gates: Sequence[Gate]) -> _Skeleton:
     )
 
 
-@lru_cache(maxsize=4)  # each can take 160 MB
 def _tapes(width: int, skeleton: _Skeleton, and_back: bool, most_terms: int) -> list[Tape] | None:
+    paired = [qubit for _, qubits, _ in skeleton if len(qubits) > 1 for qubit in qubits]
+    are_small = len(set(paired)) == len(paired)
+    return (_small_tapes if are_small else _large_tapes)(width, skeleton, and_back, most_terms)
+
+
+def _recorded(width: int, skeleton: _Skeleton, and_back: bool, most_terms: int) -> list[Tape] | None:
     def steps(sign: int) -> list[Step]:
         columns = iter(range(len(skeleton)))
         return [
@@ -81,3 +86,7 @@ def _tapes(width: int, skeleton: _Skeleton, and_back: bool, most_terms: int) -> 
 
     recorder = Recorder(*backwards(width, steps(1), steps(-1)[::-1] if and_back else ()), 0.0, most_terms)
     return recorder.record_each(range(width), _Z if and_back else _XYZ)
+
+
+# One layer of two-qubit gates gives tiny tapes. A deeper map's can take 160 MB.
+_small_tapes, _large_tapes = lru_cache(maxsize=64)(_recorded), lru_cache(maxsize=4)(_recorded)

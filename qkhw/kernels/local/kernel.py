@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
+from scipy.linalg import lapack
 
 from qkhw.devices import Device, Program
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
@@ -40,6 +41,7 @@ class Local(Kernel):
     mitigations = ("readout", "zne")
     usual_shots = UsualShots(fixed_map=128, search=256, new_row_share=0.5)
     is_semidefinite = False
+    rival_price = 10.0
 
     def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
         """Every qubit is a reading of its own, so a wide map needs few."""
@@ -80,4 +82,7 @@ class Local(Kernel):
 
     def repaired(self, gram: Gram) -> Repaired:
         """An entangled map's matrix can have negative eigenvalues even without noise."""
-        return repaired(gram.values, max(noise_floor(gram.errors), _ROUNDING * len(gram.values)))
+        floor, rounding = noise_floor(gram.errors), _ROUNDING * len(gram.values)
+        if not floor and not lapack.dpotrf(gram.values + rounding * np.eye(len(gram.values)))[1]:
+            return Repaired(gram.values, None)  # found in a tenth of the time that its eigenvalues take
+        return repaired(gram.values, max(floor, rounding))
