@@ -13,6 +13,8 @@ WITH_DATA = (
     "published_search",
     "commands",
     "accuracy",
+    "tables",
+    "trainable",
     "transfer",
     "kernels_and_tasks",
     "wide",

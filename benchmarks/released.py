@@ -78,7 +78,15 @@ def workloads(data, tables):
     yield command("`run`", "run")
     yield command("`run perovskites.csv`", "run", perovskites)
     yield command("The same on `exact`", "run", perovskites, "--backend", "exact")
-    yield command("The same with `--budget 60s`", "run", perovskites, "--budget", "60s")
+    for table in ("balance", "bupa", "car", "german", "glass", "vehicle", "wdbc"):
+        yield command(
+            f"A search on `exact`, `{table}`",
+            "run",
+            data / f"tables/classification/{table}.csv",
+            "--backend",
+            "exact",
+        )
+    yield command("`run perovskites.csv` with `--budget 60s`", "run", perovskites, "--budget", "60s")
     yield command("The published search", "run", tables / "published.toml")
     yield command("`study shots`", "study", "shots", perovskites, "--feature-map", "zz")
     yield command("`run`, 100,000 rows × 100 columns", "run", tables / "wide.csv")

@@ -20,7 +20,8 @@ rng = np.random.default_rng(7)
 
 
 def own(method, circuit, rows, backend="exact", **options):
-    cones._tapes.cache_clear()  # maps that differ only in their angles would share them
+    cones._small_tapes.cache_clear()
+    cones._large_tapes.cache_clear()  # maps that differ only in their angles would share them
     with tempfile.TemporaryDirectory() as store:
         return timed(lambda: getattr(QuantumKernel(circuit, backend, store=store, **options), method)(rows))
 

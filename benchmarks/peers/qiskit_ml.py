@@ -5,8 +5,17 @@ from qiskit.primitives import StatevectorSampler
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeFez
-from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
+from qiskit_machine_learning.kernels import (
+    FidelityQuantumKernel,
+    FidelityStatevectorKernel,
+    TrainableFidelityQuantumKernel,
+    TrainableFidelityStatevectorKernel,
+)
+from qiskit_machine_learning.kernels.algorithms import QuantumKernelTrainer
+from qiskit_machine_learning.optimizers import SPSA
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
+from qiskit_machine_learning.utils import algorithm_globals
+from sklearn.svm import SVC
 
 
 def exact_gram(circuit, rows, columns=None):
@@ -28,3 +37,18 @@ def local_gram(circuit, rows, shots):
     )
     kernel = FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity, enforce_psd=False)
     return kernel.evaluate(rows[: len(rows) // 2], rows[len(rows) // 2 :])
+
+
+def trained_classifier(circuit, weights, X, y, kind, iterations, seed):
+    """With the settings of IBM's tutorial. Returns a function that scores test rows, on state vectors."""
+    algorithm_globals.random_seed = seed
+    trainable = {
+        "sampled": TrainableFidelityQuantumKernel,
+        "statevector": TrainableFidelityStatevectorKernel,
+    }[kind]
+    kernel = trainable(feature_map=circuit, training_parameters=weights)
+    optimizer = SPSA(maxiter=iterations, learning_rate=0.05, perturbation=0.05)
+    found = QuantumKernelTrainer(kernel, "svc_loss", optimizer, [0.1] * len(weights)).fit(X, y)
+    machine = SVC(kernel="precomputed").fit(found.quantum_kernel.evaluate(X), y)
+    bound = circuit.assign_parameters(found.optimal_parameters)
+    return lambda X_test, y_test: machine.score(exact_gram(bound, X_test, X), y_test)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from qkhw.stored import check_finite, check_format, number, require
 
 SNAPSHOT_FORMAT = 1
-_DEAD_READOUT_ERROR = 0.3
+_LEAST_CONTRAST = 0.4  # between how a 0 and a 1 read
 
 
 class Qubit(NamedTuple):
@@ -34,7 +34,10 @@ class Qubit(NamedTuple):
     @property
     def alive(self) -> bool:
         # IBM reports an error of 1 for a part whose calibration is stale.
-        return max(self.sx_error, self.x_error) < 1 and self.readout_error < _DEAD_READOUT_ERROR
+        if max(self.sx_error, self.x_error) >= 1:
+            return False
+        # Turning it over takes two pulses. A qubit that keeps less would fail every job's check of its bits.
+        return (1 - 2 * self.readout_error) * max(1 - 2 * self.sx_error, 0) ** 2 > _LEAST_CONTRAST
 
 
 class Coupler(NamedTuple):

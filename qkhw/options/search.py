@@ -68,6 +68,8 @@ class SearchOptions(Options):
     # By scikit-optimize, on the training rows. New angles are kept if the validation rows bear them out.
     tune_finalists: bool = True
     refit: bool = True
+    # A classifier's loss. "hinge" is the usual SVM, which is also used with a given C or with "holdout".
+    svm: Literal["squared", "hinge"] = "squared"
     ensemble: int = option(1, "Weigh the N best maps by BIC.", "N", ge=1)
     baselines: tuple[Baseline, ...] = ("rbf",)
     bic: BicOptions = BicOptions()

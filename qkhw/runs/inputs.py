@@ -119,7 +119,8 @@ class Inputs:
             )
         return Inputs(
             # A run from before there were groups ignored ids, and so must the job file that repeats it.
-            RunSpec.model_validate({"group": "none", **run.spec}),
+            # One from before the squared losses may have bought the columns that its own SVM wants.
+            RunSpec.model_validate({"group": "none", "svm": "hinge", **run.spec}),
             Prepared.from_bytes(data),
             FeatureMap.from_json(json.loads(feature_map)) if feature_map else None,
             Device.from_json(json.loads(snapshot)) if snapshot else None,

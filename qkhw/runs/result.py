@@ -165,6 +165,7 @@ def _circuit(candidate: Candidate, device: Device | None) -> dict[str, Any]:
         "search": candidate.search,
         "qubits": candidate.feature_map.qubits,
         "scaling": candidate.scaling.name,
+        "fitted_angles": candidate.angles,
         "gate_cost": candidate.feature_map.gate_cost,
         "native_cost": candidate.kernel.native_cost(candidate.feature_map, device)._asdict(),
         "native_device": device.name,

@@ -34,7 +34,7 @@ from qkhw.search import (
 )
 from qkhw.threads import one_blas_thread
 
-_PRICE_OF_PAIRS = 2.5  # in BIC, times ln N
+_PRICE_OF_PAIRS = 2.4  # in BIC, times ln N
 
 
 class Selection:

@@ -34,9 +34,10 @@ def train_and_test(
     candidates = [each.candidate for each in winners]
     grams = known_grams(inputs, meter, "train", plan.tiles, candidates, plan.shots)
     best_gram, weights = next(grams), model_weights([each.score for each in winners])
+    is_plain = spec.svm == "hinge" or spec.scoring == "holdout"
     training = inputs.known.training(spec.refit, spec.C)
     members = tuple(
-        fit_member(inputs.task, training, candidate, gram, float(weight), plan, spec.scoring == "holdout")
+        fit_member(inputs.task, training, candidate, gram, float(weight), plan, is_plain)
         for candidate, gram, weight in zip(candidates, chain([best_gram], grams), weights, strict=True)
     )
     measuring = spec.model_dump(include=set(MeasureOptions.model_fields)) | {
@@ -60,13 +61,13 @@ def fit_member(
     gram: Gram,
     weight: float,
     plan: ShotPlan,
-    by_holdout: bool = False,
+    is_plain: bool = False,
 ) -> Member:
     """The training rows come first in `gram`."""
     gram = gram.first(rows := len(training.y))
     kernel, is_noisy = candidate.kernel, bool(gram.errors.any())
     repair = kernel.repaired(gram)
-    head = task.fit(repair.matrix, training, is_noisy and kernel.measures_pairs, by_holdout)
+    head = task.fit(repair.matrix, training, is_noisy and kernel.measures_pairs, is_plain)
     weights, shots = repair.projected(head.weights), plan.new_row_shots
     variance = float(kernel.decision_variances(gram, weights, gram.expectations).mean()) if is_noisy else 0.0
     floor = noise_floor(gram.errors) if is_noisy and kernel.measures_pairs else 0.0

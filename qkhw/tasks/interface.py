@@ -152,9 +152,9 @@ class Task(ABC):
 
     @abstractmethod
     def fit(
-        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
     ) -> Head:
-        """The final head, of the kind that `validate` judged. `training.C`, if None, is tuned here."""
+        """The final head: the textbook's if it `is_plain`. `training.C`, if None, is tuned on these rows."""
 
     def on_columns(
         self,

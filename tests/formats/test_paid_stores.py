@@ -49,9 +49,14 @@ def assert_predicts(qkhw, kept, *arguments):
 
 
 def assert_repeats(qkhw, standin, name, *command):
-    result = qkhw(*command, "--json")
+    """Today's search finds other maps than the release's did, and buys those once, within the run's cap."""
+    result, then = qkhw(*command, "--json"), read(f"{name}/result.json")
+    if name == "search":
+        sent = standin.requests["submit"]
+        assert result["usage"]["qpu_seconds"] <= 60 and not standin.ledger.bought_twice
+        assert qkhw(*command, "--json")["usage"]["executions"] == 0 and standin.requests["submit"] == sent
+        return
     assert standin.requests["submit"] == 0 == result["usage"]["executions"]
-    then = read(f"{name}/result.json")
     assert result["test"]["class_accuracy"] == then["test"]["class_accuracy"]
     assert result["backend"]["diagonal"] == pytest.approx(then["backend"]["diagonal"])
 
@@ -104,18 +109,18 @@ def test_a_job_in_flight_is_picked_up_and_not_bought_again(qkhw, standin, runs, 
 
 
 @finished
-def test_the_job_file_of_the_release_buys_nothing(qkhw, standin, name):
+def test_the_job_file_of_the_release_buys_nothing_again(qkhw, standin, name):
     assert_repeats(qkhw, standin, name, "run", f"{name}/job.toml")
 
 
 @finished
-def test_a_job_file_exported_today_buys_nothing(qkhw, standin, runs, name):
+def test_a_job_file_exported_today_buys_nothing_again(qkhw, standin, runs, name):
     qkhw("export", runs[name]["id"], "-o", "exported")
     assert_repeats(qkhw, standin, name, "run", "exported/job.toml")
 
 
 @finished
-def test_the_same_command_buys_nothing(qkhw, standin, runs, name):
+def test_the_same_command_buys_nothing_again(qkhw, standin, runs, name):
     assert_repeats(qkhw, standin, name, *runs[name]["command"].split())
 
 

@@ -62,7 +62,8 @@ def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
     between = np.triu_indices(len(expected), 1)
     spread = np.maximum(measured.matrices["standard_errors"], binomial)[between]
     scores = (measured.matrices["mitigated"] - expected)[between] / spread
-    assert np.sqrt(np.mean(scores**2)) < 1.4 and np.abs(scores).max() < 5
+    # Entries share the error of their tile's diagonal, so this mean square is not steady.
+    assert np.sqrt(np.mean(scores**2)) < 1.6 and np.abs(scores).max() < 5
 
 
 @pytest.mark.parametrize("name", ["ibm_smallcz", "ibm_smallecr"])

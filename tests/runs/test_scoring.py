@@ -11,7 +11,7 @@ from qkhw.devices import load_device
 from qkhw.maps import z_map
 from qkhw.runs.training import model_weights
 from qkhw.search import fixed_candidates
-from qkhw.tasks.classification.platt import negative_log_likelihood
+from qkhw.tasks.classification.platt import row_losses
 from qkhw.tasks.classification.validation import leave_one_out_decisions
 from tests.search.problems import gram_of, moons_problem, problem_of, score
 
@@ -103,4 +103,4 @@ def test_a_fixed_map_is_tried_unscaled_unless_a_scaling_is_given():
 def test_a_rare_class_weighs_as_much_as_a_common_one_but_adds_no_evidence():
     y = np.repeat([0, 1], [90, 10])
     effective_rows = 4 / (1 / 90 + 1 / 10)
-    assert negative_log_likelihood(np.zeros((2, 100)), y) == pytest.approx(effective_rows * np.log(2))
+    assert row_losses(np.zeros((2, 100)), y).sum() == pytest.approx(effective_rows * np.log(2))

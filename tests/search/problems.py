@@ -28,7 +28,7 @@ class Labelled(Problem):
 
 def problem_of(X, y, *, seed=0, measures_all=False, train=None, qubits=None, options=None, **settings):
     sizes, options = (train or len(y) // 2, qubits or X.shape[1]), options or SearchOptions(**settings)
-    return Labelled(X, *sizes, options, seed, Fidelity(), "balanced_accuracy", measures_all, None, y)
+    return Labelled(X, *sizes, options, seed, Fidelity(), "balanced_accuracy", measures_all, y=y)
 
 
 def moons_problem(rows=80, **settings):

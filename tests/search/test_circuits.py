@@ -83,7 +83,7 @@ def test_every_edit_changes_the_kernel_and_couples_only_neighbours():
         candidate = child.candidate
         assert not np.allclose(exact_gram(candidate.feature_map, candidate.inputs(rows)), before)
         assert all(np.ptp(gate.qubits) <= 1 for gate in candidate.feature_map.gates)
-        assert candidate.angles == 1
+        assert candidate.angles == 1 or (candidate.scaling != parent.scaling and candidate.handicap.bic > 0)
 
 
 def test_the_covariant_map():

@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from qkhw.errors import InputError
+from qkhw.tasks import Training
+from qkhw.tasks.classification import Classification
 from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, fit_classifier
 from qkhw.tasks.classification.metrics import accuracy_report, confusion, f1
@@ -48,7 +50,7 @@ def test_classes_of_one_or_two_rows(labels):
 
 def test_one_class_is_refused():
     with pytest.raises(InputError, match="two classes"):
-        fit_classifier(np.eye(3), np.zeros(3, dtype=int))
+        Classification(("a", "b")).fit(np.eye(3), Training(np.eye(3), np.zeros(3, int), np.arange(3)))
 
 
 def test_tuned_C_makes_up_for_a_faint_kernel():

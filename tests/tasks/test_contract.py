@@ -33,7 +33,6 @@ def fitted(inputs):
 def headline(inputs, predictions):
     metrics = inputs.task.metrics(inputs.data.test.y, predictions, inputs.data.test.groups)
     assert json.loads(json.dumps(metrics, allow_nan=False))["rows"] == len(predictions)
-    assert set(inputs.task.study_metrics) <= set(metrics)
     return metrics[inputs.task.headline]
 
 
@@ -55,7 +54,8 @@ def test_a_kernel_that_knows_the_labels_scores_better_than_one_that_memorises(in
         for gamma in (2, 1e6)
     )
     assert not good.metrics.keys() & {"loss", "bic", "cost", "C"}
-    assert good.nll < useless.nll and good.rows == len(known)
+    assert good.nll < useless.nll and len(good.losses) == len(good.predicted) == len(known)
+    assert task.validation_metrics(known, good.predicted) == good.metrics
     assert good.metrics[task.headline] > 0.75 > 0.5 > useless.metrics[task.headline]
     assert task.validate(rbf_kernel(known.X), known, C=7.0, is_noisy=is_noisy, by_holdout=False).C == 7
 
@@ -66,6 +66,7 @@ def test_its_head_and_its_baselines_predict_unseen_rows(inputs, fitted):
     assert outputs.shape == (len(test), task.width)
     assert headline(inputs, task.predictions(outputs)) > 0.75
     assert headline(inputs, test.y) == 1
+    assert set(task.study_metrics) <= set(task.test_metrics(test.y, outputs))
     for kind in ("rbf", "linear", "cubic", "sigmoid"):
         predictions, settings = task.baseline(kind, training.X, training.y, test.X, 0, training.groups)
         assert headline(inputs, predictions) > 0.7 and json.dumps(settings)
@@ -99,5 +100,5 @@ def test_more_noise_is_forecast_to_lose_more_and_some_head_bears_it_better(input
     assert loss(own, 0) == pytest.approx(0, abs=1e-9) and 0 < loss(own, 0.01) < loss(own, 0.1)
     best = min(task.heads_to_try(gram, training, own), key=lambda head: loss(head, 0.1))
     assert loss(best, 0.1) < loss(own, 0.1) / 2
-    assert np.isfinite(task.calibrated(best, gram, training, 0.1).outputs(gram)).all()
+    assert np.isfinite(task.under_noise(best, 0.1).outputs(gram)).all()
     assert 20 <= task.sample(training, 25).sum() <= 30

@@ -36,7 +36,7 @@ class Projected(Kernel):
     mitigations = ("readout", "zne")
     # A row's shots serve all its entries, so it can afford many.
     usual_shots = UsualShots(fixed_map=1024, search=1024, new_row_share=1.0)
-    rival_price = 4.0
+    rival_price = 6.0
     value_names = tuple(AXES)
 
     @property

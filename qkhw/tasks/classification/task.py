@@ -99,12 +99,12 @@ class Classification(Task):
         }
 
     def fit(
-        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
     ) -> Classifier:
         _, y, groups, C, seed = training
         if len(np.unique(y)) < 2:
             raise InputError("A classifier needs training rows of at least two classes.")
-        if C or by_holdout:
+        if C or is_plain:
             return fit_classifier(gram, y, C=C, seed=seed, groups=groups)
         grid, is_cheap = _below_the_noise(MARGIN_C_GRID, is_noisy), len(y) <= _MOST_ROWS_FOR_EVERY_C
         return averaged(list(machines(gram, y, self.width, groups, grid, len(y), is_cheap)), y, self.width)

@@ -64,7 +64,7 @@ class Regression(Task):
         return _errors(known.y[known.validation], predicted[known.validation])
 
     def fit(
-        self, gram: np.ndarray, training: Training, is_noisy: bool = False, by_holdout: bool = False
+        self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
     ) -> Regressor:
         X, y, groups, C, _ = training
         if C is None:
