@@ -15,7 +15,7 @@ _FREQUENCIES = (0.5, 1.0, 0.25)
 # The same over all features together, which is what a kernel of whole states feels.
 _JOINT_FREQUENCIES = (1.4, 2.5)
 # Qubits for a feature, and the highest of their frequencies. The lowest is the first of those above.
-_LADDERS = ((3, 4.0), (6, 16.0), (12, 48.0), (18, 128.0), (18, 512.0))
+_LADDERS = ((3, 4.0), (6, 16.0), (12, 48.0), (18, 128.0), (36, 256.0))
 _PRICE_OF_A_LADDER = 17.0  # in BIC
 # For a search that must entangle.
 _FIRST_LAYERS = (Layer("product", 0, 1.0), Layer("difference", 0, 1.0))
@@ -44,8 +44,11 @@ def spread_starts(problem: Problem) -> list[Spread]:
             Spread(problem, scaling, each / deviation, each / deviation, handicap=handicap)
             for each in frequencies
         ]
-        has_ladders = room > 1 and (len(scalings) == 1 or scaling.name in problem.usual_scalings)
-        for copies, highest in _LADDERS if has_ladders else ():
+        # Fast turns make one scaling as good as another, and a choice between the two would go by luck.
+        ladders = (
+            _LADDERS if scaling is scalings[0][0] else _LADDERS[:2] * (scaling.name in problem.usual_scalings)
+        )
+        for copies, highest in ladders if room > 1 else ():
             fewer = min(copies, room)
             ends = _FREQUENCIES[0] / deviation, highest ** (fewer / copies) / deviation
             starts.append(Spread(problem, scaling, *ends, fewer, handicap=handicap.plus(_PRICE_OF_A_LADDER)))
