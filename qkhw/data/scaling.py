@@ -63,6 +63,10 @@ class Scaling:
         """With each feature's angle multiplied by a factor of its own."""
         return replace(self, name=f"weighted {self.name}", factor=tuple((factors * self.factor).tolist()))
 
+    @property
+    def is_weighted(self) -> bool:
+        return "weighted" in self.name
+
     def to_json(self) -> dict[str, Any]:
         bends = {"bends": self.bends.to_json()} if self.bends else {}
         return {"name": self.name, "offset": list(self.offset), "factor": list(self.factor), **bends}

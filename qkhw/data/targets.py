@@ -80,11 +80,7 @@ class Targets(Labels):
 
     @classmethod
     def _without_codes(cls, table: Table, y: np.ndarray, peers: np.ndarray) -> tuple[Self, list[str]]:
-        """A wild value that is written like a code for "missing" is one. Any other may be true, and stays."""
-        low, high = usual_range(peers)
-        wild = np.flatnonzero((y < low) | (y > high))
-        codes = [row for row in wild if is_code(y[row])]
-        others = sorted(set(wild) - set(codes))
+        codes, others = wild_labels(y, peers)
         strata = np.where(np.isnan(y), -1, 0)
         strata[codes] = -1
 
@@ -101,6 +97,14 @@ class Targets(Labels):
                 f"Some labels lie far from all the others, and will dominate the fit: {where(others)}."
             )
         return cls(y, strata), notes
+
+
+def wild_labels(y: np.ndarray, peers: np.ndarray) -> tuple[list[int], list[int]]:
+    """The rows whose wild value is written like a code for "missing", and those whose may be true."""
+    low, high = usual_range(peers)
+    wild = np.flatnonzero((y < low) | (y > high)).tolist()
+    codes = [row for row in wild if is_code(y[row])]
+    return codes, sorted(set(wild) - set(codes))
 
 
 def _numbers(table: Table) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The whole pipeline as a scikit-learn regressor."""
 
+import warnings
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
+from qkhw.data.targets import wild_labels
+from qkhw.data.wording import listing
 from qkhw.errors import InputError
 from qkhw.estimator.base import QuantumKernelEstimator
 from qkhw.tasks.regression import Regression
@@ -40,7 +43,20 @@ class QuantumKernelRegressor(RegressorMixin, QuantumKernelEstimator):
         except (TypeError, ValueError):
             raise InputError("y must hold numbers; for classes, use QuantumKernelSVC") from None
         assert_all_finite(numbers, input_name="y")
-        self._adopt(self._fit(rows, numbers))
+        codes, others = wild_labels(numbers, numbers)
+        notes = {
+            "Dropped the rows whose label is a code for missing": codes,
+            "Some labels lie far from all the others, and will dominate the fit": others,
+        }
+        told = [
+            f"{note}: {listing((f'y[{row}] = {numbers[row]:g}' for row in at), 4)}."
+            for note, at in notes.items()
+            if at
+        ]
+        for note in told:
+            warnings.warn(note, stacklevel=2)
+        self._adopt(self._fit(np.delete(rows, codes, axis=0), np.delete(numbers, codes)))
+        self.notes_ = (*told, *self.notes_)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:

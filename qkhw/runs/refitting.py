@@ -145,7 +145,9 @@ class _Refit:
             noise = Noise()
             if self._forecast and self._kernel.measures_pairs:
                 noise = Noise(noise_floor(self._forecast.gram(member.shots).errors))
-            head = self._task.on_columns(whole, self._gram.values, training, kept, head.weights, noise)
+            head = self._task.on_columns(
+                whole, self._gram.values, training, kept, head.weights, noise, member.candidate.fitted_numbers
+            )
         head = self._task.under_noise(head, variance)
         return _Fit(member._replace(head=head), loss, variance, whole, kept)
 

@@ -38,13 +38,15 @@ class Scorer:
     def _on_training_rows(self) -> "Scorer":
         return replace(self, known=self.known.among(np.arange(len(self.known)) < self.known.train))
 
-    def validator(self, C: float | None = None, is_noisy: bool = False) -> Validate:
+    def validator(
+        self, C: float | None = None, variant: int | None = None, is_noisy: bool = False
+    ) -> Validate:
         settings: dict[str, Any] = {
             "is_noisy": is_noisy,
             "by_holdout": self.by_holdout,
             "block_rows": self.block_rows,
         }
-        return partial(self.task.validate, C=self.options.C or C, **settings)
+        return partial(self.task.validate, C=self.options.C or C, variant=variant, **settings)
 
     def on_model(self, candidate: Candidate) -> Score:
         """On a device, a kernel is scored without what its noise would bury."""
@@ -67,7 +69,9 @@ class Scorer:
             return ScoredCandidate(candidate, Score.of_ruin(float(feature_map.gate_cost)))
         cost = kernel.native_cost(feature_map, self.device).weighted if self.device else feature_map.gate_cost
         # Noise on a row's own values is the same for new rows, so a held-out score already allows for it.
-        validate = self.validator(candidate.C, is_noisy=self.device is not None and kernel.measures_pairs)
+        validate = self.validator(
+            candidate.C, candidate.variant, is_noisy=self.device is not None and kernel.measures_pairs
+        )
         handicap, sharpness = Handicap(), None
         if kernel.is_open and gram.expectations is not None:
             most_rows = max(self.block_rows, _ROWS_TO_TUNE_ON)
@@ -82,7 +86,9 @@ class Scorer:
         bic = 2 * found.nll + candidate.angles * price_of_angle + fee + candidate.handicap.bic + handicap.bic
         metrics = handicap.taken_from(candidate.handicap.taken_from(found.metrics))
         breadth = max(feature_map.qubits / NARROW, 1)
-        unranked = Score(bic, bic, float(cost), found.C, metrics, breadth, fee, sharpness, found.losses)
+        unranked = Score(
+            bic, bic, float(cost), found.C, metrics, breadth, fee, sharpness, found.variant, found.losses
+        )
         return ScoredCandidate(
             candidate, replace(unranked, loss=criterion(options, options.search, unranked, with_fee=True))
         )

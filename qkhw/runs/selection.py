@@ -137,7 +137,7 @@ class Selection:
         if self._device and not candidates[0].can_simulate:
             return Exploration(tuple(candidates), (), (), 0)
         on_model = cache(self.scorer.on_model)
-        # Trained ones are in order already, and by rows that their weights were not fitted to.
+        # Trained ones are in order already.
         ranked = (
             candidates if feature_map.weights else sorted(candidates, key=lambda each: on_model(each).loss)
         )

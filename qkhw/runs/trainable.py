@@ -18,9 +18,10 @@ from qkhw.search import Candidate, Problem, fixed_candidates
 from qkhw.tasks.relevance import likelihood_slopes
 
 _MOST_ROWS = 200
-_RANDOM_STARTS, _DESCENTS, _ITERATIONS = 4, 3, 40
+_RANDOM_STARTS, _DESCENTS, _ITERATIONS = 32, 3, 40
 # The weights after so many iterations compete too, since the last ones can fit the training rows' noise.
 _EARLY_STOPS = (3, 10)
+_ROWS_FOR_A_WEIGHT = 10
 _STEP = 1e-6
 _FIRST_RIDGE, _LEAST_RIDGE, _MOST_RIDGE = 0.1, 1e-8, 100.0
 _UNUSABLE = 1e12
@@ -29,17 +30,25 @@ _UNUSABLE = 1e12
 def trained_candidates(
     problem: Problem, feature_map: FeatureMap, scorer: Scorer, progress: Progress
 ) -> list[Candidate]:
-    """The map under the weights that were reached on the training rows, best on the validation rows first."""
+    """The map under the weights that were reached on the training rows, the best first."""
     if not problem.kernel.can_simulate(feature_map):
         raise InputError(
             "weights are trained on a simulation, and this map is out of its reach; "
             "use a shallower or narrower map, or give its weights values"
         )
     rng, count = problem.rng("trainable"), len(feature_map.weights)
-    firsts = [np.full(count, 0.1), np.ones(count), *rng.uniform(-pi, pi, (_RANDOM_STARTS, count))]
+    templates = fixed_candidates(problem, feature_map)
+    draws = ceil(_RANDOM_STARTS * problem.options.effort / len(templates) / 2)
+    # Weights are mostly angles or factors.
+    firsts = [
+        np.full(count, 0.1),
+        np.ones(count),
+        *rng.uniform(-pi, pi, (draws, count)),
+        *rng.uniform(0, 2, (draws, count)),
+    ]
     starts = [
         start
-        for template in fixed_candidates(problem, feature_map)
+        for template in templates
         for first in firsts
         if (start := _Likelihood(template, scorer).start(first))
     ]
@@ -58,6 +67,8 @@ def trained_candidates(
         progress("weights", done, len(chosen))
         reached += start.likelihood.descend(start.point)
     progress("weights", len(chosen), len(chosen))
+    if count * _ROWS_FOR_A_WEIGHT <= scorer.known.train:  # too few to fit noise, so all rows may judge them
+        return sorted(dict.fromkeys(reached), key=lambda each: scorer.on_model(each).loss)
     rows = len(scorer.known.y[scorer.known.validation])
     return sorted(dict.fromkeys(reached), key=lambda each: scorer.on_model(each).loss_on_last(rows))
 

@@ -82,5 +82,7 @@ def fit_member(
         shots *= rows / len(columns)
     noise = float(np.sqrt(variance_of_a_shot / shots))
     expectations = None if gram.expectations is None else gram.expectations[columns]
-    head = task.on_columns(head, repair.matrix, training, columns, weights, Noise(floor, variance))
+    head = task.on_columns(
+        head, repair.matrix, training, columns, weights, Noise(floor, variance), candidate.fitted_numbers
+    )
     return Member(candidate, head, training.X[columns], weight, shots, noise, expectations)

@@ -8,7 +8,7 @@ import numpy as np
 
 from qkhw.kernels import Kernel
 from qkhw.maps import FeatureMap
-from qkhw.runs.weighing import FEWEST_ROWS, Validate, weighing
+from qkhw.runs.weighing import Validate, can_weigh, weighing
 from qkhw.search import Candidate, Handicap
 from qkhw.tasks import KnownRows, Task, Validation
 
@@ -59,7 +59,7 @@ def tuned(
         )
 
     choices = [best(None, candidate.sharpness or 1.0, Handicap())]
-    if candidate.is_weighed and len(known) >= FEWEST_ROWS and not kernel.settings().get("weights"):
+    if candidate.is_weighed and can_weigh(known) and not kernel.settings().get("weights"):
         choices_of_effects = list(_effects(candidate.feature_map, task.spread_of_weights))
         # A ladder is handicapped for how often its fast turns win by luck, and weights can turn those down.
         refund = min(candidate.handicap.bic, _REFUND) * (len(choices_of_effects) > 1)

@@ -15,7 +15,7 @@ from qkhw.tasks.rows import stratified_parts
 # Of a matrix over some rows, at the C that is given by name or else at the best.
 Validate = Callable[..., Validation]
 
-FEWEST_ROWS, _MOST_ROWS = 40, 400
+_FEWEST_GROUPS, _MOST_ROWS = 40, 400
 _FOLDS = 4
 _PRICE_OF_WEIGHTS = 3.0  # in BIC, beside what the folds show
 # So few numbers cannot follow the noise in the labels, and need no folds.
@@ -26,6 +26,10 @@ class Weighing(NamedTuple):
     weights: np.ndarray
     sharpness: float
     handicap: Handicap
+
+
+def can_weigh(known: KnownRows) -> bool:
+    return known.group_codes.max() + 1 >= _FEWEST_GROUPS
 
 
 def weighing(
@@ -53,7 +57,9 @@ def weighing(
     for held in (fold_of == fold for fold in np.unique(fold_of)):
         others = is_distinct & ~held
         weights = fitted(others).weights if others.any() else np.ones(len(effects))
-        unseen = validate(_gaussian(values, own._replace(weights=weights)), few, C=seen.C)
+        unseen = validate(
+            _gaussian(values, own._replace(weights=weights)), few, C=seen.C, variant=seen.variant
+        )
         losses[held], predicted[held] = unseen.losses[held], unseen.predicted[held]
     flattery = 2 * max(float(losses.sum() - seen.losses.sum()), 0.0)
     honest, share = task.validation_metrics(few, predicted), len(few) / len(known) * bool(flattery)
@@ -66,7 +72,7 @@ def weighted_scalings(
 ) -> list[tuple[Scaling, Handicap]]:
     """One rotation for each feature is close to a Gaussian kernel, so that kernel's weights suit it."""
     features, found = known.X.shape[1], []
-    for name in names if features > 1 and len(known) >= FEWEST_ROWS else ():
+    for name in names if features > 1 and can_weigh(known) else ():
         scaling, effects = (
             Scaling.fit(name, known.X),
             task.spread_of_weights * np.eye(features),

@@ -52,6 +52,7 @@ class Candidate:
     is_trial: bool = False
     # The sharpness to score an open kernel with; None tries several.
     sharpness: float | None = None
+    variant: int | None = None  # of the task's head; None tries all
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)
@@ -64,6 +65,12 @@ class Candidate:
     @property
     def can_simulate(self) -> bool:
         return self.kernel.can_simulate(self.feature_map)
+
+    @property
+    def fitted_numbers(self) -> int:
+        """Its angles and any weights. Those lean on each other, and count as one for each two features."""
+        has_weights = self.scaling.is_weighted or (self.is_weighed and self.kernel.settings().get("weights"))
+        return self.angles + (self.feature_map.features // 2 if has_weights else 0)
 
     @cached_property
     def key(self) -> Hashable:
@@ -79,12 +86,12 @@ class Candidate:
 
     def scored_like(self, score: Score) -> Self:
         """At the settings that suited a similar candidate, which is far quicker than trying them all."""
-        like = replace(self, C=score.C, sharpness=score.sharpness)
+        like = replace(self, C=score.C, sharpness=score.sharpness, variant=score.variant)
         vars(like)["key"] = self.key  # which is slow to find
         return like
 
     def unsettled(self) -> Self:
-        return replace(self, C=None, sharpness=None)
+        return replace(self, C=None, sharpness=None, variant=None)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -92,7 +92,8 @@ class _Scoreboard:
         ranked = sorted(usable, key=lambda scored: scored.score.loss)
         finalists = choose_finalists(ranked, self._problem.options.ensemble) if ranked else (first_guess,)
         # The best metric among hundreds is mostly luck. The papers show it; the default goes by loss.
-        earned = ranked if self._problem.options.scoring == "holdout" else best_at_each_cost(ranked)
+        is_as_published = self._problem.options.scoring == "holdout" or not ranked
+        earned = ranked if is_as_published else best_at_each_cost(ranked, self._problem.headline)
         return Exploration(
             finalists, history, trade_off(earned, self._problem.headline), self._scored, tuple(ranked[:1])
         )
@@ -121,6 +122,7 @@ def _identity(candidate: Candidate) -> Hashable:
         candidate.key,
         candidate.C,
         candidate.sharpness,
+        candidate.variant,
         fitted,
         candidate.feature_map.gate_cost,
         candidate.is_trial,

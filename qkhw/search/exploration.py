@@ -112,8 +112,10 @@ def choose_finalists(ranked: list[ScoredCandidate], ensemble: int) -> tuple[Cand
     return tuple(c.unsettled() for c, _ in sorted(chosen, key=lambda scored: scored.score.loss))
 
 
-def best_at_each_cost(ranked: list[ScoredCandidate]) -> list[ScoredCandidate]:
-    return [ranked[at] for at in front([(score.cost, score.loss) for _, score in ranked])]
+def best_at_each_cost(ranked: list[ScoredCandidate], headline: str) -> list[ScoredCandidate]:
+    """By loss. A cheaper one whose metric is as good as the best's, although its loss is not, had luck."""
+    *cheaper, best = [ranked[at] for at in front([(score.cost, score.loss) for _, score in ranked])]
+    return [*(each for each in cheaper if each.score.metric(headline) < best.score.metric(headline)), best]
 
 
 def trade_off(ranked: list[ScoredCandidate], headline: str) -> tuple[ScoredCandidate, ...]:

@@ -7,7 +7,7 @@ from itertools import combinations
 from qkhw.maps import FeatureMap
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.candidate import Candidate
-from qkhw.search.problem import Problem
+from qkhw.search.problem import Problem, fee_for_steps
 from qkhw.search.score import Score, criterion
 
 _MOST_PAIRS = 300
@@ -23,7 +23,12 @@ def prune(
 
     together = 1
     while smaller := list(map(propose, _without(best[0].feature_map, together))):
-        if together > 1 and (problem.measures_all or len(smaller) > _MOST_PAIRS):
+        # A map that has not left its start would have to pay a fee and two angles to lose two gates.
+        is_hopeless = (
+            bool(fee_for_steps(problem.options, len(problem.X))) and problem.options.ga.fitness == "bic"
+        )
+        is_hopeless &= not best[0].angles
+        if together > 1 and (is_hopeless or problem.measures_all or len(smaller) > _MOST_PAIRS):
             break
         # The unpruned circuit goes along, so that the step's record is not a rejected one.
         _, *scores = yield Batch(step, step, [best[0], *smaller])

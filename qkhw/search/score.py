@@ -29,6 +29,7 @@ class Score:
     # The part of `bic` that is charged for leaving the starting maps at all.
     fee: float = field(default=0.0, compare=False)
     sharpness: float | None = field(default=None, compare=False)  # that an open kernel got
+    variant: int | None = field(default=None, compare=False)  # of the task's head
     # What each known row adds to a held-out likelihood.
     losses: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
 

@@ -7,7 +7,8 @@ from math import log, pi
 import numpy as np
 
 from qkhw.data import Scaling
-from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
+from qkhw.errors import InputError
+from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map, zz_map
 from qkhw.search.ansatz import Ansatz, two_digits
 from qkhw.search.candidate import Candidate, Handicap
 from qkhw.search.problem import Problem
@@ -23,6 +24,7 @@ _PRICES_FOR_COMPONENTS = {"none": 0.0, "standard": 4.0, "rank": 5.0}
 _PRICE_OF_ANOTHER_MAP = 2.5  # times ln N
 # A fixed map is also tried under these, which must win by that much.
 _BENT_SCALINGS, _PRICE_OF_BENDING = [("rank", 0.25), ("robust", 0.25)], 6.0
+_MARGIN, _SOME_WEIGHT = 0.05, 0.7
 _USUAL_SCALINGS = [
     ("none", 1.0),
     ("unit", 1.0),
@@ -69,6 +71,16 @@ def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidat
             bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
             circuits.append(replace(bent, handicap=Handicap(_PRICE_OF_BENDING)))
     simplified = problem.kernel.simplified(feature_map)
+    # A logarithm or a root may bear only some scalings, and should bear new rows a little beyond these too.
+    reach = np.ptp(problem.X, axis=0) * _MARGIN
+    for rows in (np.vstack([problem.X - reach, problem.X + reach]), problem.X):
+        if usable := [
+            each
+            for each in circuits
+            if _gives_angles(simplified, each.scaling.times(each.bandwidth).apply(rows))
+        ]:
+            circuits = usable
+            break
     return [
         Candidate(
             problem.kernel, simplified, each.scaling.times(each.bandwidth), "none", handicap=each.handicap
@@ -148,6 +160,15 @@ def standard_starts(problem: Problem) -> list[Ansatz]:
             for ansatz in starts
         ]
     return circuits
+
+
+def _gives_angles(feature_map: FeatureMap, rows: np.ndarray) -> bool:
+    weights = np.full((len(rows), len(feature_map.weights)), _SOME_WEIGHT)
+    try:
+        angle_table(feature_map.data_angles, np.hstack([rows, weights]))
+    except InputError:
+        return False
+    return True
 
 
 def _fit(problem: Problem, name: str) -> Scaling:

@@ -26,6 +26,7 @@ class Validation(NamedTuple):
     losses: np.ndarray
     predicted: np.ndarray  # and its prediction
     metrics: dict[str, float]  # on the validation rows; the task's headline is among them
+    variant: int | None = None  # which did best, if the task tries several kinds of head
 
 
 class Noise(NamedTuple):
@@ -137,6 +138,7 @@ class Task(ABC):
         is_noisy: bool,
         by_holdout: bool,
         block_rows: int = BLOCK_ROWS,
+        variant: int | None = None,
     ) -> Validation:
         """Score a matrix over `known`, quickly: a search calls this thousands of times.
 
@@ -144,6 +146,7 @@ class Task(ABC):
             C: None tries a grid, which stops lower if the matrix `is_noisy`.
             by_holdout: Fit to the training rows alone, instead of predicting each row from all the others.
             block_rows: More rows are scored in blocks of about so many.
+            variant: That of an earlier `Validation`, to try no other.
         """
 
     @abstractmethod
@@ -164,8 +167,12 @@ class Task(ABC):
         columns: np.ndarray,
         weights: np.ndarray,
         noise: Noise,
+        fitted: int = 0,
     ) -> Head:
-        """A head of all the rows of `gram`, made to work on some columns with these weights."""
+        """A head of all the rows of `gram`, made to work on some columns with these weights.
+
+        `fitted` is how many numbers of the kernel were fitted to those rows.
+        """
         return replace(head, weights=weights)
 
     @abstractmethod

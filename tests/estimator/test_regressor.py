@@ -57,3 +57,31 @@ def test_a_saved_model_gives_the_same_intervals_in_python_and_on_the_command_lin
 def test_a_constant_or_a_text_gets_one_line(y, message):
     with pytest.raises(InputError, match=message):
         QuantumKernelRegressor().fit(rows(30)[0], y)
+
+
+def test_a_code_for_missing_is_dropped_and_another_wild_label_is_named():
+    X, y = rows(60)
+    with pytest.warns(UserWarning, match=r"missing: y\[3\] = -999"):
+        model = QuantumKernelRegressor(effort=0.1).fit(X, np.where(np.arange(60) == 3, -999, y))
+    assert model.score(*rows(100, 1)) > 0.9
+    with pytest.warns(UserWarning, match="dominate"):
+        QuantumKernelRegressor(effort=0.1).fit(X, np.where(np.arange(60) == 3, 5321, y))
+
+
+@pytest.mark.parametrize(("count", "copies"), [(12, 1), (12, 5), (20, 1)])
+def test_the_intervals_of_a_few_rows_are_wide_enough(count, copies):
+    covered = []
+    for seed in range(12):
+        X, y = rows(count, seed)
+        X, y = np.repeat(X, copies, axis=0), np.random.default_rng(seed).normal(np.repeat(y, copies), 0.5)
+        covered.append(coverage(QuantumKernelRegressor(effort=0.1).fit(X, y), *rows(200, 99)))
+    assert np.mean(covered) > 0.8
+
+
+@pytest.mark.filterwarnings("ignore:Refitted")
+def test_intervals_hold_without_mitigation_on_a_model_that_was_moved():
+    for seed in range(4):
+        model = QuantumKernelRegressor(kernel="local", effort=0.2).fit(*rows(60, seed))
+        assert (
+            coverage(model.set_params(backend="fake_fez", shots=256, mitigation="none"), *rows(200, 9)) > 0.75
+        )

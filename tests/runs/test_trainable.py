@@ -107,3 +107,12 @@ def test_what_cannot_be_trained_is_refused(settings, message):
     X, y = rows(30)
     with pytest.raises(InputError, match=message):
         QuantumKernelSVC(**settings).fit(X, y > 0)
+
+
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_a_root_of_a_feature_gets_only_the_scalings_that_keep_it_positive(is_trained):
+    X, circuit = np.random.default_rng(0).uniform(1, 5, (200, 1)), QuantumCircuit(1)
+    circuit.ry(x[0] ** (w[0] if is_trained else 1.5), 0)
+    y = np.cos(X[:, 0] ** 1.5)
+    model = QuantumKernelRegressor(feature_map=circuit, trainable=["θ"] * is_trained).fit(X[:60], y[:60])
+    assert model.scaling_.name == "none" and model.score(X[60:], y[60:]) > 0.99

@@ -17,7 +17,9 @@ C = 10.0
 
 
 def rows_of(classes, rows=90):
-    return make_classification(rows, 5, n_informative=3, n_classes=classes, weights=[0.2], random_state=0)
+    return make_classification(
+        rows, 5, n_informative=3, n_classes=classes, weights=[0.2] * (classes - 1), random_state=0
+    )
 
 
 def test_least_squares_is_scikit_learns_ridge_and_the_hinge_its_linear_svm():

@@ -5,7 +5,7 @@ lets go of the rows beyond the margin, which suits classes that a sharp border p
 machine of the rows that are left.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from qkhw.tasks.ridge import (
     solved,
 )
 
+KINDS = (0, 1)  # least squares, and the hinge
 MARGIN_C_GRID = (0.1, *C_GRID, 3000.0, 10000.0)
 # One class against the rest hides a class that lies between two others, but pairs grow with the square.
 _MOST_CLASSES_IN_PAIRS = 8
@@ -39,6 +40,7 @@ class Machine(NamedTuple):
     weights: np.ndarray  # (rows, heads)
     decisions: np.ndarray  # of the same shape, each made without its row's group
     judged: HeldOut
+    kind: int
 
 
 def is_by_pairs(classes: int) -> bool:
@@ -53,6 +55,7 @@ def machines(
     grid: Iterable[float],
     block_rows: int,
     is_patient: bool = False,
+    kinds: Sequence[int] = KINDS,
 ) -> Iterator[Machine]:
     """Both kinds for each C, up the grid until that stops helping, unless it `is_patient`.
 
@@ -62,8 +65,8 @@ def machines(
     solvers = [_Solver(among(gram, rows), y[rows], classes, groups[rows]) for rows in blocks]
     lowest, misses = np.full(2, np.inf), np.zeros(2)
     for C in grid:
-        for is_hinge in np.flatnonzero(is_patient | (misses < _PATIENCE)).tolist():
-            if is_hinge and C < _LEAST_C_FOR_HINGE:
+        for is_hinge in kinds:
+            if (is_hinge and C < _LEAST_C_FOR_HINGE) or (misses[is_hinge] >= _PATIENCE and not is_patient):
                 continue
             parts = zip(*(solver.fit(C, is_hinge) for solver in solvers), strict=True)
             weights, decisions = (in_row_order(blocks, list(each)) for each in parts)
@@ -71,7 +74,7 @@ def machines(
             judged = judged._replace(losses=judged.losses + is_hinge * _PRICE_OF_HINGE / len(y))
             misses[is_hinge] = 0 if judged.nll < lowest[is_hinge] else misses[is_hinge] + 1
             lowest[is_hinge] = min(lowest[is_hinge], judged.nll)
-            yield Machine(weights, decisions, judged)
+            yield Machine(weights, decisions, judged, is_hinge)
 
 
 class _Solver:
@@ -86,7 +89,7 @@ class _Solver:
         self._within_margin = list(self._own_rows)
         self._has_groups = np.bincount(groups).max() > 1
 
-    def fit(self, C: float, is_hinge: bool) -> tuple[np.ndarray, np.ndarray]:
+    def fit(self, C: float, is_hinge: int) -> tuple[np.ndarray, np.ndarray]:
         """The weights and the held-out decisions."""
         weights, decisions = np.zeros((2, *self._targets.shape))
         penalties = 1 / (C * self._row_weights)

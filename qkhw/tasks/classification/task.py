@@ -13,7 +13,7 @@ from qkhw.options import SearchOptions
 from qkhw.stored import numbers, require
 from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
-from qkhw.tasks.classification.margins import MARGIN_C_GRID, machines
+from qkhw.tasks.classification.margins import KINDS, MARGIN_C_GRID, machines
 from qkhw.tasks.classification.metrics import accuracy_report, confusion, f1, recalls
 from qkhw.tasks.classification.platt import balanced_weights, class_pairs, class_scores, head_targets
 from qkhw.tasks.classification.validation import C_GRID, holdout
@@ -76,6 +76,7 @@ class Classification(Task):
         is_noisy: bool,
         by_holdout: bool,
         block_rows: int = BLOCK_ROWS,
+        variant: int | None = None,
     ) -> Validation:
         if by_holdout and known.train < len(known):
             score = partial(holdout, gram, known.y, self.width, train=known.train, seed=known.seed)
@@ -84,10 +85,14 @@ class Classification(Task):
         else:
             gram, y, groups = known.without_copies(gram)
             grid = [C] if C else _below_the_noise(MARGIN_C_GRID, is_noisy)
-            tried = machines(gram, y, self.width, groups, grid, block_rows)
-            best = min((each.judged for each in tried), key=lambda judged: judged.nll)
+            tried = machines(
+                gram, y, self.width, groups, grid, block_rows, kinds=KINDS if variant is None else [variant]
+            )
+            *_, best, variant = min(tried, key=lambda each: each.judged.nll)
             losses, predicted = known.shared_among_copies(best.losses), best.predicted[known.distinct[1]]
-        return Validation(best.nll, best.C, losses, predicted, self.validation_metrics(known, predicted))
+        return Validation(
+            best.nll, best.C, losses, predicted, self.validation_metrics(known, predicted), variant
+        )
 
     def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
         truth = known.y[known.validation]

@@ -17,6 +17,9 @@ COVERAGE, DEVIATIONS_TO_COVER = 0.9, 1.6448536269514722
 _MOST_LANDMARKS = 200
 # How much of the mean variance may follow a row's novelty.
 _SHARES_OF_NOVELTY = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+# Noise on single entries blurs a new row's novelty, and can hide it altogether.
+_MOST_SHARE_UNDER_NOISE = 0.25
+_TUNED_NUMBERS = 4  # the kernel's bandwidth and scaling, C, and that share
 # Of the held-out errors, this share is kept however much of them the shots are thought to explain.
 _LEAST_OWN_SHARE = 0.25
 _LEAST_VARIANCE, _ROUNDING = 1e-300, 1e-12
@@ -70,6 +73,7 @@ def with_intervals(
     columns: np.ndarray,
     weights: np.ndarray,
     noise: Noise,
+    fitted: int,
 ) -> Regressor:
     """On those columns, with variances whose intervals cover the held-out errors of the training rows."""
     y, groups = training.y, training.groups
@@ -85,12 +89,15 @@ def with_intervals(
     def shape(share: float) -> np.ndarray:
         return 1 - share + share * novelty / usual
 
-    share = min(
-        _SHARES_OF_NOVELTY, key=lambda each: np.log(shape(each) * np.mean(squares / shape(each))).sum()
-    )
+    shares = [each for each in _SHARES_OF_NOVELTY if each <= _MOST_SHARE_UNDER_NOISE or not noise.floor]
+    share = min(shares, key=lambda each: np.log(shape(each) * np.mean(squares / shape(each))).sum())
     # As in conformal prediction: the error that a new row's stays under with the chance COVERAGE.
     rank = min(ceil(COVERAGE * (len(y) + 1)), len(y)) - 1
     size = float(np.sort(squares / shape(share))[rank]) / DEVIATIONS_TO_COVER**2
+    # The errors were held out of the head, but not of the choice of kernel: Akaike's final prediction error.
+    independent = len(np.unique(groups))
+    chosen = min(_TUNED_NUMBERS + fitted, 0.75 * independent)
+    size *= (independent + chosen) / (independent - chosen)
     # A new row gets the variance of its own shots in place of that of the training rows'.
     size = max(size - noise.variance, _LEAST_OWN_SHARE * size)
     growth = size * share / usual

@@ -12,7 +12,7 @@ from qkhw.tasks.classical import SETTINGS, scalings, tested, tuning_rows, unit_g
 from qkhw.tasks.interface import Head, Noise, Task, Validation
 from qkhw.tasks.regression.likelihood import C_GRID, best_C, leave_one_out, marginal_nll
 from qkhw.tasks.regression.regressor import DEVIATIONS_TO_COVER, Regressor, fit_regressor, with_intervals
-from qkhw.tasks.ridge import BLOCK_ROWS
+from qkhw.tasks.ridge import BLOCK_ROWS, among
 from qkhw.tasks.rows import KnownRows, Training, distinct_rows, group_codes
 
 # A larger one can suit the training rows' own noise by luck, and then magnify that of new rows.
@@ -45,6 +45,7 @@ class Regression(Task):
         is_noisy: bool,
         by_holdout: bool,
         block_rows: int = BLOCK_ROWS,
+        variant: int | None = None,
     ) -> Validation:
         gram, y, groups = known.without_copies(gram)
 
@@ -52,8 +53,11 @@ class Regression(Task):
             return leave_one_out(gram, y, groups, C, block_rows).nll
 
         # The marginal likelihood predicts a row from its own group too, which rewards kernels that memorise.
-        nll = nll_by_groups if np.bincount(groups).max() > 1 else partial(marginal_nll, gram, y, block_rows)
-        lowest, C = best_C(nll, [C] if C else _grid(is_noisy))
+        nll: Callable[[float], float] = nll_by_groups
+        if (replicates := _as_replicates(known.X[known.distinct[0]], y, groups)) is not None:
+            firsts, means = replicates
+            nll = partial(marginal_nll, among(gram, firsts), means, block_rows)
+        lowest, C = best_C(nll, [C] if C else _grid(is_noisy, groups))
         held_out = leave_one_out(gram, y, groups, C, block_rows)
         losses, predicted = known.shared_among_copies(held_out.losses), held_out.predicted[known.distinct[1]]
         # A matrix that no ridge makes definite predicts the mean.
@@ -70,7 +74,7 @@ class Regression(Task):
         if C is None:
             kept, _ = distinct_rows(X)
             held_out = partial(leave_one_out, gram[np.ix_(kept, kept)], y[kept], groups[kept])
-            _, C = best_C(lambda C: held_out(C, self.rows_at_once).nll, _grid(is_noisy))
+            _, C = best_C(lambda C: held_out(C, self.rows_at_once).nll, _grid(is_noisy, groups))
         return fit_regressor(gram, y, C)
 
     def on_columns(
@@ -81,9 +85,10 @@ class Regression(Task):
         columns: np.ndarray,
         weights: np.ndarray,
         noise: Noise,
+        fitted: int = 0,
     ) -> Regressor:
         assert isinstance(head, Regressor)
-        return with_intervals(head, gram, training, columns, weights, noise)
+        return with_intervals(head, gram, training, columns, weights, noise, fitted)
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]
@@ -151,8 +156,19 @@ class Regression(Task):
         return float(np.mean((decisions - reference[:, :1]) ** 2 + spread**2) / variance)
 
 
-def _grid(is_noisy: bool) -> list[float]:
-    return [C for C in C_GRID if C <= _LARGEST_C_UNDER_NOISE or not is_noisy]
+def _grid(is_noisy: bool, groups: np.ndarray) -> list[float]:
+    """A few rows lie on a smooth curve by luck, so they cannot earn a tiny ridge."""
+    most = min(_LARGEST_C_UNDER_NOISE if is_noisy else np.inf, len(np.unique(groups)) ** 5 / 100)
+    return [C for C in C_GRID if max(most, 1) >= C]
+
+
+def _as_replicates(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each group's first row and mean label, if every group is one row or copies of one."""
+    _, firsts, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    if len(firsts) < len(y) and not np.array_equal(X, X[firsts][group_of]):
+        return None
+    order = np.argsort(firsts)
+    return firsts[order], (np.bincount(group_of, y) / sizes)[order]
 
 
 def _errors(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
