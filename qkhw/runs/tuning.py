@@ -15,7 +15,6 @@ from qkhw.tasks import KnownRows, Task, Validation
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 1 / 256, 64.0
 # In logarithms: how far the weights may be expected to slope, and to bow, from a ladder's middle to its ends.
 _SLOPE, _BOW = 2.5, 1.0
-_REFUND = 8.0  # in BIC
 
 
 class Tuned(NamedTuple):
@@ -60,12 +59,8 @@ def tuned(
 
     choices = [best(None, candidate.sharpness or 1.0, Handicap())]
     if candidate.is_weighed and can_weigh(known) and not kernel.settings().get("weights"):
-        choices_of_effects = list(_effects(candidate.feature_map, task.spread_of_weights))
-        # A ladder is handicapped for how often its fast turns win by luck, and weights can turn those down.
-        refund = min(candidate.handicap.bic, _REFUND) * (len(choices_of_effects) > 1)
-        for effects in choices_of_effects:
+        for effects in _effects(candidate.feature_map, task.spread_of_weights):
             weights, sharpness, handicap = weighing(expectations, effects, task, known, validate)
-            handicap = handicap.plus(-refund)
             choices.append(
                 best(weights, float(np.clip(sharpness, _LEAST_SHARPNESS, _MOST_SHARPNESS)), handicap)
             )
