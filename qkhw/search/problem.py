@@ -1,6 +1,6 @@
 """The rows and settings that a search is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
@@ -17,6 +17,7 @@ _FULL_EFFORT_ROWS = 200
 _MEASURED_BATCH = 24
 EDITS_PER_STEP, FEWEST_EDITS = 300, 6
 _FEE = 5.5
+_MOSTLY = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +39,20 @@ class Problem:
     # Scalings that weigh each feature by what the labels say of it.
     weighted_scalings: Sequence[tuple[Scaling, Handicap]] = ()
 
+    @cached_property
+    def scaling_prices(self) -> Mapping[str, float]:
+        """The scalings that a search chooses among, the likeliest first, and what each must win by in BIC."""
+        if self.has_components:
+            return {"none": 0.0, "standard": 4.0, "rank": 5.0}
+        # Standardising a 0/1 column blows up its rare value.
+        if np.mean([len(np.unique(column)) <= 2 for column in self.X.T]) > _MOSTLY:
+            return {"unit": 0.0, "standard": 3.0, "rank": 5.0}
+        return {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 12.0}
+
     @property
     def usual_scalings(self) -> tuple[str, ...]:
-        """The likeliest to win, which a search tries more thoroughly than the others."""
-        return ("none",) if self.has_components else ("standard", "rank")
+        """Those that a search tries more thoroughly than the others."""
+        return tuple(name for name, price in self.scaling_prices.items() if price <= 1)
 
     @property
     def is_wide(self) -> bool:

@@ -39,7 +39,7 @@ def refine(problem: Problem, circuits: Sequence[Circuit], search: str, step: int
         before, after = yield batch([best, tuned])._replace(is_a_check=True)
         if not (before.ruined or after.ruined) and _is_real((before.losses - after.losses)[problem.train :]):
             best = tuned
-    starts = starts_to_weigh(problem) if is_open and problem.is_wide else ()
+    starts = starts_to_weigh(problem, best) if is_open and problem.is_wide else ()
     yield batch([best, *circuits[1:], *starts], is_weighed=is_open)
 
 

@@ -57,9 +57,13 @@ def spread_starts(problem: Problem) -> list[Spread]:
     return [replace(start, layers=(layer,)) for start in starts for layer in _FIRST_LAYERS]
 
 
-def starts_to_weigh(problem: Problem) -> list[Spread]:
-    """A slow turn and a middling ladder. Either may be the best once its qubits are weighed."""
-    starts, wanted = spread_starts(problem), {1, min(_LADDERS[1][0], most_copies(problem))}
+def starts_to_weigh(problem: Problem, best: object) -> list[Spread]:
+    """A slow turn and a middling ladder, and a long one if ladders lead. Weights may make any the best."""
+    ladders = (_LADDERS[1], _LADDERS[3]) if isinstance(best, Spread) and best.copies > 1 else (_LADDERS[1],)
+    starts, wanted = (
+        spread_starts(problem),
+        {1, *(min(copies, most_copies(problem)) for copies, _ in ladders)},
+    )
     firsts: dict[tuple[str, int], Spread] = {}
     for start in starts:
         if start.copies in wanted and (

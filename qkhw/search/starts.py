@@ -18,9 +18,6 @@ _SPREADS = (1.4, 2.0, 0.7, 1.0, 0.35, 3.0, 4.5)
 _SPREADS_OF_RARE_SCALINGS = 3
 # Beyond this the angles wrap round, which suits few data sets and can look good by chance.
 _WIDEST_SMOOTH_SPREAD, _PRICE_OF_WRAPPING = 2.0, 6.0
-# In BIC, for the scalings that a search chooses among. Those with the higher prices rarely win.
-_PRICES = {"standard": 0.0, "rank": 1.0, "robust": 2.0, "unit": 3.0, "none": 12.0}
-_PRICES_FOR_COMPONENTS = {"none": 0.0, "standard": 4.0, "rank": 5.0}
 _PRICE_OF_ANOTHER_MAP = 2.5  # times ln N
 # A fixed map is also tried under these, which must win by that much.
 _BENT_SCALINGS, _PRICE_OF_BENDING = [("rank", 0.25), ("robust", 0.25)], 6.0
@@ -93,7 +90,7 @@ def scalings_of(problem: Problem) -> list[tuple[Scaling, Handicap]]:
     """Those that a search chooses among, the likeliest first."""
     if problem.options.scaling != "auto":
         return [(_fit(problem, problem.options.scaling), Handicap())]
-    prices = _PRICES_FOR_COMPONENTS if problem.has_components else _PRICES
+    prices = problem.scaling_prices
     names = problem.usual_scalings if problem.measures_all else prices
     plain = [(Scaling.fit(name, problem.X), Handicap(prices[name])) for name in names]
     return [*plain, *problem.weighted_scalings]
