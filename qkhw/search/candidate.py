@@ -1,7 +1,7 @@
 """A kernel that a search proposes."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -50,9 +50,9 @@ class Candidate:
     is_weighed: bool = False
     # Whether it is only tried, on the training rows alone.
     is_trial: bool = False
-    # The sharpness to score an open kernel with; None tries several.
-    sharpness: float | None = None
-    variant: int | None = None  # of the task's head; None tries all
+    # The sharpness to score an open kernel with; None tries several. This and the next are not stored.
+    sharpness: float | None = field(default=None, compare=False)
+    variant: int | None = field(default=None, compare=False)  # of the task's head; None tries all
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         return self.scaling.apply(X)

@@ -58,12 +58,13 @@ def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
     )
     expected = kernel.evaluate(winner.inputs(measured.inputs.known.X))
     # An entry that happens to read 0 or 1 in every shot understates its own error.
-    binomial = np.sqrt((expected * (1 - expected)).clip(0) / result["backend"]["shots"])
+    # Rescaling takes noise's own share off an entry near 0, and is unsure by as much as that share's counts.
+    chances = expected.clip(1 - result["backend"]["diagonal"], 1)
+    binomial = np.sqrt(chances * (1 - chances) / result["backend"]["shots"])
     between = np.triu_indices(len(expected), 1)
     spread = np.maximum(measured.matrices["standard_errors"], binomial)[between]
     scores = (measured.matrices["mitigated"] - expected)[between] / spread
-    # Entries share the error of their tile's diagonal, so this mean square is not steady.
-    assert np.sqrt(np.mean(scores**2)) < 1.6 and np.abs(scores).max() < 5
+    assert np.sqrt(np.mean(scores**2)) < 1.4 and np.abs(scores).max() < 5
 
 
 @pytest.mark.parametrize("name", ["ibm_smallcz", "ibm_smallecr"])
