@@ -54,6 +54,12 @@ class FeatureMap:
         return [gate.angle for gate in self.gates if gate.angle and gate.depends_on_data]
 
     @property
+    def is_linear(self) -> bool:
+        """Whether no angle multiplies features together or takes a function of one."""
+        monomials = (monomial for angle in self.data_angles for monomial, _ in angle.terms)
+        return all(len(each) < 2 and all(isinstance(factor, int) for factor in each) for each in monomials)
+
+    @property
     def used_features(self) -> set[int]:
         return set().union(*(gate.angle.features for gate in self.gates if gate.angle))
 

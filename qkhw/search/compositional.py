@@ -10,7 +10,7 @@ from qkhw.options import DEFAULT_QUBITS
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.edits import edit_children
 from qkhw.search.layers import encoding_map, layer_children
-from qkhw.search.problem import EDITS_PER_STEP, FEWEST_EDITS, Problem, fee_for_steps
+from qkhw.search.problem import EDITS_PER_STEP, FEWEST_EDITS, Problem
 from qkhw.search.refining import refine
 from qkhw.search.score import Score, criterion
 from qkhw.search.spread import Spread
@@ -47,8 +47,6 @@ def compositional_search(problem: Problem) -> Asking[None]:
     # Each circuit with the score whose settings it takes over, if any.
     wanted: list[tuple[Circuit, Score | None]] = [(circuit, None) for circuit in circuits]
     lowest, stalled = np.inf, 0
-    # At a slower pace, all the steps together would not pay their fee.
-    least_gain = fee_for_steps(problem.options, len(problem.X)) / settings.L * (settings.select == "bic")
     for step in range(settings.L + 1):
         if step:
             wanted = _children(problem, beam, rng)
@@ -63,7 +61,7 @@ def compositional_search(problem: Problem) -> Asking[None]:
             yield from tune(problem, beam[:1], partial(batch, step), rng)
 
         best = min(map(loss, beam))
-        lowest, stalled = min(best, lowest), 0 if best < lowest - least_gain else stalled + 1
+        lowest, stalled = (best, 0) if best < lowest else (lowest, stalled + 1)
         if stalled == _PATIENCE and not published:
             break
     yield from refine(problem, [circuit for circuit, _ in beam[:_REFINED]], "bic", step + 1)

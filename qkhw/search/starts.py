@@ -62,8 +62,12 @@ def covariant_map(
 def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
     """The user's own map under each scaling that is worth trying."""
     circuits = starts_of(problem, feature_map)
-    # Without a simulation every scaling has to be measured.
-    if problem.options.scaling == "auto" and problem.kernel.can_simulate(feature_map):
+    # Without a simulation every scaling has to be measured. Only a linear map can be exported with bends.
+    if (
+        problem.options.scaling == "auto"
+        and feature_map.is_linear
+        and problem.kernel.can_simulate(feature_map)
+    ):
         for name, bandwidth in _BENT_SCALINGS:
             bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
             circuits.append(replace(bent, handicap=Handicap(_PRICE_OF_BENDING)))

@@ -1,5 +1,7 @@
 """What a search keeps: nothing on shuffled labels, and what is real on others."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +68,16 @@ def test_a_skewed_feature_gets_a_bent_scaling_that_qiskit_can_load(qkhw, tmp_pat
     for circuit in circuits:
         states = np.array([Statevector(circuit.assign_parameters(row)).data for row in stored["X"][:8]])
         np.testing.assert_allclose(np.abs(states.conj() @ states.T) ** 2, stored["exact"][:8, :8], atol=1e-7)
+
+
+def test_a_map_of_products_is_exported_with_its_bends_as_formulas(qkhw, tmp_path):
+    qkhw("run", "moons", "--feature-map", "zz", "--scaling", "rank", "--backend", "exact", "--train", 20)
+    qkhw("export", "--output", "out")
+    stored, program = np.load("out/gram.npz"), (tmp_path / "out/circuit.qasm").read_text()
+    formulas = re.findall(r"_ = (.*), for v = ", program)
+    rows = [[eval(each, {"v": v}) for each, v in zip(formulas, row, strict=True)] for row in stored["X"][:5]]
+    states = np.array([Statevector(qasm3.loads(program).assign_parameters(row)).data for row in rows])
+    np.testing.assert_allclose(np.abs(states.conj() @ states.T) ** 2, stored["exact"][:5, :5], atol=1e-7)
 
 
 def test_scikit_optimize_tunes_a_finalist_only_if_the_validation_rows_agree(monkeypatch):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from qiskit import QuantumCircuit, qpy
+from qiskit.circuit import Parameter
 
 from qkhw.data import Scaling
 from qkhw.errors import InputError
@@ -26,9 +27,12 @@ def write_circuits(run: FinishedRun, folder: Path) -> None:
         path = folder / ("circuit" if number == 1 else f"circuit_{number}")
         circuit, scaling = standalone_circuit(member.candidate, run.inputs.known.X)
         if scaling.name != "none":
+            reason = "the features' values are too extreme to scale accurately inside a circuit"
+            if scaling.bends:
+                reason = f"its angles would be too long with the {scaling.name} scaling built in"
             warnings.warn(
-                f"{path.name} takes scaled inputs, since the features' values are too extreme to scale "
-                f"accurately inside a circuit; the top of {path.name}.qasm says how to scale them",
+                f"{path.name} takes scaled inputs, since {reason}; "
+                f"the top of {path.name}.qasm says how to scale them",
                 stacklevel=1,
             )
         circuit.metadata = {
@@ -36,6 +40,7 @@ def write_circuits(run: FinishedRun, folder: Path) -> None:
             "offset": list(scaling.offset),
             "factor": list(scaling.factor),
             "weight": member.weight,
+            **({"bends": scaling.bends.to_json()} if scaling.bends else {}),
         }
         with path.with_suffix(".qpy").open("wb") as stream:
             qpy.dump(circuit, stream)
@@ -50,6 +55,8 @@ def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCirc
     Products of values such as 1e-20, or of timestamps, do not survive being multiplied out.
     """
     plain, scaling = with_every_feature(candidate.feature_map).to_qiskit(), candidate.scaling
+    if scaling.bends and not candidate.feature_map.is_linear:  # Qiskit takes hours to multiply bends together
+        return plain, scaling
     circuit = _with_scaling(plain, scaling)
     if (
         _binds_alike(circuit, plain, scaling, X)
@@ -107,6 +114,11 @@ def _program(circuit: QuantumCircuit, kernel: Kernel, features: tuple[str, ...],
         json.dumps(name) if scaling.name == "none" else f"({json.dumps(name)} - {offset!r}) * {factor!r}"
         for name, offset, factor in zip(features, scaling.offset, scaling.factor, strict=True)
     ]
+    if scaling.bends:
+        formulas = scaling.expressions(np.full((1, len(features)), Parameter("v"), object))[0]
+        inputs = [
+            f"{each}, for v = {json.dumps(name)}" for each, name in zip(formulas, features, strict=True)
+        ]
     settings = "".join(f", {name} = {value!r}" for name, value in kernel.settings().items())
     version, body = write_qasm(circuit).split("\n", 1)
     return "\n".join(
