@@ -7,10 +7,9 @@ from math import log, pi
 import numpy as np
 
 from qkhw.data import Scaling
-from qkhw.errors import InputError
-from qkhw.maps import Angle, FeatureMap, Gate, angle_table, z_map, zz_map
+from qkhw.maps import Angle, FeatureMap, Gate, z_map, zz_map
 from qkhw.search.ansatz import Ansatz, two_digits
-from qkhw.search.candidate import Candidate, Handicap
+from qkhw.search.candidate import Handicap
 from qkhw.search.problem import Problem
 
 # The root-mean-square length of the scaled, centred rows. The likeliest comes first.
@@ -19,9 +18,6 @@ _SPREADS_OF_RARE_SCALINGS = 3
 # Beyond this the angles wrap round, which suits few data sets and can look good by chance.
 _WIDEST_SMOOTH_SPREAD, _PRICE_OF_WRAPPING = 2.0, 6.0
 _PRICE_OF_ANOTHER_MAP = 2.5  # times ln N
-# A fixed map is also tried under these, which must win by that much.
-_BENT_SCALINGS, _PRICE_OF_BENDING = [("rank", 0.25), ("robust", 0.25)], 6.0
-_MARGIN, _SOME_WEIGHT = 0.05, 0.7
 _USUAL_SCALINGS = [
     ("none", 1.0),
     ("unit", 1.0),
@@ -57,37 +53,6 @@ def covariant_map(
         gates.append(Gate("rz", (qubit,), Angle.feature(2 * qubit + 1) * -2.0))
         gates.append(Gate("rx", (qubit,), Angle.feature(2 * qubit) * -2.0))
     return FeatureMap(qubits, 2 * qubits + is_free, tuple(gates), ("θ",) * is_free)
-
-
-def fixed_candidates(problem: Problem, feature_map: FeatureMap) -> list[Candidate]:
-    """The user's own map under each scaling that is worth trying."""
-    circuits = starts_of(problem, feature_map)
-    # Without a simulation every scaling has to be measured. Only a linear map can be exported with bends.
-    if (
-        problem.options.scaling == "auto"
-        and feature_map.is_linear
-        and problem.kernel.can_simulate(feature_map)
-    ):
-        for name, bandwidth in _BENT_SCALINGS:
-            bent = Ansatz.of(problem.kernel, feature_map, _fit(problem, name), bandwidth)
-            circuits.append(replace(bent, handicap=Handicap(_PRICE_OF_BENDING)))
-    simplified = problem.kernel.simplified(feature_map)
-    # A logarithm or a root may bear only some scalings, and should bear new rows a little beyond these too.
-    reach = np.ptp(problem.X, axis=0) * _MARGIN
-    for rows in (np.vstack([problem.X - reach, problem.X + reach]), problem.X):
-        if usable := [
-            each
-            for each in circuits
-            if _gives_angles(simplified, each.scaling.times(each.bandwidth).apply(rows))
-        ]:
-            circuits = usable
-            break
-    return [
-        Candidate(
-            problem.kernel, simplified, each.scaling.times(each.bandwidth), "none", handicap=each.handicap
-        )
-        for each in circuits
-    ]
 
 
 def scalings_of(problem: Problem) -> list[tuple[Scaling, Handicap]]:
@@ -161,15 +126,6 @@ def standard_starts(problem: Problem) -> list[Ansatz]:
             for ansatz in starts
         ]
     return circuits
-
-
-def _gives_angles(feature_map: FeatureMap, rows: np.ndarray) -> bool:
-    weights = np.full((len(rows), len(feature_map.weights)), _SOME_WEIGHT)
-    try:
-        angle_table(feature_map.data_angles, np.hstack([rows, weights]))
-    except InputError:
-        return False
-    return True
 
 
 def _fit(problem: Problem, name: str) -> Scaling:
