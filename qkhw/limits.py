@@ -36,8 +36,8 @@ CATEGORIES = Limit(20, "different texts in a feature", "take it out of --feature
 KNOWN_ROWS = Limit(5_000, "training and validation rows together", "lower --train or --validation")
 KNOWN_ROWS_ON_DEVICE = Limit(
     2_000,
-    "training and validation rows together on a device or its simulation",
-    "lower --train or --validation, or use --backend exact",
+    "training and validation rows together that are measured in pairs, on a device or its simulation",
+    "lower --train or --validation, or use --method states or --backend exact",
 )
 ENTRIES = Limit(
     6_000_000,
@@ -48,6 +48,11 @@ QUBIT_READINGS = Limit(
     30_000_000,
     "circuits times qubits in one measured matrix of the local kernel, counted once for each noise scale",
     "use fewer rows or qubits, or the projected kernel",
+)
+OUTCOMES = Limit(
+    30_000_000,
+    "rows times bases times outcomes in one matrix by --method states, counted once for each noise scale",
+    "use fewer rows, or a map with narrower entangled groups",
 )
 SHOTS = Limit(1_000_000, "shots for an entry", _SMALLER)
 NOISE_SCALE = Limit(25, "times the noise in zero-noise extrapolation", "use scales such as 1, 3 and 5")

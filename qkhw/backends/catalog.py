@@ -34,8 +34,8 @@ def _open_ibm(name: str, snapshot: Device | None, twirling: bool | None, decoupl
     return IbmBackend(name, twirling=bool(twirling), decoupling=decoupling)
 
 
-def _open_simulation(name: str, snapshot: Device | None, engine: str, simulator_seed: int) -> Backend:
-    return SimulatedBackend(snapshot or load_device(name), engine, simulator_seed)
+def _open_simulation(name: str, snapshot: Device | None, simulator_seed: int, **options: Any) -> Backend:
+    return SimulatedBackend(snapshot or load_device(name), seed=simulator_seed, **options)
 
 
 EXACT = "exact"
@@ -45,7 +45,11 @@ PROVIDERS = {
         lambda name: name.startswith("ibm_"), _open_ibm, ("twirling", "decoupling"), remote=True, billed=True
     ),
     "simulated": Provider(
-        lambda name: True, _open_simulation, ("engine", "simulator_seed"), remote=False, billed=False
+        lambda name: True,
+        _open_simulation,
+        ("engine", "simulator_seed", "noise", "twirling", "decoupling"),
+        remote=False,
+        billed=False,
     ),
 }
 

@@ -35,7 +35,7 @@ def row_load(program: Program, tiles: int, fold: int, shots: int, twirled: bool)
         for qubit in gate.qubits:
             work[qubit] += _TURN if len(gate.qubits) == 1 else fold * (_ENTANGLER + _TURN * twirled) + _TURN
     busiest_qubit = _ENDS + max(work.values(), default=0)
-    parameters = tiles * len(program.sections) * len(program.angles)
+    parameters = tiles * sum(len(section.angles) for section in program.sections)
     return Load(shots, shots * tiles * program.width, parameters, circuits * busiest_qubit, circuits)
 
 

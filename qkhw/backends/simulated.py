@@ -18,6 +18,7 @@ from qkhw.devices import Device, NativeProgram
 from qkhw.errors import InputError
 from qkhw.simulate import ENGINES, Simulator
 from qkhw.simulate.aer import MAX_AER_QUBITS
+from qkhw.simulate.harsh import disturbed
 
 
 class SimulatedBackend:
@@ -25,10 +26,22 @@ class SimulatedBackend:
 
     limits = Limits()
 
-    def __init__(self, device: Device, engine: str = "fast", seed: int = 0) -> None:
+    def __init__(
+        self,
+        device: Device,
+        engine: str = "fast",
+        seed: int = 0,
+        noise: str = "calibrated",
+        twirling: bool | None = None,
+        decoupling: bool = False,
+    ) -> None:
+        """Twirling and decoupling change only harsh noise. `device` tells the calibration in either case."""
         self._device, self._simulators, self._seed = device, ENGINES[engine], seed
+        self._is_harsh, self._twirling, self._decoupling = noise == "harsh", twirling, decoupling
         self.description = BackendDescription(device.name)
         self.identity = f"{device.name}|{device.fingerprint}|{engine}|{seed}"
+        if self._is_harsh:
+            self.identity += f"|harsh|twirling {twirling}|decoupling {decoupling}"
 
     def device(self) -> Device:
         return self._device
@@ -38,7 +51,7 @@ class SimulatedBackend:
 
     def submit(self, job: Job) -> str:
         for pub in job.pubs:
-            self.simulator_for(pub.copies(self._device)[0])
+            self.simulator_for(self.as_run(pub.copies(self._device))[0])
         return job.tag
 
     def find(self, tag: str) -> list[str]:
@@ -57,6 +70,13 @@ class SimulatedBackend:
     def bill(self, job_id: str) -> None:
         return None
 
+    def as_run(self, copies: list[NativeProgram]) -> list[NativeProgram]:
+        """Programs that run side by side, with all that the noise adds to them."""
+        if not self._is_harsh:
+            return copies
+        busy = frozenset(qubit for copy in copies for qubit in copy.tile)
+        return [disturbed(copy, busy, self._twirling, self._decoupling) for copy in copies]
+
     def simulator_for(self, program: NativeProgram) -> Simulator:
         for simulator in self._simulators:
             if simulator.can_run(program):
@@ -74,18 +94,17 @@ class SimulatedBackend:
     def _run(self, pub: Pub, shots: int, rng: np.random.Generator) -> Counts:
         by_tile = [
             self.simulator_for(copy).sample(copy, pub.angles, pub.rows[:, at], shots, rng)
-            for at, copy in enumerate(pub.copies(self._device))
+            for at, copy in enumerate(self.as_run(pub.copies(self._device)))
         ]
         return Counts(np.stack(by_tile, axis=1), shots)
 
 
 def simulation_error(backend: Backend, program: NativeProgram, shots: int) -> float:
     """As `Simulator.error`; 0 on a real device. Raises InputError if the program cannot be simulated."""
+    if not isinstance(backend, SimulatedBackend):
+        return 0.0
+    (program,) = backend.as_run([program])
     try:
-        return (
-            backend.simulator_for(program).error(program, shots)
-            if isinstance(backend, SimulatedBackend)
-            else 0.0
-        )
+        return backend.simulator_for(program).error(program, shots)
     except BackendError as error:
         raise InputError(str(error)) from None

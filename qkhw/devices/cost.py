@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from qkhw.devices.native import Op
 from qkhw.devices.program import NativeProgram, Program
 from qkhw.devices.shapes import Tile
 from qkhw.devices.summary import Summary
+
+ErrorOf = Callable[[Op, Device, Tile], float]
 
 
 class NativeCost(NamedTuple):
@@ -64,10 +67,23 @@ def expected_survival(program: Program, device: Device, tile: Tile, fold: int = 
     return gates * math.prod(1 - device.qubits[qubit].flip_to_one for qubit in tile[: program.width])
 
 
-def survival_of_gates(program: NativeProgram) -> float:
+def calibrated_error(op: Op, device: Device, tile: Tile) -> float:
+    return error_and_duration(op, device, tile)[0]
+
+
+def survival_of_gates(program: NativeProgram, error_of: ErrorOf = calibrated_error) -> float:
     """The chance that no gate errs."""
     ops = (op for section in program.sections for op in section if op.name != "rz")
-    return math.prod(1 - error_and_duration(op, program.device, program.tile)[0] for op in ops)
+    return math.prod(1 - error_of(op, program.device, program.tile) for op in ops)
+
+
+@lru_cache(maxsize=1024)
+def survival_of_parts(program: Program, device: Device, tile: Tile) -> np.ndarray:
+    """For each part, the chance that no gate errs and no qubit is misread."""
+    kept = np.array([1 - device.qubits[qubit].readout_error for qubit in tile])
+    for op in (op for section in program.on(device, tile).sections for op in section if op.name != "rz"):
+        kept[op.qubits[0]] *= 1 - calibrated_error(op, device, tile)
+    return np.array([kept[list(part)].prod() for part in program.parts])
 
 
 def kept_by_readout(program: NativeProgram) -> np.ndarray:
@@ -75,7 +91,7 @@ def kept_by_readout(program: NativeProgram) -> np.ndarray:
     return np.array([1 - 2 * program.device.qubits[qubit].readout_error for qubit in program.tile])
 
 
-def kept_by_gates(program: NativeProgram) -> np.ndarray:
+def kept_by_gates(program: NativeProgram, error_of: ErrorOf = calibrated_error) -> np.ndarray:
     """For each position, the chance that no gate errs in the light cone of its reading."""
     width = len(program.tile)
     reaches = [1 << position for position in range(width)]  # the readings that each position can still change
@@ -83,7 +99,7 @@ def kept_by_gates(program: NativeProgram) -> np.ndarray:
     for op in reversed([op for section in program.sections for op in section if op.name != "rz"]):
         a, b = op.qubits[0], op.qubits[-1]
         reaches[a] = reaches[b] = reaches[a] | reaches[b]
-        logarithms[reaches[a]] += math.log1p(-error_and_duration(op, program.device, program.tile)[0])
+        logarithms[reaches[a]] += math.log1p(-error_of(op, program.device, program.tile))
     masks = np.frombuffer(b"".join(mask.to_bytes(width, "little") for mask in logarithms), np.uint8)
     is_reached = np.unpackbits(masks.reshape(-1, width), axis=1, count=width, bitorder="little")
     return np.exp(list(logarithms.values()) @ is_reached)

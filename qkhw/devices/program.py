@@ -55,11 +55,12 @@ class Program:
     A row names the input that fills each section's slots, so N inputs can make N² rows at no cost in memory.
 
     Attributes:
-        sections: In the order in which they run. All have the same slots.
+        sections: In the order in which they run. Each takes its slots from the first columns of the table.
         shape: How the tile's positions must be coupled.
         summary: The counts that are wanted. A device's full outcomes are kept beside them.
         label: Says in an export what was measured.
         map_qubits: The feature map's qubit that each position holds when it is measured, where that matters.
+        groups: Sets of positions that no gate joins, if each is to have a summary of its own.
     """
 
     sections: tuple[Section, ...]
@@ -67,13 +68,10 @@ class Program:
     summary: Summary
     label: str = ""
     map_qubits: tuple[int, ...] = ()
+    groups: tuple[tuple[int, ...], ...] = ()
     _native: dict[Any, tuple[tuple[Op, ...], ...]] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
-
-    def __post_init__(self) -> None:
-        if any(section.angles != self.angles for section in self.sections[1:]):
-            raise ValueError("the sections of a program share one table of angles, so their slots must agree")
 
     def __hash__(self) -> int:
         return self._hash
@@ -89,13 +87,33 @@ class Program:
 
     @cached_property
     def angles(self) -> list[Angle]:
-        """What each column of the table of angles holds, as a function of the features."""
+        """What each of the first section's slots holds, as a function of the features."""
         return self.sections[0].angles
 
     def inputs(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The table of angles for these rows of features, without repeats, and each row's place in it."""
         table = angle_table(self.angles, X) + 0.0  # -0.0 would make another cache key than 0.0
         return np.unique(table, axis=0, return_inverse=True)
+
+    @property
+    def parts(self) -> tuple[tuple[int, ...], ...]:
+        """The positions of each summary: its groups, or else the whole tile."""
+        return self.groups or (tuple(range(self.width)),)
+
+    @cached_property
+    def outcomes_of_parts(self) -> list[slice]:
+        """Where each part's counts lie among all."""
+        ends = np.cumsum([0, *(len(self.summary.patterns(len(part))) for part in self.parts)])
+        return list(map(slice, ends[:-1], ends[1:]))
+
+    def tally(self, bits: np.ndarray) -> np.ndarray:
+        """As `Summary.tally`, for one part after another."""
+        return np.concatenate([self.summary.tally(bits[..., list(part)]) for part in self.parts], axis=-1)
+
+    @property
+    def calibration(self) -> Summary:
+        """That of the rows which calibrate its readout."""
+        return Summary.MARGINALS if self.groups else self.summary
 
     @cached_property
     def coupled(self) -> list[tuple[int, ...]]:
@@ -159,6 +177,7 @@ class Program:
             "summary": self.summary.value,
             "label": self.label,
             "map_qubits": list(self.map_qubits),
+            "groups": self.groups,
         }
 
     @staticmethod
@@ -169,8 +188,9 @@ class Program:
         )
         circuit = sections[0].circuit
         shape = Shape(circuit.qubits, tuple(edges_of(circuit.gates)))
+        groups = tuple(map(tuple, stored.get("groups", ())))
         return Program(
-            sections, shape, Summary(stored["summary"]), stored["label"], tuple(stored["map_qubits"])
+            sections, shape, Summary(stored["summary"]), stored["label"], tuple(stored["map_qubits"]), groups
         )
 
 

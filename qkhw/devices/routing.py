@@ -35,7 +35,7 @@ def route(
 
     Raises InputError if the device has no place for the circuit.
     """
-    gates = simplified([part for gate in simplified(feature_map.gates) for part in _decomposed(gate)])
+    gates = decomposed(feature_map.gates, simplified)
     used = sorted({qubit for gate in gates for qubit in gate.qubits})
     gates, width = relabelled(gates, used), len(used)
     if width > (working := len(working_qubits(device))):
@@ -55,6 +55,13 @@ def route(
     return Routed(circuit, shape, tuple(used[qubit] for qubit in order))
 
 
+def decomposed(
+    gates: Sequence[Gate], simplified: Callable[[Sequence[Gate]], tuple[Gate, ...]]
+) -> tuple[Gate, ...]:
+    """In one-qubit gates, cx and cz."""
+    return simplified([part for gate in simplified(gates) for part in _decomposed(gate)])
+
+
 def _without_swaps(
     gates: Sequence[Gate], width: int, device: Device, homes: Sequence[Tile]
 ) -> tuple[list[int], Shape] | None:
@@ -67,13 +74,12 @@ def _without_swaps(
         )
 
     order, shape = _shape_of(width, edges, next(filter(holds, homes), ()))
-    shapes = [shape]
-    if width <= NARROW and choose_tiles(device, line(width), 1):
-        has_ring = len(shape.joined().edges) >= shape.width
-        shapes = [] if has_ring else [shape.joined()]
-    elif max(map(graph_of(width, edges).degree, range(width)), default=0) > max(map(len, device.links)):
+    has_ring = len(shape.joined().edges) >= shape.width
+    if width <= NARROW and has_ring and choose_tiles(device, line(width), 1):  # a line has more tiles
         return None
-    return next(((order, each) for each in shapes if choose_tiles(device, each, 1)), None)
+    if max(map(graph_of(width, edges).degree, range(width)), default=0) > max(map(len, device.links)):
+        return None
+    return (order, shape) if choose_tiles(device, shape, 1) else None
 
 
 def _shape_of(width: int, edges: Sequence[Edge], home: Tile) -> tuple[list[int], Shape]:

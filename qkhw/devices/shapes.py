@@ -7,7 +7,7 @@ from qkhw.maps.layering import Edge, groups_of
 # The physical qubit at each position of a shape.
 Tile = tuple[int, ...]
 
-# Up to this width tiles are many whatever their shape, so each is one patch with idle qubits round it.
+# Up to this width, a chip has many places for any shape that it has at all.
 NARROW = 8
 
 

@@ -120,9 +120,9 @@ class QuantumKernel:
     def expectations(self, X: ArrayLike) -> np.ndarray:
         """What the kernel finds of the circuit's own qubits, mitigated: ⟨X⟩, ⟨Y⟩, ⟨Z⟩ as (rows, qubits, 3).
 
-        Raises InputError, before anything is bought, for a kernel that measures rows in pairs.
+        Raises InputError, before anything is bought, for a kernel that measures none.
         """
-        if self._kernel.measures_pairs:
+        if not self._kernel.value_names:
             others = " or ".join(f"kernel={name!r}" for name, each in KERNELS.items() if each.value_names)
             raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
         rows = self._rows(X)

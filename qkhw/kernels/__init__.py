@@ -1,6 +1,6 @@
 """Kernels, and the meters that get their Gram matrices. Which kernel is in use is known only in here."""
 
-from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_of
+from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_of, other_methods
 from qkhw.kernels.entanglement import entangled_share
 from qkhw.kernels.fidelity.crosstalk import check_crosstalk
 from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel
@@ -27,4 +27,5 @@ __all__ = [
     "kernel_from_json",
     "kernel_of",
     "kernels_of",
+    "other_methods",
 ]

@@ -36,6 +36,12 @@ class GramRequest(NamedTuple):
     experiment: str = ""  # keeps apart counts that must not be pooled
     # What an earlier Gram's `expectations` said of the columns, which are then not measured again.
     column_expectations: np.ndarray | None = None
+    # The only columns that a row is paired with on a device. Its other entries follow from those.
+    landmarks: np.ndarray | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.rows if self.columns is None else self.columns)
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,8 @@ class Gram:
         raw: The values before mitigation.
         expected_diagonal: The diagonal of `raw`, as calibration predicted it for the tiles used.
         shots: The mean for a measured entry, which the cache can take above what was asked.
-        expectations: If the kernel measures rows singly, what it found of each qubit of each row, as
-            (rows, qubits, values).
+        expectations: If the entries follow from a few numbers for each row, those, as (rows, parts, numbers):
+            each qubit's expectation values, or each unconnected group's state or factors.
         expectation_errors: Their standard errors, if they were measured.
         simulation_error: An estimate of what a simulator's truncation did to a probability or an expectation
             value, beside shot noise. It is 0 if nothing was truncated.
@@ -100,8 +106,12 @@ class Forecast(ABC):
     """What a device would make of one GramRequest, told without buying a shot."""
 
     @abstractmethod
+    def drawn(self, shots: float, draw: int) -> Gram:
+        """A made-up measurement, with the errors that it would have. Each number gives other shot noise."""
+
     def gram(self, shots: float) -> Gram:
-        """A stand-in for a measurement, with the errors that it would have. It is the same at every call."""
+        """The stand-in for a measurement that a search scores. It is the same at every call."""
+        return self.drawn(shots, 0)
 
     @abstractmethod
     def mean(self, mitigation: Mitigation) -> Gram:
@@ -120,12 +130,11 @@ class Forecast(ABC):
         return next((2**power for power in range(21) if self.resolves(2**power)), math.inf)
 
 
-class UsualShots(NamedTuple):
-    """For an entry, where the user gives no number."""
+class Spending(NamedTuple):
+    """In device seconds, where the user gives no number of shots."""
 
-    fixed_map: int
-    search: int
-    new_row_share: float  # a new row's shots over a training row's
+    seconds_for_a_point: float  # shots are added while a point of forecast accuracy costs less
+    most_seconds: float  # for a run without a budget
 
 
 @dataclass(frozen=True)
@@ -138,27 +147,29 @@ class Kernel(ABC):
         name: Its value of the option `kernel`.
         formula: Its definition in one line of ASCII, for reports and exports.
         mitigations: Those of `MITIGATIONS` that it can use.
-        usual_shots: The most that a run spends by default.
+        default_mitigation: As the option is written.
+        spending: What a run pays for accuracy.
+        new_row_share: A new row's shots over a training row's.
+        measures_pairs: Whether a circuit takes two rows, and not one.
+        looks_twice: Whether new rows may get different numbers of shots.
         is_semidefinite: Whether its exact matrices are positive semidefinite without repair.
         fades_with_width: Whether wide maps leave it little signal, so that a search stays narrow by default.
         rival_price: In BIC, what it must win by where kinds compete, as it more often wins by luck.
-        value_names: If rows are measured singly, those of a `Gram`'s `expectations` for each qubit.
-            A model keeps those of its training rows, and gives them as `column_expectations`.
+        value_names: If a `Gram`'s `expectations` are values of each qubit, their names.
     """
 
     name: ClassVar[str]
     formula: ClassVar[str]
     mitigations: ClassVar[tuple[str, ...]]
-    usual_shots: ClassVar[UsualShots]
+    default_mitigation: ClassVar[str]
+    spending: ClassVar[Spending]
+    new_row_share: ClassVar[float]
+    measures_pairs: ClassVar[bool] = True
+    looks_twice: ClassVar[bool] = False
     is_semidefinite: ClassVar[bool] = True
     fades_with_width: ClassVar[bool] = False
     rival_price: ClassVar[float] = 0.0
     value_names: ClassVar[tuple[str, ...]] = ()
-
-    @property
-    def measures_pairs(self) -> bool:
-        """Whether a row costs shots for every column."""
-        return not self.value_names
 
     @abstractmethod
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
@@ -188,8 +199,8 @@ class Kernel(ABC):
         """Pure: the same counts must give the same matrix, days later and in another process."""
 
     @abstractmethod
-    def default_mitigation(self, shots: int | None) -> str:
-        """As the option is written. `shots` is the user's number, if there is one."""
+    def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
+        """About what a run can afford for a circuit among so many rows. Candidates are scored with these."""
 
     @abstractmethod
     def survival(self, feature_map: FeatureMap, device: Device) -> float:
@@ -214,15 +225,25 @@ class Kernel(ABC):
 
     def tells_rows_apart(self, pilot: Gram) -> bool:
         """From a few measured rows of a map that cannot be forecast."""
-        if pilot.expectations is None:
+        if pilot.expectations is None or not self.value_names:
             between_rows = (pilot.errors > 0) & (pilot.values < 1)
             return bool((pilot.values > _STANDARD_ERRORS * pilot.errors)[between_rows].any())
         of_shots = (1 - pilot.expectations**2).clip(0).mean(axis=0).sum() / pilot.shots
         return bool(pilot.expectations.var(axis=0, ddof=1).sum() > 2 * of_shots)
 
-    def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
-        """For an entry of this map, where the user gives no number."""
-        return self.usual_shots.search if is_searched else self.usual_shots.fixed_map
+    def landmarks(self, expectations: np.ndarray) -> np.ndarray | None:
+        """Among rows with these, the few that new rows have to be paired with, if with any."""
+        return None
+
+    def describes(self, feature_map: FeatureMap, expectations: np.ndarray | None) -> bool:
+        """Whether a loaded model's `column_expectations` can be this kernel's."""
+        if expectations is None:
+            return not self.value_names
+        return expectations.shape[1:] == (feature_map.qubits, len(self.value_names))
+
+    def counts_for_a_row(self, feature_map: FeatureMap, columns: int) -> int:
+        """About how many a new row takes, if it is paired with so many columns."""
+        return feature_map.qubits * (columns if self.measures_pairs else len(self.value_names))
 
     def check(self, feature_map: FeatureMap) -> None:  # noqa: B027
         """Raises InputError if its settings do not fit the map."""
@@ -248,7 +269,7 @@ class Kernel(ABC):
 
     def mitigation(self, options: MeasureOptions) -> Mitigation:
         """Raises InputError for a method that it cannot use."""
-        written = options.mitigation or self.default_mitigation(options.shots)
+        written = options.mitigation or self.default_mitigation
         methods = parse_mitigations(written)
         if others := sorted(methods - set(self.mitigations)):
             raise InputError(

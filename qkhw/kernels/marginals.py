@@ -7,12 +7,12 @@ import numpy as np
 
 from qkhw.devices import NARROW, Device, Program, typical_tile
 from qkhw.devices.cost import kept_by_gates, kept_by_readout
+from qkhw.kernels.confusion import inverse_confusions
 from qkhw.kernels.mitigation import (
     Estimate,
     Mitigation,
     extrapolated,
     frequencies,
-    inverse_confusions,
     pooled,
     readout_flips,
 )

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,19 +41,6 @@ def readout_flips(sample: Sample) -> tuple[Estimate, Estimate]:
     shots = np.maximum(wrong + right, 1)
     chances, variances = wrong / shots, (wrong + 0.5) * (right + 0.5) / (shots + 1) ** 2 / shots
     return Estimate(chances[0], variances[0]), Estimate(chances[1], variances[1])
-
-
-def inverse_confusions(flips_up: np.ndarray, flips_down: np.ndarray) -> np.ndarray:
-    """For each qubit, the 2 × 2 matrix from the chances of reading 0 and 1 to their true ones."""
-    inverses = list(map(_inverse_confusion, flips_up.ravel().tolist(), flips_down.ravel().tolist()))
-    return np.reshape(inverses, (*flips_up.shape, 2, 2))
-
-
-@lru_cache(maxsize=4096)  # a few misreadings in a few hundred shots recur from qubit to qubit
-def _inverse_confusion(up: float, down: float) -> np.ndarray:
-    from mitiq.rem import generate_inverse_confusion_matrix
-
-    return generate_inverse_confusion_matrix(1, up, down)
 
 
 def pooled(samples: Sequence[Sample], estimates: Sequence[Estimate], entries: int) -> Estimate:

@@ -25,6 +25,12 @@ class PairForecast(Forecast):
     def gram(self, shots: float) -> Gram:
         return Gram(self._values, self._errors(shots), self._values, shots=shots)
 
+    def drawn(self, shots: float, draw: int) -> Gram:
+        noise, errors = np.random.default_rng(draw).normal(size=self._values.shape), self._errors(shots)
+        if len(noise) == len(noise.T):
+            noise = np.triu(noise, 1) + np.triu(noise, 1).T
+        return Gram(self._values + errors * noise, errors, self._values, shots=shots)
+
     def mean(self, mitigation: Mitigation) -> Gram:
         if mitigation.restores_signal:
             return Gram.noiseless(self._exact)

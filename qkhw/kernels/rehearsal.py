@@ -27,6 +27,7 @@ class Price:
     jobs: int = 0
     executions: int = 0
     qpu_seconds: float = 0.0
+    running_seconds: float = 0.0  # the part that grows with the executions
     held_seconds: float = 0.0  # as a cap has to hold them
     # What a cap has to offer a device's first jobs, whose counts would be lost to a charge not foreseen.
     opening_seconds: float = 0.0
@@ -91,6 +92,7 @@ class Rehearsal:
             price.executions += job.executions.total()
             price.by_stage[stage] += job.executions.total()
             price.qpu_seconds += job.seconds * self._pace
+            price.running_seconds += job.running_seconds * self._pace
             price.held_seconds += (held := seconds_held(job, self._pace))
             if is_opening:
                 price.opening_seconds += held + ceil(POSSIBLE_CIRCUIT_SECONDS * job.load.circuits)

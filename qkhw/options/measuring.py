@@ -1,5 +1,6 @@
 """What a user can say about a kernel and how it is measured. No data or search is needed to use these."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, field_validator
@@ -19,11 +20,25 @@ def parse_mitigations(text: str) -> frozenset[str]:
     return methods - {"none"}
 
 
+def with_former_mitigation(stored: Mapping[str, Any], kernel: str | None) -> dict[str, Any]:
+    """Options that were stored while the fidelity kernel corrected readout only from 2,048 shots.
+
+    Its default is spelled out, so that the same counts give the same answers and columns as then.
+    """
+    is_changed = (
+        kernel in (None, "fidelity") and not stored.get("mitigation") and (stored.get("shots") or 0) < 2048
+    )
+    return {**stored, "mitigation": "rescale"} if is_changed else dict(stored)
+
+
 class KernelOptions(Options):
     """The kind of kernel. Every other field is a setting of the kernels that have a field of its name."""
 
     kernel: Literal["fidelity", "local", "projected", "best"] = option(
         "fidelity", "How two rows' states are compared; best lets the kinds compete."
+    )
+    method: Literal["overlap", "states"] = option(
+        "overlap", "How a fidelity kernel is measured: pair by pair, or each row's state once."
     )
     gamma: float | None = option(
         None, "The projected kernel's γ.", unset="tuned on the measured values", gt=0
@@ -37,6 +52,9 @@ class MeasureOptions(Seeded):
 
     backend: str = option("fake_fez", "exact, fake_*, a snapshot file, depolarizing:P or ibm_*.", "NAME")
     engine: Literal["fast", "aer"] = option("fast", "How a simulated device is computed.")
+    noise: Literal["calibrated", "harsh"] = option(
+        "calibrated", "A simulated device's noise: as calibrated, or more like real hardware's."
+    )
     budget: str | float | None = option(
         None, "A hard cap: device time (300s, 5min) or executions (2e6).", "CAP"
     )
@@ -46,7 +64,7 @@ class MeasureOptions(Seeded):
     zne_scales: tuple[int, ...] = (1, 3)
     zne_fit: Literal["linear", "richardson"] = "linear"
     twirling: bool | None = option(None, "Pauli twirling.", unset="of two-qubit gates")
-    decoupling: bool = option(False, "Dynamical decoupling, on IBM devices.")
+    decoupling: bool = option(False, "Dynamical decoupling of idle qubits.")
     max_age: str = option("30d", "Reuse a device's counts up to this age.", "TIME")
     # Seeds a simulator's shots alone, so that runs with different splits can share its counts.
     noise_seed: int | None = Field(default=None, ge=0, lt=2**32)

@@ -1,6 +1,6 @@
 """How many shots each step gets, and making that fit what a run may spend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,9 +14,6 @@ MOST_AUTOMATIC_SHOTS = 4096
 # Of a cap, the part that is planned for. The rest is for retries and for bills above the estimate.
 PLANNED_SHARE = 0.9
 NO_RUN = ""  # a run that has no jobs
-_FEWEST_SHOTS = 8
-# A race at a handful of shots is a lottery, so a tight budget has fewer entrants: one for so many shots.
-_SHOTS_PER_ENTRANT = 16
 
 
 class ShotPlan(NamedTuple):
@@ -26,19 +23,8 @@ class ShotPlan(NamedTuple):
     entrants: int
     tiles: int | None
     kernel: str | None = None  # the kind whose finalists race, if several compete
-
-
-def shot_ladder(most: int, fewest: float, new_row_share: float, entrants: int, tiles: int) -> list[ShotPlan]:
-    """What a run may do, from what it would like down to the least that is worth paying for."""
-    most = min(most, MOST_AUTOMATIC_SHOTS)
-    rungs = [shots for power in range(12, 2, -1) for shots in (2**power, 3 * 2**power // 4)]
-    return [
-        ShotPlan(
-            shots, shots * new_row_share, False, min(entrants, max(shots // _SHOTS_PER_ENTRANT, 1)), tiles
-        )
-        for shots in rungs
-        if min(max(fewest, _FEWEST_SHOTS), most) <= shots <= most
-    ]
+    test_rows: int | None = None  # if only a sample of about so many is tested
+    loss: float | None = None  # what noise is forecast to cost, in the task's headline metric
 
 
 class Quote(NamedTuple):
@@ -46,13 +32,13 @@ class Quote(NamedTuple):
     price: Price
     exceeded: Budget | None  # the limit that even the least plan does not fit
 
-    def accepted(self, subject: str) -> ShotPlan:
+    def accepted(self, subject: str, advice: str = "raise the budget") -> ShotPlan:
         """Raises Paused if it does not fit."""
         if (limit := self.exceeded) is None:
             return self.shot_plan
         raise Paused(
             f"{subject} needs at least {limit.show(self.price.against(limit))}, and only "
-            f"{limit.show(max(limit.cap, 0))} can be spent; raise the budget, or use fewer rows or shots"
+            f"{limit.show(max(limit.cap, 0))} can be spent; {advice}"
         )
 
 
@@ -84,7 +70,7 @@ class Funds:
         return self.executor.price(work, self.executor.scheduler.view_of(self.run.id if self.run else NO_RUN))
 
     def quote(
-        self, plans: Sequence[ShotPlan], work: Callable[[Meter, ShotPlan], object], limits: Sequence[Budget]
+        self, plans: Iterable[ShotPlan], work: Callable[[Meter, ShotPlan], object], limits: Sequence[Budget]
     ) -> Quote:
         """The first plan whose price leaves some room under every limit, or else the last."""
 

@@ -46,9 +46,10 @@ class FinishedRun:
 
     @property
     def expectations(self) -> dict[str, np.ndarray]:
-        """If rows were measured singly: those of the known rows, their errors, and the test rows'."""
+        """If qubits were measured singly: those of the known rows, their errors, and the test rows'."""
         names = ("expectations", "expectation_errors", "test_expectations")
-        return {name: self._arrays[name] for name in names if name in self._arrays}
+        are_of_qubits = self.model.members[0].candidate.kernel.value_names
+        return {name: self._arrays[name] for name in names if name in self._arrays and are_of_qubits}
 
     @cached_property
     def matrices(self) -> dict[str, np.ndarray]:
@@ -58,7 +59,8 @@ class FinishedRun:
         matrices = {name: self._arrays[name] for name in names if name in self._arrays}
         if "raw" in matrices and "repaired" not in matrices:
             matrices = {name: _symmetric(matrices[name], len(X)) for name in _MEASURED}
-            gram = Gram(matrices["mitigated"], matrices["standard_errors"], matrices["raw"])
+            values, errors, raw = matrices.values()
+            gram = Gram(values, errors, raw, expectations=self._arrays.get("expectations"))
             matrices["repaired"] = winner.kernel.repaired(gram).matrix
         if "exact" not in matrices and (winner.can_simulate or self.device is None):
             with suppress(InputError):  # too much work for so many rows
@@ -81,7 +83,7 @@ class FinishedRun:
             model = replace(model, task=inputs.task, preprocessor=inputs.data.preprocessor, training=training)
         return FinishedRun(
             summary(store, run),
-            inputs,
+            inputs.tested_on(decisions.load("final effort").get("test_rows")),
             Device.from_json(calibration) if calibration else inputs.snapshot,
             model,
             Exploration.from_json(decisions.load("exploration")),

@@ -17,12 +17,13 @@ from qkhw.maps import FeatureMap, z_map, zz_map
 from qkhw.maps.files import read_circuit
 from qkhw.maps.parameters import features_and_weights
 from qkhw.options import RunSpec
+from qkhw.options.measuring import with_former_mitigation
 from qkhw.runs.executor import check_matrix
 from qkhw.runs.problems import problem_of, with_room
 from qkhw.runs.sources import SourceFile, changes, source_files
 from qkhw.search import Problem, covariant_map
 from qkhw.store import RunRecord, Store
-from qkhw.tasks import TASKS, KnownRows, Task
+from qkhw.tasks import TASKS, KnownRows, Task, Training
 
 STANDARD_MAPS = ("zz", "z", "covariant")
 MOST_TEST_ROWS_ON_DEVICE = 2000
@@ -102,6 +103,17 @@ class Inputs:
         problem = problem_of(self.spec, kernel, self.explored, self.data.qubits, self.task.headline, device)
         return replace(problem, has_components=bool(self.data.preprocessor.reduction.components))
 
+    def tested_on(self, most: int | None) -> "Inputs":
+        """With a stratified sample of about so many test rows, if they are more."""
+        data, test = self.data, self.data.test
+        if most is None or len(test) <= most:
+            return self
+        at = np.flatnonzero(
+            self.task.sample(Training(test.X, test.y, test.groups, seed=self.spec.seed), most)
+        )
+        note = f"Testing on a stratified sample of {len(at):,} of the {len(test):,} test rows."
+        return replace(self, data=replace(data, test=test.take(at), notes=(*data.notes, note)))
+
     def to_artifacts(self) -> dict[str, bytes]:
         files = {"feature_map": self.feature_map, "snapshot": self.snapshot}
         return {"data": self.data.to_bytes()} | {
@@ -117,10 +129,13 @@ class Inputs:
             raise InputError(
                 f"{run.id} is a {run.kind}, not a run with data of its own; repeat its command instead"
             )
+        options = (
+            run.spec if "noise" in run.spec else with_former_mitigation(run.spec, run.spec.get("kernel"))
+        )
         return Inputs(
             # A run from before there were groups ignored ids, and so must the job file that repeats it.
             # One from before the squared losses may have bought the columns that its own SVM wants.
-            RunSpec.model_validate({"group": "none", "svm": "hinge", **run.spec}),
+            RunSpec.model_validate({"group": "none", "svm": "hinge", **options}),
             Prepared.from_bytes(data),
             FeatureMap.from_json(json.loads(feature_map)) if feature_map else None,
             Device.from_json(json.loads(snapshot)) if snapshot else None,
@@ -134,9 +149,12 @@ def check_spec(spec: RunSpec, known_rows: int) -> None:
     for kernel in kernels_of(spec):
         kernel.mitigation(spec)
     TASKS[spec.task].check(spec)
-    limit = limits.KNOWN_ROWS if describe_backend(spec.backend).exact else limits.KNOWN_ROWS_ON_DEVICE
+    buys_pairs = (
+        any(each.measures_pairs for each in kernels_of(spec)) and not describe_backend(spec.backend).exact
+    )
+    limit = limits.KNOWN_ROWS_ON_DEVICE if buys_pairs else limits.KNOWN_ROWS
     limit.check(known_rows, f"A run on {known_rows:,} rows")
-    check_matrix(spec, known_rows * (known_rows - 1) // 2)
+    check_matrix(spec, buys_pairs * known_rows * (known_rows - 1) // 2)
 
 
 def map_from_file(spec: RunSpec) -> FeatureMap | None:

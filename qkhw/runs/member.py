@@ -11,7 +11,7 @@ from qkhw.stored import number, numbers, require
 from qkhw.tasks import Head, Task
 
 _FIGURES = ("weight", "shots", "noise")
-_QUBITS_IN_AN_ENTRY = 8
+_COUNTS_IN_AN_ENTRY = 8
 
 
 class Member(NamedTuple):
@@ -21,19 +21,22 @@ class Member(NamedTuple):
     weight: float
     shots: float  # the mean for one of a new row's entries
     noise: float = 0.0  # the standard error of such an entry that the head is made for
-    expectations: np.ndarray | None = None  # of the columns, if the kernel measures rows singly
+    expectations: np.ndarray | None = None  # of the columns, if their `Gram` had any
+    landmarks: np.ndarray | None = None  # the columns that a new row is paired with, if not all
 
     @property
     def numbers_for_a_row(self) -> int:
         """About how many are in memory for each new row."""
-        qubits = self.candidate.feature_map.qubits
-        if self.candidate.kernel.measures_pairs:  # an entry has a count for each qubit
-            return len(self.columns) * -(-qubits // _QUBITS_IN_AN_ENTRY)
-        return max(len(self.columns), qubits)
+        kernel, columns = self.candidate.kernel, len(self.columns)
+        paired = columns if self.landmarks is None else len(self.landmarks)
+        counts = kernel.counts_for_a_row(self.candidate.feature_map, paired)
+        is_pair_by_pair = kernel.measures_pairs and self.landmarks is None
+        return max(-(-max(counts, columns) // _COUNTS_IN_AN_ENTRY), columns * is_pair_by_pair)
 
     def request(self, X: np.ndarray, shots: int = 0) -> GramRequest:
         """For new rows against the columns."""
-        return self.candidate.request(X, self.columns, shots)._replace(column_expectations=self.expectations)
+        request = self.candidate.request(X, self.columns, shots)
+        return request._replace(column_expectations=self.expectations, landmarks=self.landmarks)
 
     def outputs(self, gram: Gram) -> np.ndarray:
         """For the rows of a `request`."""
@@ -48,6 +51,7 @@ class Member(NamedTuple):
             "head": self.head.to_json(),
             "columns": self.columns.tolist(),
             "expectations": None if self.expectations is None else self.expectations.tolist(),
+            "landmarks": None if self.landmarks is None else self.landmarks.tolist(),
         }
 
     @staticmethod
@@ -62,8 +66,15 @@ class Member(NamedTuple):
         require(min(weight, noise) >= 0 and shots > 0, "a member's weight, shots or noise is out of range")
         candidate.kernel.check(feature_map)
         expectations = None if stored["expectations"] is None else numbers(stored["expectations"], 3)
-        shape = None
-        if not candidate.kernel.measures_pairs:
-            shape = (len(columns), feature_map.qubits, len(candidate.kernel.value_names))
-        require(getattr(expectations, "shape", None) == shape, "its expectation values do not fit its kernel")
-        return Member(candidate, head, columns, weight, shots, noise, expectations)
+        require(
+            candidate.kernel.describes(feature_map, expectations)
+            and (expectations is None or len(expectations) == len(columns)),
+            "its expectation values do not fit its kernel",
+        )
+        landmarks = None if stored["landmarks"] is None else numbers(stored["landmarks"], 1).astype(int)
+        require(
+            (landmarks is not None) == (candidate.kernel.measures_pairs and expectations is not None)
+            and (landmarks is None or 0 <= landmarks.min() <= landmarks.max() < len(columns)),
+            "its landmarks do not fit its training rows",
+        )
+        return Member(candidate, head, columns, weight, shots, noise, expectations, landmarks)

@@ -14,11 +14,12 @@ from qkhw.devices import Device
 from qkhw.kernels import Meter
 from qkhw.kernels.allocation import two_looks, unsure_rows
 from qkhw.options import MeasureOptions, validated
+from qkhw.options.measuring import with_former_mitigation
 from qkhw.runs.member import Member
 from qkhw.stored import check_finite, check_format, loading, require
 from qkhw.tasks import TASKS, Task, Training
 
-MODEL_FORMAT = 5
+MODEL_FORMAT = 6
 MODEL_SIGNATURE = b'{"qkhw_model_format"'
 _ENTRIES_AT_ONCE = 1_000_000
 _MOST_ROWS_WITH_EXPECTATIONS = 10_000
@@ -54,8 +55,7 @@ class Model:
         return Predictions(np.concatenate(outputs), np.concatenate(shots), kept)
 
     def _chunk(self, X: np.ndarray, meter: Meter, stage: str) -> Predictions:
-        # Shot noise lengthens a row's distances, so rows that are measured singly all get the same shots.
-        looks_twice = self.task.looks_twice and self.members[0].candidate.kernel.measures_pairs
+        looks_twice = self.task.looks_twice and self.members[0].candidate.kernel.looks_twice
         if self.options.shots or describe_backend(self.options.backend).exact or not looks_twice:
             shots = [self.options.shots or max(round(member.shots), 1) for member in self.members]
             return self._look(X, meter, stage, shots)
@@ -69,9 +69,8 @@ class Model:
         wanted = [member.request(X, each) for member, each in zip(self.members, shots, strict=True)]
         grams = meter.grams(stage, wanted, self.options.tiles)
         parts = [each.weight * each.outputs(gram) for each, gram in zip(self.members, grams, strict=True)]
-        return Predictions(
-            np.sum(parts, axis=0), np.full(len(X), float(grams[0].shots)), grams[0].expectations
-        )
+        of_qubits = grams[0].expectations if wanted[0].kernel.value_names else None
+        return Predictions(np.sum(parts, axis=0), np.full(len(X), float(grams[0].shots)), of_qubits)
 
     def measured_with(self, **changes: Any) -> "Model":
         """The same weights on another backend, or with other shots or a budget. None changes nothing."""
@@ -158,4 +157,11 @@ def _from_format_4(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"members": [member | {"head": member["head"] | added} for member in stored["members"]]}
 
 
-_UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)
+def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
+    """A new row was paired with every column."""
+    members = [member | {"landmarks": None} for member in stored["members"]]
+    kernel = (members[0]["candidate"].get("kernel") or {}).get("kernel")
+    return stored | {"members": members, "options": with_former_mitigation(stored["options"], kernel)}
+
+
+_UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5)

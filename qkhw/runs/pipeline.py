@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from qkhw.budget import Budget
+from qkhw.errors import Paused
 from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal
 from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
 from qkhw.runs.decisions import Decisions
@@ -15,7 +16,7 @@ from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.result import Outcome, Outlook
 from qkhw.runs.selection import MeasuredSearch, Selection
-from qkhw.runs.sizing import within_a_minute
+from qkhw.runs.sizing import Sizing
 from qkhw.runs.states import noting
 from qkhw.runs.training import train_and_test
 from qkhw.search import Candidate, Exploration, ScoredCandidate
@@ -24,6 +25,7 @@ from qkhw.store import RunRecord
 # With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
 _FINISH_SHARE = 0.5
 _CUTS_OF_NEW_ROW_SHOTS = (1, 0.75, 0.5, 0.25)
+_SHOTS_OF_AN_EXACT_MODEL = 256  # for a device, until a forecast there says better
 
 
 class Pipeline:
@@ -80,12 +82,13 @@ class Pipeline:
     def quote(self) -> Quote:
         """What the run would do and cost. Nothing is bought."""
         if (funds := self._funds) is None:
-            return Quote(self._selection.shot_plans(())[0], Price(), None)
+            return Quote(self._exact_plan(()), Price(), None)
         limits = funds.limits()
         self._progress("plan", 0, 1)
         if self._measures_search:
             limits = [limit._replace(cap=limit.cap * _FINISH_SHARE) for limit in limits]
-        quote = funds.quote(self._shot_plans, self._finish, limits)
+        is_cache_free = self._inputs.backend.remote and funds.executor.has_bought_before
+        quote = funds.quote(self._sizing.plans(limits, is_cache_free), self._finish, limits)
         if self._measures_search:
             plan = quote.shot_plan
             quote = quote._replace(price=funds.price(lambda meter: self._rehearse(meter, plan)))
@@ -96,9 +99,16 @@ class Pipeline:
         """What a plan says beside the price. None on `exact`."""
         if self._device is None:
             return None
-        leader = next(each for each in self._on_model.finalists if each.kernel.name == quote.shot_plan.kernel)
-        signal = leader.kernel.survival(leader.feature_map, self._device)
-        return Outlook(leader, signal, self._selection.screen.objections)
+        plan, offers = quote.shot_plan, self._sizing.of(quote.shot_plan)
+        leader, forecast = offers.leader, offers.forecast
+        return Outlook(
+            leader,
+            leader.kernel.survival(leader.feature_map, self._device),
+            [*self._selection.screen.objections, *filter(None, [self._sizing.uselessness(plan)])],
+            (forecast.accuracy, forecast.at(plan.shots)) if forecast else None,
+            self._sizing.options(plan),
+            self._sizing.advice(plan) if quote.exceeded else None,
+        )
 
     def prices(self, quote: Quote) -> tuple[Price, Price]:
         """What is left to buy of a quote, and what it would cost on an empty store."""
@@ -121,13 +131,19 @@ class Pipeline:
         )
 
     @cached_property
-    def _shot_plans(self) -> list[ShotPlan]:
-        plans, funds = self._selection.shot_plans(self._on_model.finalists), self._funds
-        if funds is None or self._inputs.spec.cap or self._inputs.feature_map:
-            return plans
-        return within_a_minute(
-            plans, lambda plan: funds.executor.price(partial(self._finish, plan=plan), NO_RUN).qpu_seconds
+    def _sizing(self) -> Sizing:
+        def price(plan: ShotPlan, finalists: Sequence[Candidate]) -> Price:
+            assert self._funds
+            return self._funds.executor.price(partial(self._finish, plan=plan, finalists=finalists), NO_RUN)
+
+        return Sizing(self._inputs, self._selection, self._on_model.finalists, price)
+
+    def _exact_plan(self, finalists: Sequence[Candidate]) -> ShotPlan:
+        kernel, shots = (
+            finalists[0].kernel if finalists else self._inputs.kernels[0],
+            _SHOTS_OF_AN_EXACT_MODEL,
         )
+        return ShotPlan(shots, shots * kernel.new_row_share, False, len(finalists), None, kernel.name)
 
     def _meter(self) -> Meter:
         return (
@@ -139,12 +155,22 @@ class Pipeline:
     def _size(self) -> dict[str, Any]:
         """The shot plan, and what a measured search may spend."""
         limits = []
-        if self._funds and self._funds.limits():
-            plan = self.quote().accepted("nothing was sent: the run")
+        if self._funds is None:
+            plan = self._exact_plan(self._on_model.finalists)
+        elif self._funds.limits():
+            plan = self._accepted(self.quote())
             limits = self._left_to_search(plan)
         else:
-            plan = self._shot_plans[0]
+            plan = next(self._sizing.plans([], is_cache_free=False))
         return {"shot_plan": plan._asdict(), "search_limits": [limit._asdict() for limit in limits]}
+
+    def _accepted(self, quote: Quote) -> ShotPlan:
+        """Raises Paused if the limits leave too little for a useful result."""
+        advice = self._sizing.advice(quote.shot_plan) if quote.exceeded else ""
+        plan = quote.accepted("nothing was sent: the run", advice)
+        if quote.price.jobs and (reason := self._sizing.uselessness(plan)):
+            raise Paused(f"nothing was sent: {reason}")
+        return plan
 
     def _resize(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> ShotPlan:
         """Fewer shots for new rows if the race has cost more than planned."""
@@ -182,9 +208,6 @@ class Pipeline:
     def _finish(self, meter: Meter, plan: ShotPlan, finalists: Sequence[Candidate] | None = None) -> None:
         """For its price: the steps that follow the search."""
         ranking = self._selection.race(meter, finalists or self._on_model.finalists, plan)
-        if not ranking[0].candidate.kernel.measures_pairs:
-            # New rows are most of the price, and a map that leaves out a feature makes many of them coincide.
-            ranking.sort(key=lambda each: -len(each.candidate.feature_map.used_features))
         train_and_test(self._inputs, meter, ranking, plan)
 
     def _rehearse(self, meter: Meter, plan: ShotPlan) -> None:

@@ -2,30 +2,57 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
-Entrant = TypeVar("Entrant")
-Result = TypeVar("Result")
+from qkhw.search import Candidate, ScoredCandidate
+
+# Measures the candidates in one round, each with its own shots.
+Round = Callable[[Sequence[Candidate], Sequence[int]], list[ScoredCandidate]]
 
 # Every round waits in the device's queue, so there are two, and each step does the work of two halvings.
 _STEP = 4
 _LEAST_SHOTS = 8
+_LUCK_OF_SHOTS = 6.0  # in BIC
 
 
 def race(
-    entrants: Sequence[Entrant],
-    shots: int,
-    score: Callable[[Sequence[Entrant], int], Sequence[Result]],
-    loss: Callable[[Result], float],
-    winners: int = 1,
-) -> list[tuple[Entrant, Result]]:
+    entrants: Sequence[Candidate], shots: int, measure: Round, winners: int = 1
+) -> list[tuple[Candidate, ScoredCandidate]]:
     """Each entrant with its latest result: those who reached `shots` first, and by loss within a round."""
 
-    def ranked(field: Sequence[Entrant], at: int) -> list[tuple[Entrant, Result]]:
-        return sorted(zip(field, score(field, at), strict=True), key=lambda pair: loss(pair[1]))
+    def ranked(field: Sequence[Candidate], at: int) -> list[tuple[Candidate, ScoredCandidate]]:
+        results = measure(field, [at] * len(field))
+        return sorted(zip(field, results, strict=True), key=lambda pair: pair[1].score.loss)
 
     survivors = max(math.ceil(len(entrants) / _STEP), winners + 1)
     if len(entrants) <= survivors or shots < _STEP * _LEAST_SHOTS:
         return ranked(entrants, shots)
     heat = ranked(entrants, shots // _STEP)
     return ranked([entrant for entrant, _ in heat[:survivors]], shots) + heat[survivors:]
+
+
+def challenge(
+    entrants: Sequence[Candidate], shots: int, measure: Round, leaders: int
+) -> list[ScoredCandidate]:
+    """One round, in which the first entrants get all their shots and the others a part.
+
+    The leaders won on the device's model, which has no luck in it. So a challenger passes one only if it
+    does better on the device by more than luck, and with its fewer shots.
+    """
+    # A whole part, so that one job serves both.
+    part = next(
+        (each for each in range(_STEP, 1, -1) if shots % each == 0 and shots >= each * _LEAST_SHOTS), 1
+    )
+    results = measure(entrants, [shots if at < leaders else shots // part for at in range(len(entrants))])
+    ranking, challengers = (sorted(each, key=_loss) for each in (results[:leaders], results[leaders:]))
+    for challenger in challengers:
+        beaten = (at for at, each in enumerate(ranking) if _clearly_beats(challenger, each))
+        ranking.insert(next(beaten, len(ranking)), challenger)
+    return ranking
+
+
+def _clearly_beats(one: ScoredCandidate, other: ScoredCandidate) -> bool:
+    return _loss(one) < _loss(other) and one.score.bic < other.score.bic - _LUCK_OF_SHOTS
+
+
+def _loss(scored: ScoredCandidate) -> float:
+    return scored.score.loss

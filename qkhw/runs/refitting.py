@@ -14,16 +14,16 @@ from qkhw.backends import describe_backend
 from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Kernel
-from qkhw.kernels.allocation import thinned
 from qkhw.kernels.repair import noise_floor
 from qkhw.options import MeasureOptions
+from qkhw.runs.columns import Columns, choose_columns
 from qkhw.runs.member import Member
 from qkhw.runs.model import Model
 from qkhw.tasks import Head, Noise
 from qkhw.threads import one_blas_thread
 
 # Multiples of the shots that a run on a device gives a new row.
-_MULTIPLES = (1, 2, 4, 8)
+_MULTIPLES = (1, 2, 4, 8, 16)
 # In the task's headline metric: a forecast loss that is not worth more shots, and one that is not worth any.
 _SMALL_LOSS, _TOO_MUCH_LOSS = 0.01, 0.05
 _NOISE_AS_BEFORE = 1.25
@@ -85,9 +85,8 @@ class Predictor:
             )
         if device:
             start = "Refitted for the noise, and with" if model.training else "With"
-            each = (
-                f"each of {len(best.columns):,} entries" if self._kernel.measures_pairs else "each circuit of"
-            )
+            paired = len(best.columns if best.landmarks is None else best.landmarks)
+            each = f"each of {paired:,} entries" if self._kernel.measures_pairs else "each circuit of"
             tell(f"{start} {best.shots:,.0f} shots on {each} a row, the model {verdict}.")
         return replace(model, members=tuple(fit.member for fit in fits))
 
@@ -126,12 +125,14 @@ class _Refit:
 
     def best_fit(self) -> _Fit:
         """With the fewest shots that lose little, or little more than the most would."""
-        own, training, usual = self._member.head, self._training, self._kernel.usual_shots
+        own, training = self._member.head, self._training
         # Without the rows' labels, there is only the member's own head.
         heads = list(self._task.heads_to_try(self._gram.values, training, own)) if training else [own]
         feature_map, device = self._member.candidate.feature_map, self._device
-        in_a_run = self._kernel.shots_for(feature_map, device, is_searched=True) if device else usual.search
-        automatic = [in_a_run * usual.new_row_share * multiple for multiple in _MULTIPLES]
+        in_a_run = (
+            self._kernel.shots_for(feature_map, device, len(self._rows)) if device else self._member.shots
+        )
+        automatic = [in_a_run * self._kernel.new_row_share * multiple for multiple in _MULTIPLES]
         fits: list[_Fit] = []
         for shots in [self._options.shots] if self._options.shots else automatic:
             fits.append(min((self._fit(head, shots) for head in heads), key=lambda fit: fit.loss))
@@ -143,7 +144,7 @@ class _Refit:
         head = member.head
         if training:
             noise = Noise()
-            if self._forecast and self._kernel.measures_pairs:
+            if self._forecast and self._gram.expectations is None:
                 noise = Noise(noise_floor(self._forecast.gram(member.shots).errors))
             head = self._task.on_columns(
                 whole, self._gram.values, training, kept, head.weights, noise, member.candidate.fitted_numbers
@@ -152,23 +153,31 @@ class _Refit:
         return _Fit(member._replace(head=head), loss, variance, whole, kept)
 
     def _fit(self, head: Head, shots: float) -> _Fit:
-        values, kept, weights, whole = self._gram.values, np.arange(len(self._rows)), head.weights, head
-        if self._training and self._forecast and self._kernel.measures_pairs:
+        values, whole = self._gram.values, head
+        columns = Columns(np.arange(len(values)), head.weights, shots, self._gram.expectations)
+        if self._forecast and (self._training or columns.expectations is not None):
             variance = np.mean(self._forecast.gram(shots).errors ** 2) + _LEAST_ERROR**2
-            kept, weights = thinned(values, weights, variance, keep_all=bool(self._options.shots))
-            head, shots = replace(head, weights=weights), shots * len(values) / len(kept)
+            columns = choose_columns(
+                self._kernel, self._gram, head.weights, shots, variance, bool(self._options.shots)
+            )
+        kept, weights, head = columns.kept, columns.weights, replace(head, weights=columns.weights)
         decisions = head.decisions(values[:, kept])
         variances = np.zeros_like(decisions)
         if self._forecast:
             on_every_row = np.zeros((len(values), weights.shape[1]))
             on_every_row[kept] = weights
-            variances = self._forecast.squared_error(on_every_row, shots) + _LEAST_ERROR**2 * (
-                weights**2
-            ).sum(axis=0)
+            if columns.expectations is None:
+                variances = self._forecast.squared_error(on_every_row, columns.shots)
+                variances += _LEAST_ERROR**2 * (weights**2).sum(axis=0)
+            else:
+                variances = self._forecast.squared_error(on_every_row, shots)
         labels = self._training.y if self._training else None
         loss = self._task.loss_to_noise(head, self._reference, decisions, np.sqrt(variances), labels)
-        expectations = None if self._gram.expectations is None else self._gram.expectations[kept]
         member = self._member._replace(
-            head=head, columns=self._rows[kept], shots=shots, expectations=expectations
+            head=head,
+            columns=self._rows[kept],
+            shots=columns.shots,
+            expectations=columns.expectations,
+            landmarks=columns.landmarks,
         )
         return _Fit(member, max(loss, 0.0), float(variances.mean()), whole, kept)

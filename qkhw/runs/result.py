@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qkhw.devices import Device
+from qkhw.devices.billing import FREE_MONTH_SECONDS
 from qkhw.errors import InputError
 from qkhw.kernels import Price, entangled_share
 from qkhw.runs.budgeting import Quote, ShotPlan
+from qkhw.runs.comparison import distances
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.problems import reference_device, roomier_device
 from qkhw.runs.screening import tiles_of
@@ -38,10 +40,13 @@ class Outlook(NamedTuple):
     leader: Candidate
     signal: float
     objections: list[str]  # for which a run would refuse it
+    forecast: tuple[float, float] | None  # its validation figure without noise, and what noise will cost
+    options: list[dict[str, Any]]
+    advice: str | None  # if no plan fits
 
 
 def save_result(store: Store, run: RunRecord, inputs: Inputs, outcome: Outcome) -> None:
-    result, arrays = _described(inputs, outcome), _matrices(outcome)
+    result, arrays = _described(inputs.tested_on(outcome.shot_plan.test_rows), outcome), _matrices(outcome)
     with store.transaction():
         store.runs.save(run.id, "result", json.dumps(result).encode())
         store.runs.save(run.id, "model", json.dumps(outcome.trained.model.to_json()).encode())
@@ -54,6 +59,7 @@ def describe_plan(
     shot_plan = quote.shot_plan
     on_device = outlook and {
         "kernel": outlook.leader.kernel.name,
+        "method": outlook.leader.kernel.settings().get("method"),
         "qubits": outlook.leader.feature_map.qubits,
         "shots": shot_plan.shots,
         "tiles": shot_plan.tiles,
@@ -61,6 +67,13 @@ def describe_plan(
         "expected_signal": outlook.signal,
         "made_up_matrices": left.made_up or full.made_up,
         "objections": outlook.objections,
+        "test_rows": len(inputs.tested_on(shot_plan.test_rows).data.test),
+        "share_of_month": left.qpu_seconds / FREE_MONTH_SECONDS,
+        "metric": inputs.task.headline,
+        "forecast_loss": outlook.forecast and outlook.forecast[1],
+        "forecast_accuracy": outlook.forecast and outlook.forecast[0] - outlook.forecast[1],
+        "options": [_option(each, full) for each in outlook.options],
+        "advice": outlook.advice,
     }
     return {
         "backend": inputs.spec.backend,
@@ -84,6 +97,12 @@ def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
     X = np.vstack([data.train.full, data.validation.full])
     predictions, settings = task.baseline(kind, X, known.y, data.test.full, known.seed, known.groups)
     return task.metrics(data.test.y, predictions, data.test.groups) | {"settings": settings}
+
+
+def _option(option: dict[str, Any], full: Price) -> dict[str, Any]:
+    """The planned one has been rehearsed, and the others only scaled."""
+    seconds = round(full.qpu_seconds) if option["planned"] else option["qpu_seconds"]
+    return option | {"qpu_seconds": seconds, "share_of_month": seconds / FREE_MONTH_SECONDS}
 
 
 def _figures(price: Price) -> dict[str, Any]:
@@ -117,7 +136,7 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
             "entangled": entangled_share(best.candidate.request(inputs.known.X)) > _ROUNDING,
             **({"trained": dict(best.candidate.trained)} if best.candidate.trained else {}),
             "C": best.head.C,
-            "columns": len(best.columns),
+            "columns": len(best.columns if best.landmarks is None else best.landmarks),
             "ensemble": [m.weight for m in trained.model.members],
         },
         "validation": trained.score.to_json(),
@@ -203,4 +222,7 @@ def _backend(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
         "diagonal": float(trained.gram.raw.diagonal().mean()),
         "standard_error": float(np.sqrt(np.mean(trained.gram.errors**2))),
         "clipped_entries": trained.gram.clipped,
+        **({} if inputs.backend.remote else {"noise": spec.noise}),
+        "forecast_loss": shot_plan.loss,
+        "distances": distances(inputs, device, trained),
     }

@@ -55,9 +55,13 @@ class Scorer:
         kernel, wanted = candidate.kernel, candidate.request(self.known.X)
         if self.device is None:
             return self.on_gram(candidate, kernel.exact(wanted)).score
-        # The same shots whatever the budget, so that plan, dry run and real run meet the same finalists.
-        shots = kernel.shots_for(candidate.feature_map, self.device, is_searched=True)
-        return self.on_gram(candidate, kernel.forecast(wanted, self.device).gram(shots)).score
+        forecast = kernel.forecast(wanted, self.device)
+        return self.on_gram(candidate, forecast.gram(self.usual_shots(candidate))).score
+
+    def usual_shots(self, candidate: Candidate) -> int:
+        """The same whatever the budget, so that plan, dry run and real run meet the same finalists."""
+        assert self.device
+        return candidate.kernel.shots_for(candidate.feature_map, self.device, len(self.known))
 
     def on_gram(self, candidate: Candidate, gram: Gram | None) -> ScoredCandidate:
         """From its matrix over the known rows, which settles the kernel's open settings too.
@@ -70,7 +74,7 @@ class Scorer:
         cost = kernel.native_cost(feature_map, self.device).weighted if self.device else feature_map.gate_cost
         # Noise on a row's own values is the same for new rows, so a held-out score already allows for it.
         validate = self.validator(
-            candidate.C, candidate.variant, is_noisy=self.device is not None and kernel.measures_pairs
+            candidate.C, candidate.variant, is_noisy=self.device is not None and gram.expectations is None
         )
         handicap, sharpness = Handicap(), None
         if kernel.is_open and gram.expectations is not None:

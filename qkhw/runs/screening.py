@@ -1,6 +1,6 @@
 """Ruling out the candidates that are not worth measuring on a device."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,6 @@ from qkhw.search import Candidate
 _PILOT_ROWS = 12
 _ROUNDING = 1e-12
 _LEAST_ENTANGLED_SHARE = 0.1
-_LEAST_SHARE_OF_TILES = 0.8
 
 
 class Screen:
@@ -30,17 +29,23 @@ class Screen:
         self._inputs, self._spec, self._device = inputs, inputs.spec, device
         # Where kinds of kernel compete, one that is refused has to give way in a plan as in a run.
         self._collects, self.objections = only_planned and len(inputs.kernels) == 1, list[str]()
+        self._shots_needed: dict[Hashable, float] = {}
 
     def is_ruined(self, candidate: Candidate) -> bool:
         """Whether it is not entangled as asked, or the device cannot hold it or would leave little signal."""
-        if self.lacks_entanglement(candidate):
-            return True
-        if self._device is None:
-            return False
+        return self.lacks_entanglement(candidate) or not self._keeps_signal(candidate)
+
+    def can_measure(self, candidate: Candidate) -> bool:
+        return self._keeps_signal(candidate) and self.shots_needed(candidate) <= MOST_AUTOMATIC_SHOTS
+
+    def _keeps_signal(self, candidate: Candidate) -> bool:
         try:
-            return candidate.kernel.survival(candidate.feature_map, self._device) < LEAST_SURVIVAL
+            device = self._device
+            return (
+                device is None or candidate.kernel.survival(candidate.feature_map, device) >= LEAST_SURVIVAL
+            )
         except InputError:
-            return True
+            return False
 
     def lacks_entanglement(self, candidate: Candidate) -> bool:
         """Asked only to have some, a search would settle for an amount that nobody could measure."""
@@ -51,11 +56,10 @@ class Screen:
         """To lift the kernel out of shot noise; 0 if it is out of the simulators' reach."""
         if self._device is None or not candidate.can_simulate:
             return 0
-        return candidate.kernel.forecast(candidate.request(self._inputs.known.X), self._device).shots_needed()
-
-    def is_from_wide_search(self, candidate: Candidate) -> bool:
-        is_searched = self._inputs.feature_map is None
-        return is_searched and self._inputs.problem(candidate.kernel, self._device).is_wide
+        if (key := candidate.key) not in self._shots_needed:
+            request = candidate.request(self._inputs.explored.X)
+            self._shots_needed[key] = candidate.kernel.forecast(request, self._device).shots_needed()
+        return self._shots_needed[key]
 
     def check_fixed_map(self, candidates: Sequence[Candidate]) -> None:
         """Objects to a map that is blind to the rows, cannot be simulated, or would be lost in noise."""
@@ -100,16 +104,6 @@ class Screen:
             )
         return list(candidates)
 
-    def comparable(self, finalists: Sequence[Candidate]) -> list[Candidate]:
-        """Those that can be resolved, less any so much wider than the best that all would lose tiles."""
-        finalists, device = self.resolvable(finalists), self._device
-        if device is None or not self.is_from_wide_search(finalists[0]):
-            return finalists
-        fewest, ensemble = _LEAST_SHARE_OF_TILES * len(tiles_of(finalists[0], device)), self._spec.ensemble
-        return finalists[:ensemble] + [
-            each for each in finalists[ensemble:] if len(tiles_of(each, device)) >= fewest
-        ]
-
     def visible(self, meter: Meter, candidates: list[Candidate], plan: ShotPlan) -> list[Candidate]:
         """Of kernels that cannot be simulated, those that tell a few measured rows apart."""
         if self._device is None or plan.uniform or all(each.can_simulate for each in candidates):
@@ -129,7 +123,7 @@ class Screen:
         )
 
     def _is_blind(self, candidate: Candidate) -> bool:
-        if candidate.kernel.measures_pairs or not candidate.can_simulate:
+        if not candidate.kernel.value_names or not candidate.can_simulate:
             return False
         X = self._inputs.known.X
         found = candidate.kernel.exact(candidate.request(X, X[:1])).expectations

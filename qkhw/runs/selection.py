@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from math import log
 
 from qkhw.data import Scaling
@@ -14,10 +14,9 @@ from qkhw.maps import FeatureMap
 from qkhw.runs.budgeting import ShotPlan
 from qkhw.runs.executor import silence
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.racing import race
+from qkhw.runs.racing import challenge, race
 from qkhw.runs.scoring import Scorer, known_grams
 from qkhw.runs.screening import Screen
-from qkhw.runs.sizing import shot_plans
 from qkhw.runs.trainable import trained_candidates
 from qkhw.runs.weighing import weighted_scalings
 from qkhw.search import (
@@ -69,20 +68,39 @@ class Selection:
         price_of_pairs = _PRICE_OF_PAIRS * log(len(inputs.known)) if self._device else 0.0
         return contest(found, inputs.task.headline, price_of_pairs)
 
-    def shot_plans(self, finalists: Sequence[Candidate]) -> list[ShotPlan]:
-        return shot_plans(self._inputs, self._device, self.screen, finalists)
+    def entrants(self, finalists: Sequence[Candidate]) -> list[Candidate]:
+        """Those that a device could rank in another way than its model did.
+
+        Its faults hit alike circuits alike. So beside the leaders only each search's best is worth shots, and
+        the best with fewer two-qubit gates. Finalists that the model has not ranked all race.
+        """
+        if not self._is_ranked(finalists):
+            return list(finalists)
+
+        def entanglers(candidate: Candidate) -> int:
+            assert self._device
+            return candidate.kernel.native_cost(candidate.feature_map, self._device).two_qubit_gates
+
+        firsts = {each.search: each for each in reversed(finalists)}
+        plainer = [each for each in finalists if entanglers(each) < entanglers(finalists[0])]
+        wanted = [*finalists[: self._spec.ensemble], *firsts.values(), *plainer[:1]]
+        return [each for each in finalists if each in wanted]
 
     def race(self, meter: Meter, finalists: Sequence[Candidate], plan: ShotPlan) -> list[ScoredCandidate]:
-        """The finalists by their measured scores, best first, with their kernels' settings tuned."""
-        fit = self.screen.comparable([each for each in finalists if plan.kernel in (None, each.kernel.name)])
-        entrants = self.screen.visible(meter, fit, plan)[: max(plan.entrants, self._spec.ensemble)]
-        stage = "race" if len(entrants) > 1 else "train"
+        """The entrants by their measured scores, best first, with their kernels' settings tuned."""
+        fit = self.screen.resolvable([each for each in finalists if plan.kernel in (None, each.kernel.name)])
+        entrants = self.entrants(self.screen.visible(meter, fit, plan))[
+            : max(plan.entrants, self._spec.ensemble)
+        ]
+        measure = partial(self.measured_scores, meter, "race" if len(entrants) > 1 else "train", plan.tiles)
+        if self._is_ranked(entrants):
+            return challenge(entrants, plan.shots, measure, self._spec.ensemble)
         winners = len(entrants) if self._device is None else self._spec.ensemble
+        return [scored for _, scored in race(entrants, plan.shots, measure, winners)]
 
-        def scores(runners: Sequence[Candidate], shots: int) -> list[ScoredCandidate]:
-            return self.measured_scores(meter, stage, plan.tiles, runners, shots)
-
-        return [scored for _, scored in race(entrants, plan.shots, scores, _loss, winners)]
+    def _is_ranked(self, finalists: Sequence[Candidate]) -> bool:
+        """On the model of a device."""
+        return self._device is not None and not self._inputs.measures_search and finalists[0].can_simulate
 
     def measured_scores(
         self,
@@ -90,7 +108,7 @@ class Selection:
         stage: str,
         tiles: int | None,
         candidates: Sequence[Candidate],
-        shots: int | Sequence[int],
+        shots: Sequence[int],
     ) -> list[ScoredCandidate]:
         grams = known_grams(self._inputs, meter, stage, tiles, candidates, shots)
         scorer = replace(self.scorer, known=self._inputs.known)
@@ -165,12 +183,13 @@ class MeasuredSearch:
             if not screen.is_ruined(each) and screen.shots_needed(each) <= self.plan.shots
         ]
         self._times_asked.update({candidate.key for candidate in hopeful})
-        results = dict(race(hopeful, max(self.plan.shots // 4, 1), self._round, _loss)) if hopeful else {}
+        results = dict(race(hopeful, max(self.plan.shots // 4, 1), self._round)) if hopeful else {}
         return [(results.get(candidate) or scorer.on_gram(candidate, None)).score for candidate in candidates]
 
-    def _round(self, candidates: Sequence[Candidate], shots: int) -> list[ScoredCandidate]:
+    def _round(self, candidates: Sequence[Candidate], shots: Sequence[int]) -> list[ScoredCandidate]:
         # A survivor that is asked about again gets more shots, so that its luck does not last.
-        each = [min(shots * self._times_asked[candidate.key], self.plan.shots) for candidate in candidates]
+        times = (self._times_asked[candidate.key] for candidate in candidates)
+        each = [min(own * again, self.plan.shots) for own, again in zip(shots, times, strict=True)]
 
         def scores(meter: Meter) -> list[ScoredCandidate]:
             return self.selection.measured_scores(meter, "search", self.plan.tiles, candidates, each)
@@ -178,7 +197,3 @@ class MeasuredSearch:
         if not self.affords(scores):
             raise StopSearch
         return scores(self.meter)
-
-
-def _loss(scored: ScoredCandidate) -> float:
-    return scored.score.loss

@@ -1,74 +1,153 @@
-"""The shot plans that a run can choose among for its finalists."""
+"""Choosing among the offers of a run's finalists, within what it may spend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+from typing import Any
 
-from qkhw.devices import NARROW, Device
+from qkhw.budget import Budget
 from qkhw.errors import InputError
-from qkhw.kernels import KERNELS
-from qkhw.runs.budgeting import ShotPlan, shot_ladder
+from qkhw.kernels import Price, other_methods
+from qkhw.runs.budgeting import PLANNED_SHARE, ShotPlan
 from qkhw.runs.inputs import Inputs
-from qkhw.runs.screening import Screen, tiles_of
+from qkhw.runs.offers import POINT, Offer, Offers
+from qkhw.runs.selection import Selection
 from qkhw.search import Candidate
 
-_SHOTS_OVER_NEEDED = 8
-_WIDE_ENTRANTS = 4
-# A kind of kernel gives way to the next one rather than run on less than this share of its shots.
-_LEAST_SHARE_OF_SHOTS = 0.25
-_USUAL_SECONDS = 57
-_FEWEST_EXECUTIONS = 24  # for a row in each basis, however many rows there are
+# Losses beyond what the run would have without a limit. A kind of kernel gives way to the next at the first,
+# and a budget is too small at the second.
+_BEARABLE_LOSS, _USELESS_LOSS = 2 * POINT, 5 * POINT
+_ERROR_OF_AN_ESTIMATE = 1.1
+_SHARES_SHOWN = (1, 1 / 2, 1 / 4)
 
 
-def shot_plans(
-    inputs: Inputs, device: Device | None, screen: Screen, finalists: Sequence[Candidate]
-) -> list[ShotPlan]:
-    """From the most that the run would use to the least. Kinds of kernel come in the finalists' order."""
-    if device is None:
-        kernel = finalists[0].kernel if finalists else inputs.kernels[0]
-        shots, share = kernel.usual_shots.search, kernel.usual_shots.new_row_share
-        return [ShotPlan(shots, shots * share, False, len(finalists), None, kernel.name)]
-    ladders, refusals = [], []
-    for name in dict.fromkeys(each.kernel.name for each in finalists):
-        try:
-            own = screen.comparable([each for each in finalists if each.kernel.name == name])
-            screen.check_simulation(own[0])
-        except InputError as refusal:
-            refusals.append(refusal)
-            continue
-        ladders.append([plan._replace(kernel=name) for plan in _ladder(inputs, device, screen, own)])
-    if not ladders:
-        raise refusals[0]
-    ample = [plan for each in ladders for plan in each if plan.shots >= _LEAST_SHARE_OF_SHOTS * each[0].shots]
-    scant = [plan for each in ladders for plan in each if plan not in ample]
-    return ample + sorted(scant, key=_measures_singly)
+class Sizing:
+    """For a run on a device. Raises InputError if no kind of kernel can be measured there."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        selection: Selection,
+        finalists: Sequence[Candidate],
+        price: Callable[[ShotPlan, Sequence[Candidate]], Price],
+    ) -> None:
+        self._inputs, self._selection, self._price = inputs, selection, price
+        self._by_kernel, refusals = dict[str | None, Offers](), []
+        for name in dict.fromkeys(each.kernel.name for each in finalists):
+            try:
+                self._by_kernel[name] = self._offers([each for each in finalists if each.kernel.name == name])
+            except InputError as refusal:
+                refusals.append(refusal)
+        if not self._by_kernel:
+            raise refusals[0]
+
+    def plans(self, limits: Sequence[Budget], is_cache_free: bool) -> Iterator[ShotPlan]:
+        """The best first, for a rehearsal to find one that fits. Kinds come in the finalists' order.
+
+        Those that are clearly too dear are left out, but for a kind's best if the cache may have paid for it.
+        """
+        if self._inputs.spec.shots or not limits:
+            yield from (offers.plans()[0] for offers in self._by_kernel.values())
+            return
+        scant = list[Offer]()
+        for offers in self._by_kernel.values():
+            best = offers.within_the_most[0]
+            for offer in offers.within_the_most:
+                if _excess(offer.plan, best.plan) > _BEARABLE_LOSS:
+                    scant.append(offer)
+                elif offer.fits(limits, PLANNED_SHARE * _ERROR_OF_AN_ESTIMATE) or (
+                    offer is best and is_cache_free
+                ):
+                    yield offer.plan
+        scant.sort(key=lambda offer: offer.plan.loss or 0)
+        yield from (
+            offer.plan for offer in scant if offer.fits(limits, PLANNED_SHARE * _ERROR_OF_AN_ESTIMATE)
+        )
+        yield min(
+            (each.within_the_most[-1] for each in self._by_kernel.values()), key=lambda least: least.seconds
+        ).plan
+
+    def of(self, plan: ShotPlan) -> Offers:
+        return self._by_kernel[plan.kernel]
+
+    def uselessness(self, plan: ShotPlan) -> str | None:
+        """Why a plan that a limit has cut down is not worth buying, and what would be."""
+        offers = self.of(plan)
+        if plan.loss is None or _excess(plan, offers.within_the_most[0].plan) <= _USELESS_LOSS:
+            return None
+        return (
+            f"with so few shots, noise is forecast to cost {plan.loss / POINT:.0f} points of "
+            f"{self._inputs.task.headline_name}; {self.advice(plan)}, or --shots measures it regardless"
+        )
+
+    def advice(self, plan: ShotPlan) -> str:
+        """The least budgets that would give a useful result."""
+        own, phrases = self.of(plan), []
+        for offers in [] if plan.uniform else [own, *self._by_other_methods(own)]:
+            best = offers.worthwhile[0].plan
+            enough = [each for each in offers.worthwhile if _excess(each.plan, best) <= _BEARABLE_LOSS][-1]
+            method = "" if offers is own else f" --method {offers.leader.kernel.settings()['method']}"
+            loss = "" if enough.plan.loss is None else f" (forecast loss {enough.plan.loss / POINT:.1f})"
+            phrases.append(f"--budget {_budget_for(enough)}s{method}{loss}")
+        return (
+            f"{' or '.join(phrases)} would do" if phrases else "raise the budget, or use fewer rows or shots"
+        )
+
+    def options(self, plan: ShotPlan) -> list[dict[str, Any]]:
+        """For a plan to show: a few budgets for each method, with what they are forecast to buy."""
+        own, rows = self.of(plan), []
+        for offers in [own, *self._by_other_methods(own)] if own.forecast and not plan.uniform else []:
+            assert offers.forecast
+            usual = offers.within_the_most[0].seconds
+            shown = {offers.worthwhile[0]} | {
+                min(offers.worthwhile, key=lambda offer: abs(offer.seconds - share * usual))
+                for share in _SHARES_SHOWN
+            }
+            shown |= {offer for offer in own.worthwhile if offers is own and offer.plan == plan}
+            rows += [
+                {
+                    "method": offers.leader.kernel.settings().get("method"),
+                    "budget_seconds": _budget_for(offer),
+                    "qpu_seconds": round(offer.seconds),
+                    "shots": offer.plan.shots,
+                    "test_rows": offer.plan.test_rows or len(self._inputs.data.test),
+                    "forecast_loss": offer.plan.loss,
+                    "forecast_accuracy": offers.forecast.accuracy - (offer.plan.loss or 0),
+                    "planned": offers is own and offer.plan == plan,
+                }
+                for offer in sorted(shown, key=lambda offer: offer.seconds)
+            ]
+        return rows
+
+    def _offers(self, finalists: Sequence[Candidate]) -> Offers:
+        own = self._selection.screen.resolvable(finalists)
+        self._selection.screen.check_simulation(own[0])
+        return Offers(self._inputs, self._selection, own, self._price)
+
+    def _by_other_methods(self, own: Offers) -> list[Offers]:
+        """For the same maps, where the method can measure them."""
+        screen, found = self._selection.screen, []
+        for kernel in other_methods(own.leader.kernel):
+            leader, *others = (replace(each, kernel=kernel) for each in own.finalists)
+            if leader.can_simulate and screen.can_measure(leader):
+                found.append(
+                    Offers(
+                        self._inputs,
+                        self._selection,
+                        [leader, *filter(screen.can_measure, others)],
+                        self._price,
+                    )
+                )
+        return found
 
 
-def within_a_minute(plans: Sequence[ShotPlan], seconds: Callable[[ShotPlan], float]) -> list[ShotPlan]:
-    """Without the first plans that take longer, if rows are measured singly: those need few shots."""
-    first = plans[0]
-    fewest = _FEWEST_EXECUTIONS * (first.tiles or 1)
-    own = [plan for plan in plans if plan.kernel == first.kernel and plan.shots >= fewest]
-    if not (own and _measures_singly(first)):
-        return list(plans)
-    most = next((plan for plan in own[:-1] if seconds(plan) <= _USUAL_SECONDS), own[-1])
-    return list(plans[plans.index(most) :])
+def _excess(plan: ShotPlan, best: ShotPlan) -> float:
+    """Without a forecast, a quarter of the shots counts as just bearable."""
+    if plan.loss is None or best.loss is None:
+        return _BEARABLE_LOSS * best.shots / plan.shots / 4
+    return plan.loss - best.loss
 
 
-def _measures_singly(plan: ShotPlan) -> bool:
-    return bool(KERNELS[plan.kernel or ""].value_names)
-
-
-def _ladder(inputs: Inputs, device: Device, screen: Screen, finalists: Sequence[Candidate]) -> list[ShotPlan]:
-    """For finalists of one kind of kernel."""
-    spec, leader, entrants = inputs.spec, finalists[0], len(finalists)
-    is_from_wide_search = screen.is_from_wide_search(leader)
-    if is_from_wide_search and leader.feature_map.qubits > NARROW:
-        entrants = min(entrants, _WIDE_ENTRANTS)
-    # The same number for every finalist, so that the price does not depend on who wins.
-    tiles = spec.tiles or min(len(tiles_of(each, device)) for each in finalists)
-    if spec.shots:
-        return [ShotPlan(spec.shots, spec.shots, True, entrants, tiles)]
-    fewest = 0 if screen.objections else screen.shots_needed(leader)
-    usual = leader.kernel.shots_for(leader.feature_map, device, inputs.feature_map is None)
-    # A wide search has already judged its candidates under the noise of their usual shots.
-    most = max(usual, int(fewest * (1 if is_from_wide_search else _SHOTS_OVER_NEEDED)))
-    return shot_ladder(most, fewest, leader.kernel.usual_shots.new_row_share, entrants, tiles)
+def _budget_for(offer: Offer) -> int:
+    """With a second to spare for the estimate's error."""
+    return ceil(offer.seconds * 1.03 / PLANNED_SHARE) + 1

@@ -94,7 +94,7 @@ class _Likelihood:
         self._template, self._rows = template, template.inputs(training.X[rows])
         self._kernel: Kernel = template.kernel
         self._shots = self._device and self._kernel.shots_for(
-            template.feature_map, self._device, is_searched=False
+            template.feature_map, self._device, len(self._rows)
         )
         self._floor = 0.0
 
@@ -110,8 +110,10 @@ class _Likelihood:
             return None
         if self._kernel.is_open and gram.expectations is not None:
             self._kernel = self._kernel.settled(gram.expectations, 1.0)
-        elif self._kernel.measures_pairs:  # what lies below the noise is of no use on the device
-            self._floor = noise_floor(gram.errors)
+        elif gram.expectation_errors is None:  # what lies below the noise is of no use on the device
+            self._floor = noise_floor(gram.errors) if self._kernel.measures_pairs else 0.0
+        else:  # a draw of such noise has no slope, and on average it acts as this ridge
+            self._floor, self._device = len(self._rows) * float(np.mean(gram.expectation_errors**2)), None
         point = np.array([log(_FIRST_RIDGE), 0.0, *weights])
         return _Start(self, point, self._loss(point, self._matrix(point))[0])
 

@@ -1,6 +1,7 @@
 """From the winners' Gram matrices to a model, and its outputs for the test rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,10 +9,10 @@ import numpy as np
 from scipy.special import softmax
 
 from qkhw.kernels import Gram, Meter
-from qkhw.kernels.allocation import thinned
 from qkhw.kernels.repair import noise_floor
 from qkhw.options import MeasureOptions
 from qkhw.runs.budgeting import ShotPlan
+from qkhw.runs.columns import Columns, choose_columns
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.member import Member
 from qkhw.runs.model import Model, Predictions
@@ -46,7 +47,8 @@ def train_and_test(
     }
     options = MeasureOptions.model_validate(measuring)
     model = Model(inputs.task, members, inputs.data.preprocessor, options, inputs.snapshot, training)
-    return Trained(model, winners[0].score, best_gram, model.predict(inputs.data.test.X, meter, "test"))
+    test = inputs.tested_on(plan.test_rows).data.test
+    return Trained(model, winners[0].score, best_gram, model.predict(test.X, meter, "test"))
 
 
 def model_weights(scores: Sequence[Score]) -> np.ndarray:
@@ -66,23 +68,30 @@ def fit_member(
     """The training rows come first in `gram`."""
     gram = gram.first(rows := len(training.y))
     kernel, is_noisy = candidate.kernel, bool(gram.errors.any())
-    repair = kernel.repaired(gram)
-    head = task.fit(repair.matrix, training, is_noisy and kernel.measures_pairs, is_plain)
-    weights, shots = repair.projected(head.weights), plan.new_row_shots
-    variance = float(kernel.decision_variances(gram, weights, gram.expectations).mean()) if is_noisy else 0.0
-    floor = noise_floor(gram.errors) if is_noisy and kernel.measures_pairs else 0.0
+    repair, errs_by_entry = kernel.repaired(gram), is_noisy and gram.expectations is None
+    head = task.fit(repair.matrix, training, errs_by_entry, is_plain)
+    weights = repair.projected(head.weights)
     variance_of_a_shot = np.mean(gram.errors**2) * gram.shots if is_noisy else 0.0
-    if not (variance_of_a_shot and kernel.measures_pairs):  # a column costs nothing
-        columns = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.arange(1)
-        weights = weights[columns]
-    elif plan.uniform:
-        columns = np.arange(rows)
+    if plan.uniform and errs_by_entry:
+        columns = Columns(np.arange(rows), weights, plan.new_row_shots)
     else:
-        columns, weights = thinned(repair.matrix, weights, variance_of_a_shot / shots)
-        shots *= rows / len(columns)
-    noise = float(np.sqrt(variance_of_a_shot / shots))
-    expectations = None if gram.expectations is None else gram.expectations[columns]
-    head = task.on_columns(
-        head, repair.matrix, training, columns, weights, Noise(floor, variance), candidate.fitted_numbers
+        trained_on, shots = replace(gram, values=repair.matrix), plan.new_row_shots
+        columns = choose_columns(kernel, trained_on, weights, shots, variance_of_a_shot / shots, plan.uniform)
+
+    def variance() -> float:
+        return float(kernel.decision_variances(gram, weights, gram.expectations).mean()) if is_noisy else 0.0
+
+    noise = Noise(noise_floor(gram.errors) if errs_by_entry else 0.0, variance)
+    kept, fitted = columns.kept, candidate.fitted_numbers
+    head = task.on_columns(head, repair.matrix, training, kept, columns.weights, noise, fitted)
+    error = float(np.sqrt(variance_of_a_shot / columns.shots))
+    return Member(
+        candidate,
+        head,
+        training.X[kept],
+        weight,
+        columns.shots,
+        error,
+        columns.expectations,
+        columns.landmarks,
     )
-    return Member(candidate, head, training.X[columns], weight, shots, noise, expectations)

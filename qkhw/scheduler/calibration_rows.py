@@ -14,7 +14,7 @@ _LEAST_CHECK_SHOTS = 256
 _LEAST_READOUT_SHOTS = {Summary.LONE_ONES: 128, Summary.MARGINALS: 512}
 _STANDARD_ERRORS = 4
 # Hardware falls short of its calibration everywhere, so a tile is judged by its peers where it has any.
-_LEAST_OF_PEERS, _LEAST_ALONE, _PEERS_NEEDED = 0.75, 0.4, 3
+_LEAST_OF_PEERS, _LEAST_ALONE, _PEERS_NEEDED = 0.5, 0.2, 3
 # A qubit that reads at random has two flips of a half, and no correction can undo those.
 _WORST_FLIP, _WORST_FLIPS_TOGETHER = 0.5, 0.75
 
@@ -64,11 +64,19 @@ def block_counts(
         readout, readout_shots = repeats.sum(axis=0).transpose(1, 0, 2), shots * len(repeats)
         good = _is_stuck(layout, readout, readout_shots).sum(axis=1) == 0
         if layout.pub.program.has_check_rows:
-            is_check = ~layout.is_entry
-            zeros, tries = (own.outcomes[..., 0] * is_check).sum(axis=0), is_check.sum(axis=0) * own.shots
-            good &= _keeps_signal(zeros, tries, layout.expected_survival)
+            zeros, tries = check_counts(layout, own.outcomes, own.shots)
+            of_parts = zeros[:, [outcomes.start for outcomes in layout.pub.program.outcomes_of_parts]]
+            good &= _keeps_signal((of_parts / tries[:, None]).prod(axis=1), tries, layout.expected_survival)
         results.append(BlockCounts(own.outcomes, own.shots, readout, readout_shots, good))
     return results
+
+
+def check_counts(layout: BlockLayout, counts: np.ndarray, shots: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that check a tile have one input throughout. Their counts and their shots, by tile."""
+    rows, tiles = np.nonzero(~layout.is_entry)
+    sums = np.zeros(counts.shape[1:], int)
+    np.add.at(sums, tiles, counts[rows, tiles].astype(int))
+    return sums, np.bincount(tiles, minlength=len(sums)) * shots
 
 
 def failed_qubits(layout: BlockLayout, result: BlockCounts) -> list[Tile]:
@@ -95,8 +103,7 @@ def misreadings(layout: BlockLayout, readout: np.ndarray, shots: int) -> tuple[n
     return np.array([readout[:, 0, 1:], readout[:, 1:, 0]]), np.array([all_zeros, read_one])
 
 
-def _keeps_signal(zeros: np.ndarray, shots: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    survival = zeros / shots
+def _keeps_signal(survival: np.ndarray, shots: np.ndarray, expected: np.ndarray) -> np.ndarray:
     error = np.sqrt((survival * (1 - survival) + 1 / shots) / shots)
     at_best = (survival + _STANDARD_ERRORS * error) / expected
     if len(survival) < _PEERS_NEEDED:

@@ -137,7 +137,7 @@ class Planner:
         """Put as many of the cells into the plan as fit, and return how many those are."""
         request, limits, shots = coverage.request, self._backend.limits, plan.shots
         tiles = self._tiles(request)[: len(cells)]
-        readout = readout_pub(tiles, shots, request.program.summary)
+        readout = readout_pub(tiles, shots, request.program.calibration)
         taken = plan.load.shares(limits)
         each = row_load(request.program, len(tiles), request.fold, shots, plan.twirled).shares(limits)
         room = min((self._size - taken[name]) / share for name, share in each.items() if share) + 1e-6
@@ -177,7 +177,7 @@ class Planner:
         )
         pub = Pub(request.program, tiles, request.fold, request.angles[used], rows, plan.twirled)
         return BlockLayout(
-            pub, coverage.inputs[used], is_entry, survival.clip(1e-12), request.program.summary
+            pub, coverage.inputs[used], is_entry, survival.clip(1e-12), request.program.calibration
         )
 
 

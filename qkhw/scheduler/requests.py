@@ -26,6 +26,7 @@ class Request:
     tiles: int | None = None
     experiment: str = ""  # keeps apart counts that must not be pooled
     twirling: bool | None = None  # None twirls a program that has two-qubit gates
+    needs_groups: bool = False  # counts of the whole tile will not do
     _ids: dict[str, np.ndarray] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
@@ -121,6 +122,8 @@ class Coverage:
 
     def add_block(self, block: Block) -> None:
         layout, result = block.layout, block.result
+        if self.request.needs_groups and layout.pub.program.parts != self.request.program.parts:
+            return
         cells = np.flatnonzero(layout.is_entry if result is None else layout.is_entry & result.good_tiles)
         rows = layout.pub.rows.reshape(layout.is_entry.size, -1).take(cells, axis=0)
         used, entries = self.take(layout.inputs, rows, block.shots)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qkhw.devices import NativeProgram
+from qkhw.devices import NativeProgram, Op
+from qkhw.simulate.disturbances import disturbance_matrix, is_disturbance
 from qkhw.simulate.noise import gate_noise
 from qkhw.simulate.noisy import MAX_GROUP_QUBITS
 
 if TYPE_CHECKING:
+    from qiskit.circuit import Instruction
     from qiskit_aer.noise import NoiseModel
 
 MAX_AER_QUBITS = 24
@@ -39,7 +41,7 @@ class AerSampler:
 
         width = len(program.tile)
         dense = width <= MAX_GROUP_QUBITS
-        circuit = qiskit_circuit([program._replace(tile=tuple(range(width)))], width)
+        circuit = qiskit_circuit([program._replace(tile=tuple(range(width)))], width, _channels(program))
         values = parameter_rows([program], angles, rows[:, None])
         options = {
             "noise_model": _noise_model(program),
@@ -51,8 +53,20 @@ class AerSampler:
         for first in range(0, len(values), step):
             sampler = SamplerV2(seed=int(rng.integers(2**62)), options={"backend_options": options})
             result = sampler.run([(circuit, values[first : first + step])], shots=shots).result()
-            counts.append(program.summary.tally(result[0].data[REGISTER].to_bool_array(order="little")))
+            counts.append(program.source.tally(result[0].data[REGISTER].to_bool_array(order="little")))
         return np.concatenate(counts)
+
+
+def _channels(program: NativeProgram) -> dict[Op, "Instruction"]:
+    """Qiskit has the last qubit as the slowest index, which does not matter: all treat their qubits alike."""
+    from qiskit.quantum_info import PTM, Kraus
+
+    sections, device, tile = program[:3]
+    ops = {op for section in sections for op in section if is_disturbance(op.name)}
+    matrices = {
+        op: disturbance_matrix(op.name, op.offset, device, tuple(tile[at] for at in op.qubits)) for op in ops
+    }
+    return {op: Kraus(PTM(matrix)).to_instruction() for op, matrix in matrices.items()}
 
 
 def _noise_model(program: NativeProgram) -> "NoiseModel":
@@ -61,7 +75,8 @@ def _noise_model(program: NativeProgram) -> "NoiseModel":
 
     sections, device, tile = program[:3]
     model = NoiseModel(basis_gates=["rz", "sx", "x", *device.two_qubit_gates])
-    for op in {op[:2]: op for section in sections for op in section if op.name != "rz"}.values():
+    gates = (op for section in sections for op in section if op.name != "rz" and not is_disturbance(op.name))
+    for op in {op[:2]: op for op in gates}.values():
         noise = gate_noise(op, device, tile)
         relaxations = [thermal_relaxation_error(t1, t2, noise.duration) for t1, t2 in noise.lifetimes]
         error = depolarizing_error(noise.depolarizing, len(op.qubits))

@@ -11,6 +11,7 @@ from qkhw.maps.layering import relabelled
 from qkhw.maps.paulis import pauli_form
 from qkhw.maps.slots import of_slots, there_and_back
 from qkhw.simulate import mps, statevector
+from qkhw.simulate.disturbances import error_of
 from qkhw.simulate.exact import bloch_vectors, has_bloch_vectors
 from qkhw.simulate.interface import drawn_counts
 from qkhw.simulate.noise import chance_of_one
@@ -29,7 +30,7 @@ class Fading:
         is_small = statevector.is_quick(pauli_form(circuit.qubits, circuit.gates).rotations)
         if len(program.sections) == 1:
             return program.summary is Summary.MARGINALS and (is_small or has_bloch_vectors(circuit))
-        if not program.source.undoes_itself:
+        if not program.source.undoes_itself or program.source.groups:
             return False
         if program.summary is Summary.MARGINALS:
             return circuit.qubits <= _WIDEST_PAIR_BY_PAIR
@@ -37,7 +38,7 @@ class Fading:
 
     def error(self, program: NativeProgram, shots: int) -> float:
         is_marginal = program.summary is Summary.MARGINALS
-        kept = kept_by_gates(program) if is_marginal else survival_of_gates(program)
+        kept = kept_by_gates(program, error_of) if is_marginal else survival_of_gates(program, error_of)
         return float(np.max(kept ** (1 - _HARMLESS_SHARE) - kept)) / (2 if is_marginal else 1)
 
     def sample(
@@ -53,10 +54,10 @@ class Fading:
     def probabilities(self, program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """An overlap's lone ones are only those that readout makes of its all-zero shots."""
         if program.summary is Summary.MARGINALS:
-            faded = kept_by_gates(program) * _exact_z(program, angles, rows)
+            faded = kept_by_gates(program, error_of) * _exact_z(program, angles, rows)
             return chance_of_one(program.device, program.tile, faded)
         qubits = [program.device.qubits[qubit] for qubit in program.tile]
-        flips, kept = np.array([qubit.flip_to_one for qubit in qubits]), survival_of_gates(program)
+        flips, kept = np.array([qubit.flip_to_one for qubit in qubits]), survival_of_gates(program, error_of)
         zeros = kept * _exact_overlaps(program, angles, rows).clip(0, 1) + (1 - kept) * 0.5 ** len(qubits)
         return np.prod(1 - flips) * zeros[:, None] * [1, *(flips / (1 - flips))]
 

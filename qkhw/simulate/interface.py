@@ -34,7 +34,7 @@ class Simulator(Protocol):
             rng: The only source of chance, so that a job can be repeated.
 
         Returns:
-            Whole numbers of shape (rows, outcomes), in the order of `program.summary.patterns`.
+            Whole numbers of shape (rows, outcomes), in the order of `Program.tally`.
         """
 
 

@@ -1,6 +1,7 @@
 """Aer's device noise model, for the qubits in use: after each gate, depolarizing and then thermal relaxation.
 
-Every simulator reads it from `gate_noise`. Readout error stays asymmetric, and idle qubits feel no noise.
+Every simulator reads it from `gate_noise`. Readout error stays asymmetric. Only `harsh` adds noise between
+the gates.
 """
 
 import math
@@ -35,15 +36,16 @@ class GateNoise(NamedTuple):
         return matrix
 
 
+def lifetimes(device: Device, qubits: Tile) -> tuple[tuple[float, float], ...]:
+    known = ((device.qubits[qubit].t1 or math.inf, device.qubits[qubit].t2 or math.inf) for qubit in qubits)
+    return tuple((t1, min(t2, 2 * t1)) for t1, t2 in known)
+
+
 def gate_noise(op: Op, device: Device, tile: Tile) -> GateNoise:
     """Depolarizing makes up whatever part of the calibrated error relaxation does not explain."""
     error, duration = error_and_duration(op, device, tile)
-    lifetimes = []
-    for position in op.qubits:
-        qubit = device.qubits[tile[position]]
-        t1 = qubit.t1 or math.inf
-        lifetimes.append((t1, min(qubit.t2 or math.inf, 2 * t1)))
-    noise, size = GateNoise(0.0, tuple(lifetimes), duration), 2 ** len(op.qubits)
+    noise = GateNoise(0.0, lifetimes(device, tuple(tile[position] for position in op.qubits)), duration)
+    size = 2 ** len(op.qubits)
     fidelity = (np.trace(noise.relaxation) / size + 1) / (size + 1)
     unexplained = min(error, size / (size + 1)) - (1 - fidelity)
     depolarizing = min(size * unexplained / (size * fidelity - 1), size**2 / (size**2 - 1))

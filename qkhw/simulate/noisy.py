@@ -20,6 +20,8 @@ MAX_GROUP_QUBITS = 10
 _NUMBERS_HELD = 1 << 24
 _MOST_ROWS_AT_ONCE = 1024
 _FEW_INPUTS = 10
+# For each section, its distinct inputs and the place of each row among them.
+_Sides = list[tuple[np.ndarray, np.ndarray]]
 _Table = tuple[tuple[float, ...], ...]
 
 
@@ -48,18 +50,29 @@ class PauliTransfer:
             kept = _remembered(program, *(tuple(map(tuple, each.tolist())) for each in (angles, rows)))
         else:
             kept = outcome_probabilities(program, angles, rows)
-        return drawn_counts(program.summary, kept, shots, rng)
+        parts = program.source.outcomes_of_parts
+        return np.hstack([drawn_counts(program.summary, kept[:, part], shots, rng) for part in parts])
 
 
 def outcome_probabilities(program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The chance of each outcome of the program's summary, as (rows, outcomes)."""
-    patterns = program.summary.patterns(len(program.tile))
-    probabilities = np.ones((len(rows), len(patterns)))
-    for group in _entangled_groups(program):
+    if len(program.sections) == 1:  # nothing follows the state, so one set of effects serves every row
+        program = program._replace(sections=(*program.sections, ()))
+        rows = np.column_stack([rows, np.zeros_like(rows)])
+    sides = [np.unique(side, return_inverse=True) for side in rows.T]
+    return np.hstack([_part_probabilities(program, part, angles, sides) for part in program.source.parts])
+
+
+def _part_probabilities(
+    program: NativeProgram, part: tuple[int, ...], angles: np.ndarray, sides: _Sides
+) -> np.ndarray:
+    patterns = program.summary.patterns(len(part))
+    probabilities = np.ones((len(sides[0][1]), len(patterns)))
+    for group in (group for group in _entangled_groups(program) if group[0] in part):
         # Outcomes that differ only outside the group look alike to it.
-        seen = [tuple(pattern) for pattern in patterns[:, group].tolist()]
+        seen = [tuple(pattern) for pattern in patterns[:, list(map(part.index, group))].tolist()]
         distinct = list(dict.fromkeys(seen))
-        own = _group_probabilities(program, group, np.array(distinct), angles, rows)
+        own = _group_probabilities(program, group, np.array(distinct), angles, sides)
         probabilities *= own[:, [distinct.index(pattern) for pattern in seen]]
     return probabilities.clip(0, 1)
 
@@ -71,16 +84,13 @@ def _remembered(program: NativeProgram, angles: _Table, rows: _Table) -> np.ndar
 
 
 def _entangled_groups(program: NativeProgram) -> list[list[int]]:
-    pairs = {op.qubits for section in program.sections for op in section if len(op.qubits) == 2}
-    return groups_of(len(program.tile), pairs)
+    return groups_of(len(program.tile), program.source.coupled)
 
 
 def _group_probabilities(
-    program: NativeProgram, group: list[int], patterns: np.ndarray, angles: np.ndarray, rows: np.ndarray
+    program: NativeProgram, group: list[int], patterns: np.ndarray, angles: np.ndarray, sides: _Sides
 ) -> np.ndarray:
     sections, device, tile = program[:3]
-    if len(sections) == 1:  # nothing follows the state, so one set of effects serves every row
-        sections, rows = (*sections, ()), np.column_stack([rows, np.zeros_like(rows)])
     before, after = (tuple(op for op in section if op.qubits[0] in group) for section in sections)
     push, pull = noisy_steps(before, device, tile), noisy_steps(after, device, tile, backwards=True)
     # Products are quickest along a slow index, and the last gates meet the largest operators.
@@ -88,10 +98,10 @@ def _group_probabilities(
     zero_state = {position: np.array([[1.0], [0.0], [0.0], [1.0]]) for position in order}
     read = {at: readings(device.qubits[tile[at]]).take(patterns[:, group.index(at)], axis=1) for at in order}
     outcomes = len(patterns)
-    (lefts, left_of), (rights, right_of) = (np.unique(side, return_inverse=True) for side in rows.T)
+    (lefts, left_of), (rights, right_of) = sides
     left_step = min(max(_NUMBERS_HELD // 4 ** len(group), 1), _MOST_ROWS_AT_ONCE * outcomes)
     right_step = min(max(left_step // outcomes // 2, 1), _MOST_ROWS_AT_ONCE)
-    found = np.empty((len(rows), outcomes))
+    found = np.empty((len(left_of), outcomes))
     for first_left in range(0, len(lefts), left_step):
         states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]])[:, 0]
         entries = np.flatnonzero(left_of // left_step == first_left // left_step)

@@ -53,7 +53,7 @@ class OperatorChains:
     """A `Simulator` of programs of one or two sections. It drops the faintest correlations."""
 
     def can_run(self, program: NativeProgram) -> bool:
-        return len(program.sections) <= 2 and _trial(program) is not None
+        return len(program.sections) <= 2 and not program.source.groups and _trial(program) is not None
 
     def error(self, program: NativeProgram, shots: int) -> float:
         trial = _trial(program)

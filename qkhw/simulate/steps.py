@@ -9,8 +9,7 @@ import numpy as np
 from qkhw.maps.layering import graph_of, walk
 from qkhw.simulate.compiling import compiled
 from qkhw.simulate.tape import CUT, FIRST, FIXED, SECOND
-from qkhw.simulate.transfer import transfer_matrix
-from qkhw.simulate.unitaries import unitaries
+from qkhw.simulate.unitaries import transfer_matrix, unitaries
 
 # At |0⟩, I and Z have the value 1, and X and Y have none.
 _START = np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0]])

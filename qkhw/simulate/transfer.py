@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from qkhw.devices import Device, Op, Tile
+from qkhw.simulate.disturbances import disturbance_matrix, is_disturbance
 from qkhw.simulate.noise import gate_noise
-from qkhw.simulate.unitaries import FIXED_GATES, LETTERS
+from qkhw.simulate.unitaries import FIXED_GATES, transfer_matrix
 
 _STILL = np.eye(4)
 
@@ -53,7 +53,7 @@ def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool =
         if len(op.qubits) == 2:
             a, b = op.qubits
             before = tuple(waiting.pop(a, ())), tuple(waiting.pop(b, ()))
-            matrix = _after_runs(op.name, before, device, (tile[a], tile[b]), a > b)
+            matrix = _after_runs(op.name, op.offset, before, device, (tile[a], tile[b]), a > b)
             steps.append(Channel((min(a, b), max(a, b)), matrix))
             continue
         waiting[op.qubits[0]].append((op.name, op.offset))
@@ -145,32 +145,29 @@ def _rz(turn: float | np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=8192)  # the same few stand between the other gates of all circuits
 def _run_of(turns: _Run, device: Device, qubit: int) -> np.ndarray:
-    matrices = (_rz(offset) if name == "rz" else _on_qubits(name, device, (qubit,)) for name, offset in turns)
+    matrices = (
+        _rz(offset) if name == "rz" else _on_qubits(name, offset, device, (qubit,)) for name, offset in turns
+    )
     return reduce(lambda before, matrix: matrix @ before, matrices, _STILL)
 
 
 @lru_cache(maxsize=4096)
 def _after_runs(
-    name: str, runs: tuple[_Run, _Run], device: Device, qubits: Tile, swapped: bool
+    name: str, offset: float, runs: tuple[_Run, _Run], device: Device, qubits: Tile, swapped: bool
 ) -> np.ndarray:
     """A two-qubit gate with the runs before it. If `swapped`, its second qubit is the slower index."""
     before = np.kron(*(_run_of(run, device, qubit) for run, qubit in zip(runs, qubits, strict=True)))
-    matrix = _on_qubits(name, device, qubits) @ before
+    matrix = _on_qubits(name, offset, device, qubits) @ before
     return _swapped(matrix) if swapped else matrix
 
 
 @lru_cache(maxsize=8192)
-def _on_qubits(name: str, device: Device, qubits: Tile) -> np.ndarray:
+def _on_qubits(name: str, offset: float, device: Device, qubits: Tile) -> np.ndarray:
+    if is_disturbance(name):
+        return disturbance_matrix(name, offset, device, qubits)
     return gate_noise(Op(name, tuple(range(len(qubits)))), device, qubits).transfer_matrix @ _ideal(name)
 
 
 @cache
 def _ideal(name: str) -> np.ndarray:
     return transfer_matrix(FIXED_GATES[name])
-
-
-def transfer_matrix(unitary: np.ndarray) -> np.ndarray:
-    """On one or two qubits."""
-    strings = [reduce(np.kron, letters) for letters in product(LETTERS.values(), repeat=len(unitary) // 2)]
-    turned = unitary @ np.array(strings) @ unitary.conj().T
-    return np.einsum("iab,jba->ij", strings, turned).real / len(unitary)

@@ -1,6 +1,7 @@
 """The gates as matrices, with a gate's first qubit as the slower index."""
 
 from functools import cache, reduce
+from itertools import product
 
 import numpy as np
 
@@ -26,6 +27,17 @@ def unitaries(name: str, angles: float | np.ndarray) -> np.ndarray:
         return FIXED_GATES[name]
     half, axis = np.asarray(angles)[..., None, None] / 2, _axis(name[1:])
     return np.cos(half) * np.eye(len(axis)) - 1j * np.sin(half) * axis
+
+
+def transfer_matrix(unitary: np.ndarray) -> np.ndarray:
+    """On one or two qubits."""
+    strings = _strings(len(unitary) // 2)
+    return np.einsum("iab,jba->ij", strings, unitary @ strings @ unitary.conj().T).real / len(unitary)
+
+
+@cache
+def _strings(qubits: int) -> np.ndarray:
+    return np.array([reduce(np.kron, letters) for letters in product(LETTERS.values(), repeat=qubits)])
 
 
 @cache

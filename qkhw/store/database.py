@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from qkhw.store.errors import StoreBusy, StoreError
 from qkhw.store.presence import Presence
 
-STORE_FORMAT = 4
+STORE_FORMAT = 5
 PATIENCE, SECONDS_BETWEEN_TRIES = 120.0, 0.01  # with another process's write lock
 _Parameters = Sequence[Any] | dict[str, Any]
 

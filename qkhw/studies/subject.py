@@ -3,10 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from qkhw.backends import simulated_device
-from qkhw.data import Prepared
 from qkhw.errors import InputError
 from qkhw.options import MITIGATIONS, MeasureOptions, RunSpec
 from qkhw.runs.finished import FinishedRun
@@ -14,7 +11,6 @@ from qkhw.runs.inputs import MOST_TEST_ROWS_ON_DEVICE, Inputs, check_spec
 from qkhw.search import Exploration
 from qkhw.studies.sweeps import changed
 from qkhw.studies.trials import Json
-from qkhw.tasks import Training
 
 
 class Subject(NamedTuple):
@@ -41,7 +37,7 @@ class Subject(NamedTuple):
 def subject_of_spec(spec: RunSpec) -> Subject:
     inputs = Inputs.read(spec)
     title = f"the search ({spec.search})" if inputs.feature_map is None else f"map {spec.feature_map or 'zz'}"
-    return Subject(title, replace(inputs, data=_with_few_test_rows(inputs, spec.seed)))
+    return Subject(title, inputs.tested_on(MOST_TEST_ROWS_ON_DEVICE))
 
 
 def subject_of_run(run: FinishedRun, changes: dict[str, Any]) -> Subject:
@@ -51,20 +47,9 @@ def subject_of_run(run: FinishedRun, changes: dict[str, Any]) -> Subject:
         raise InputError(f"--run studies that run's own rows and map, so {name} cannot go with it")
     kernel = run.model.members[0].candidate.kernel
     own = {"kernel": kernel.name} | dict.fromkeys({"gamma", "weights"} - kernel.settings().keys())
+    own["method"] = kernel.settings().get("method", "overlap")
     spec = changed(run.inputs.spec, **{"budget": None, "measure": "finalists"} | own | changes)
     winner = Exploration(tuple(member.candidate for member in run.model.members), (), (), 0)
     subject = Subject(f"the winner of run {run.result['run_id']}", run.inputs, winner.to_json())
-    data = _with_few_test_rows(run.inputs, spec.seed)
-    return subject._replace(inputs=replace(subject.under(spec), data=data))
-
-
-def _with_few_test_rows(inputs: Inputs, seed: int) -> Prepared:
-    """Rows prepared for `exact` have no limit, but every cell has to measure them."""
-    data, test = inputs.data, inputs.data.test
-    if len(test) <= MOST_TEST_ROWS_ON_DEVICE:
-        return data
-    at = np.flatnonzero(
-        inputs.task.sample(Training(test.X, test.y, test.groups, seed=seed), MOST_TEST_ROWS_ON_DEVICE)
-    )
-    note = f"Testing on a stratified sample of {len(at):,} of the {len(test):,} test rows."
-    return replace(data, test=test.take(at), notes=(*data.notes, note))
+    # Rows prepared for `exact` have no limit, but every cell has to measure them.
+    return subject._replace(inputs=subject.under(spec).tested_on(MOST_TEST_ROWS_ON_DEVICE))

@@ -14,6 +14,8 @@ from qkhw.runs.job_files import read_job_file
 
 Value = int | float | str
 
+_SHOTS_OF_A_PAIR, _SHOTS_OF_A_ROW = 128, 1024
+
 
 class StudyOptions(BaseModel):
     """A job file's [study] table: the repeats, and the values for each kind of sweep."""
@@ -64,7 +66,9 @@ class Sweep(NamedTuple):
         if spec.shots is None and spec.budget is not None:
             return spec
         # Automatic shots would differ from value to value, and blur what is being compared.
-        shots = spec.shots or min(kernel.usual_shots.fixed_map for kernel in kernels_of(spec))
+        shots = spec.shots or (
+            _SHOTS_OF_A_PAIR if any(each.measures_pairs for each in kernels_of(spec)) else _SHOTS_OF_A_ROW
+        )
         if self.name == "mitigation":  # extrapolation shares them out among its noise scales
             shots = max(shots // len(spec.folds), 1)
         return changed(spec, shots=shots)

@@ -82,7 +82,7 @@ def _run(trial: Trial, scratch: str | None) -> tuple[Outcome, Usage]:
 
 
 def _figures(inputs: Inputs, outcome: Outcome, usage: Usage) -> Json:
-    trained = outcome.trained
+    trained, inputs = outcome.trained, inputs.tested_on(outcome.shot_plan.test_rows)
     winner, test = trained.model.members[0].candidate, metrics_on_test_rows(inputs, trained.test.outputs)
     gram_error = None
     if winner.can_simulate:

@@ -24,7 +24,8 @@ class Validation(NamedTuple):
     C: float
     # For each row that was judged, which are the last ones: what it adds to a held-out likelihood,
     losses: np.ndarray
-    predicted: np.ndarray  # and its prediction
+    predicted: np.ndarray  # and its prediction,
+    outputs: np.ndarray  # and the first of a head's `outputs` for it
     metrics: dict[str, float]  # on the validation rows; the task's headline is among them
     variant: int | None = None  # which did best, if the task tries several kinds of head
 
@@ -33,7 +34,7 @@ class Noise(NamedTuple):
     """What shots did to a training matrix."""
 
     floor: float = 0.0  # the largest eigenvalue that they could have made
-    variance: float = 0.0  # the mean that they added to a training row's decision
+    variance: Callable[[], float] = float  # finds the mean that they added to a training row's decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +231,13 @@ class Task(ABC):
     @abstractmethod
     def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
         """For a refit: heads on all the rows, some of which noise harms less than it does `own`."""
+
+    @abstractmethod
+    def loss_against(self, reference: np.ndarray, predictions: np.ndarray, y: np.ndarray | None) -> float:
+        """In the headline metric, what these predictions lose if the `reference` outputs are right.
+
+        Several sets of predictions may be stacked along a first axis.
+        """
 
     @abstractmethod
     def loss_to_noise(

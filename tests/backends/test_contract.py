@@ -79,7 +79,7 @@ def test_it_runs_the_programs_of_every_kernel_in_one_job(backend):
         if counts.bits is not None:
             bits = np.unpackbits(counts.bits, axis=-1, count=3 * len(pub.tiles), bitorder="little")
             bits = bits.reshape(3, SHOTS, -1, 3)
-            np.testing.assert_array_equal(pub.program.summary.tally(bits.astype(bool)), counts.outcomes)
+            np.testing.assert_array_equal(pub.program.tally(bits.astype(bool)), counts.outcomes)
 
 
 def test_a_job_that_has_ended_can_be_found_read_again_and_not_undone(backend, options):

@@ -67,7 +67,7 @@ def read_counts(result: PrimitiveResult | None, job: Job) -> list[Counts]:
         tallies = []
         for first in range(0, len(pub.rows), step):
             some = bits[first : first + step].to_bool_array(order="little")
-            tallies.append(pub.program.summary.tally(some.reshape(*some.shape[:2], len(pub.tiles), -1)))
+            tallies.append(pub.program.tally(some.reshape(*some.shape[:2], len(pub.tiles), -1)))
         # Qiskit puts the highest byte first.
         counts.append(Counts(np.concatenate(tallies), bits.num_shots, bits.array[..., ::-1]))
     return counts

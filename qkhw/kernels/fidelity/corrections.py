@@ -2,25 +2,35 @@
 
 import numpy as np
 
-from qkhw.kernels.mitigation import Estimate, inverse_confusions
+from qkhw.kernels.confusion import inverse_confusions
+from qkhw.kernels.mitigation import Estimate
 
 _LEAST_SIGNAL = 0.01
 _TILES_TO_POOL = 4
 
 
-def readout_weights(flips_up: Estimate, flips_down: Estimate) -> np.ndarray:
+def readout_weights(flips_up: np.ndarray, flips_down: np.ndarray) -> np.ndarray:
     """Per tile, the weight of each outcome in the true chance of all zeros: one row of the inverse confusion.
 
     Outcomes with two or more 1s, whose weights are products of two readout errors, count as 0.
     """
-    inverses = inverse_confusions(flips_up.values, flips_down.values)
+    inverses = inverse_confusions(flips_up, flips_down)
     of_zero, of_one = inverses[..., 0, 0], inverses[..., 0, 1]
     return of_zero.prod(axis=1, keepdims=True) * np.column_stack([np.ones(len(of_zero)), of_one / of_zero])
 
 
-def weighted_frequency(counts: np.ndarray, shots: int | np.ndarray, weights: np.ndarray) -> Estimate:
-    """Σ weight × frequency over the last axis, with its multinomial variance."""
+def weighted_frequency(
+    counts: np.ndarray, shots: int | np.ndarray, weights: np.ndarray, like_the_others: bool = False
+) -> Estimate:
+    """Σ weight × frequency over the last axis, with its multinomial variance.
+
+    If an entry is `like_the_others`, its variance is steadied by one more shot that reads as they do.
+    """
     total, squares = (np.einsum("...k,...k->...", counts, each) for each in (weights, weights**2))
+    if like_the_others:
+        every = shots * len(total) + 1
+        mean, mean_square = ((each + (each.sum() + 0.5) / every) / (shots + 1) for each in (total, squares))
+        return Estimate(total / shots, (mean_square - mean**2) / shots / (1 - shots / (shots + 1) ** 2))
     # Half a shot either way, so that an entry which always or never read zeros is not taken as certain.
     mean, mean_square = (
         (total + weights[..., 0] / 2) / (shots + 1),

@@ -1,69 +1,126 @@
 """From the counts of overlaps to a Gram matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
 from qkhw.devices import Program
+from qkhw.errors import InputError
 from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
+from qkhw.kernels.fidelity.factors import Factors, factors_of, located
+from qkhw.kernels.fidelity.overlap import is_factorised
+from qkhw.kernels.fidelity.products import stacked, times
 from qkhw.kernels.interface import Gram, GramRequest
 from qkhw.kernels.mitigation import Estimate, Mitigation, extrapolated, frequencies, pooled, readout_flips
 from qkhw.kernels.pairs import Pairs
-from qkhw.scheduler import Coverage, Request, Sample
+from qkhw.scheduler import Coverage, Request, Sample, check_counts
 
 
 class Entries:
-    """The all-zero counts of each pair, corrected and pooled."""
+    """The all-zero counts of each pair and each unconnected group, corrected, pooled and multiplied."""
 
     def __init__(self, wanted: GramRequest, program: Program, mitigation: Mitigation) -> None:
-        self._mitigation = mitigation
+        self._wanted, self._program, self._mitigation = wanted, program, mitigation
+        if by_landmarks := wanted.landmarks is not None:
+            assert wanted.columns is not None and wanted.column_expectations is not None
+            if wanted.column_expectations.shape[1] != len(program.parts):
+                raise InputError("this device groups the model's qubits in another way; train it there")
+            wanted = wanted._replace(columns=wanted.columns[wanted.landmarks])
         # Rescaling makes the diagonal 1 by definition.
-        pairs = Pairs(wanted, program, with_diagonal=not mitigation.rescale)
-        request = Request(program, pairs.angles, pairs.rows, wanted.shots, reversible=True)
-        self._matrix, self.requests = pairs.matrix, [request] if len(pairs.rows) else []
+        self._pairs = pairs = Pairs(wanted, program, with_diagonal=not mitigation.rescale)
+        request = Request(program, pairs.angles, pairs.rows, wanted.shots, True, needs_groups=by_landmarks)
+        self.requests = [request] if len(pairs.rows) else []
 
     def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
+        if self._wanted.landmarks is not None:
+            return self._by_landmarks(coverages[0] if coverages else ())
         if not coverages:
-            return Gram.noiseless(self._matrix(np.empty(0), 1.0))
-        (by_scale,), entries = coverages, len(self.requests[0].rows)
-        estimates = [
-            pooled(each.samples, [self._corrected(sample) for sample in each.samples], entries)
-            for each in by_scale
-        ]
-        estimate = extrapolated(estimates, self._mitigation.folds, self._mitigation.fit)
+            return Gram.noiseless(self._pairs.matrix(np.empty(0), 1.0))
+        (by_scale,), parts = coverages, self._program.parts
+        # Counts that were stored before groups were counted apart give only the whole.
+        is_split = all(
+            sample.layout.pub.program.parts == parts for each in by_scale for sample in each.samples
+        )
+        has_factors = is_split and self._wanted.columns is None and is_factorised(self._program)
+        whole, factors = None, []
+        for at, part in enumerate(self._of_parts(by_scale) if is_split else [self._pooled(by_scale, None)]):
+            whole = part if whole is None else times(whole, part)
+            factors += [factors_of(self._matrices(part), len(parts[at]))] if has_factors else []
+        assert whole is not None
+        values, variances = self._matrices(whole)
         samples = by_scale[0].samples
-        raw = frequencies(samples, [sample.counts[:, 0] for sample in samples], entries)
+        raw = frequencies(
+            samples, [_all_zeros(each, each.counts, each.result.shots) for each in samples], len(whole[0])
+        )
         return Gram(
-            self._matrix(estimate.values, 1.0),
-            self._matrix(np.sqrt(estimate.variances), 0.0),
-            self._matrix(raw, float(np.mean([_raw_diagonal(sample) for sample in samples]))),
+            values,
+            np.sqrt(variances),
+            self._pairs.matrix(raw, float(np.mean([_raw_diagonal(sample) for sample in samples]))),
             float(np.mean([sample.layout.expected_survival[sample.tiles].mean() for sample in samples])),
             by_scale[0].mean_shots,
+            *(_with_errors(factors) if factors else (None, None)),
         )
 
-    def _corrected(self, sample: Sample) -> Estimate:
+    def _by_landmarks(self, by_scale: Sequence[Coverage]) -> Gram:
+        """The errors of its entries go together, so they are left to those of the factors."""
+        columns, nothing = self._wanted.column_expectations, Estimate(np.empty(0), np.empty(0))
+        assert columns is not None
+        parts = self._of_parts(by_scale) if by_scale else [nothing] * columns.shape[1]
+        landmarks = columns[self._wanted.landmarks].swapaxes(0, 1)
+        found, errors = _with_errors(list(map(located, map(self._matrices, parts), landmarks)))
+        values, shots = Factors().values(found, columns), by_scale[0].mean_shots if by_scale else 0.0
+        return Gram(values, np.broadcast_to(np.nan, values.shape), values, 1.0, shots, found, errors)
+
+    def _matrices(self, by_pair: Estimate) -> Estimate:
+        return Estimate(self._pairs.matrix(by_pair.values, 1.0), self._pairs.matrix(by_pair.variances, 0.0))
+
+    def _of_parts(self, by_scale: Sequence[Coverage]) -> Iterator[Estimate]:
+        return (self._pooled(by_scale, part) for part in range(len(self._program.parts)))
+
+    def _pooled(self, by_scale: Sequence[Coverage], part: int | None) -> Estimate:
+        """Of one part, or of the product of those that each sample has."""
+
+        def of_sample(sample: Sample) -> Estimate:
+            parts = range(len(sample.layout.pub.program.parts)) if part is None else [part]
+            return reduce(times, (self._corrected(sample, each) for each in parts))
+
+        estimates = [
+            pooled(each.samples, list(map(of_sample, each.samples)), len(each.missing)) for each in by_scale
+        ]
+        return extrapolated(estimates, self._mitigation.folds, self._mitigation.fit)
+
+    def _corrected(self, sample: Sample, part: int) -> Estimate:
         """Each sample by the calibration rows of its own job and tiles."""
-        result, tile_of = sample.result, sample.tiles
-        tiles, outcomes = result.counts.shape[1:]
-        weights = readout_weights(*readout_flips(sample)) if self._mitigation.readout else np.ones((tiles, 1))
-        read = slice(weights.shape[1])
-        estimate = weighted_frequency(sample.counts[:, read], result.shots, weights[tile_of])
+        layout, result, program = sample.layout, sample.result, sample.layout.pub.program
+        positions, first = list(program.parts[part]), program.outcomes_of_parts[part].start
+        up, down = (each.values[:, positions] for each in readout_flips(sample))
+        weights = readout_weights(up, down) if self._mitigation.readout else np.ones((len(up), 1))
+        read = slice(first, first + weights.shape[1])
+        # A lone group reads zeros nearly always, so half a shot either way would far overstate its errors.
+        like_the_others = bool(program.groups)
+        estimate = weighted_frequency(
+            sample.counts[:, read], result.shots, weights[sample.tiles], like_the_others
+        )
         if not self._mitigation.rescale:
             return estimate
-        counts, shots = _diagonal_counts(sample)
-        diagonal = weighted_frequency(counts[:, read], shots, weights)
-        diagonal = steadied(diagonal, sample.layout.expected_survival)
-        return rescaled(estimate, Estimate(*(each[tile_of] for each in diagonal)), outcomes - 1)
+        counts, shots = check_counts(layout, result.counts[..., read], result.shots)
+        predicted = (1 - up).prod(axis=1) if program.groups else layout.expected_survival
+        diagonal = steadied(weighted_frequency(counts, shots, weights), predicted * weights[:, 0])
+        return rescaled(estimate, Estimate(*(each[sample.tiles] for each in diagonal)), len(positions))
 
 
-def _diagonal_counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that check a tile are overlaps of an input with itself. Their counts and shots, by tile."""
-    rows, tiles = np.nonzero(~sample.layout.is_entry)
-    counts = np.zeros(sample.result.counts.shape[1:], int)
-    np.add.at(counts, tiles, sample.result.counts[rows, tiles].astype(int))
-    return counts, np.bincount(tiles, minlength=len(counts)) * sample.result.shots
+def _with_errors(factors: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+    values, variances = map(stacked, zip(*factors, strict=True))
+    return values, np.sqrt(variances)
+
+
+def _all_zeros(sample: Sample, counts: np.ndarray, shots: int | np.ndarray) -> np.ndarray:
+    """How many shots read zeros everywhere, as the groups' own counts suggest."""
+    firsts = [outcomes.start for outcomes in sample.layout.pub.program.outcomes_of_parts]
+    return counts[:, 0] * (counts[:, firsts[1:]].T / shots).prod(axis=0)
 
 
 def _raw_diagonal(sample: Sample) -> float:
-    counts, shots = _diagonal_counts(sample)
-    return (counts[:, 0] / shots)[sample.tiles].mean()
+    counts, shots = check_counts(sample.layout, sample.result.counts, sample.result.shots)
+    return (_all_zeros(sample, counts, shots) / shots)[sample.tiles].mean()

@@ -2,21 +2,32 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from qkhw.devices import Device, Program, expected_survival, typical_tile
 from qkhw.kernels.fidelity.entries import Entries
+from qkhw.kernels.fidelity.factor_forecast import FactorForecast
+from qkhw.kernels.fidelity.factors import Factors, landmarks_among
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
-from qkhw.kernels.fidelity.overlap import can_simulate, overlap_program, overlaps
-from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
-from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.fidelity.overlap import (
+    can_simulate,
+    is_factorised,
+    overlap_program,
+    overlaps,
+    signals_of_parts,
+)
+from qkhw.kernels.fidelity.products import Product, maps_of_groups
+from qkhw.kernels.interface import Forecast, Gram, GramRequest, Kernel, Measurement, Spending
+from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.kernels.pair_forecast import PairForecast
 from qkhw.kernels.repair import Repaired, denoised
 from qkhw.maps import FeatureMap, angle_table
 
-# Readout correction gains nothing until shot noise falls to the size of what rescaling leaves.
-_SHOTS_FOR_READOUT = 2048
+_USUAL_SHOTS = 128
+# Factors gather the evidence of all a row's entries, so those share so many shots.
+_SHOTS_FOR_A_ROW, _FEWEST_SHOTS, _MOST_SHOTS = 8000, 8, 256
 
 
 @dataclass(frozen=True)
@@ -26,8 +37,21 @@ class Fidelity(Kernel):
     name = "fidelity"
     formula = "K(x, y) = |<0|U(y)^dagger U(x)|0>|^2"
     mitigations = ("readout", "rescale", "zne")
-    usual_shots = UsualShots(fixed_map=128, search=256, new_row_share=0.5)
+    default_mitigation = "readout,rescale"
+    spending = Spending(seconds_for_a_point=100, most_seconds=185)
+    new_row_share = 0.5
     fades_with_width = True
+    looks_twice = True
+    method: ClassVar[str] = "overlap"
+    product: ClassVar[Product] = Factors()
+
+    def settings(self) -> dict[str, Any]:
+        return {"method": self.method}
+
+    def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
+        if not is_factorised(overlap_program(feature_map, device)):
+            return _USUAL_SHOTS
+        return min(max(_SHOTS_FOR_A_ROW // rows, _FEWEST_SHOTS), _MOST_SHOTS)
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplified_gates(feature_map.gates))
@@ -49,18 +73,20 @@ class Fidelity(Kernel):
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (overlap_program(feature_map, device),)
 
-    def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Entries:
+    def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Measurement:
         return Entries(request, overlap_program(request.feature_map, device), mitigation)
 
-    def default_mitigation(self, shots: int | None) -> str:
-        return "readout,rescale" if (shots or 0) >= _SHOTS_FOR_READOUT else "rescale"
-
     def survival(self, feature_map: FeatureMap, device: Device) -> float:
-        program = overlap_program(feature_map, device)
+        if is_factorised(program := overlap_program(feature_map, device)):
+            return float(signals_of_parts(program, device).min())
         return expected_survival(program, device, typical_tile(device, program.shape))
 
-    def forecast(self, request: GramRequest, device: Device) -> PairForecast:
+    def forecast(self, request: GramRequest, device: Device) -> Forecast:
         feature_map, program = request.feature_map, overlap_program(request.feature_map, device)
+        if is_factorised(program):
+            maps = maps_of_groups(program.sections[0].circuit, program.parts)
+            shots = self.shots_for(feature_map, device, request.shape[1])
+            return FactorForecast(request, maps, signals_of_parts(program, device), shots)
         values = self.exact(request).values if self.can_simulate(feature_map) else _made_up(request, program)
         mixed = 0.5**program.width
         signal = max(self.survival(feature_map, device) - mixed, 1e-3) / max(1 - mixed, 0.5)
@@ -71,7 +97,23 @@ class Fidelity(Kernel):
         return all((x | z).bit_count() == 1 for x, z, _ in normal_form(request.feature_map))
 
     def repaired(self, gram: Gram) -> Repaired:
-        return denoised(gram.values, gram.errors)
+        if gram.expectations is None:
+            return denoised(gram.values, gram.errors)
+        return Repaired(self.product.values(gram.expectations, gram.expectations), None)
+
+    def decision_variances(self, gram: Gram, weights: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+        if gram.expectations is None or gram.expectation_errors is None or columns is None:
+            return super().decision_variances(gram, weights, columns)
+        rows = Estimate(gram.expectations, gram.expectation_errors**2)
+        return self.product.decision_variances(
+            self.product.values(rows.values, columns), rows, columns, weights
+        )
+
+    def landmarks(self, expectations: np.ndarray) -> np.ndarray | None:
+        return landmarks_among(expectations)
+
+    def describes(self, feature_map: FeatureMap, expectations: np.ndarray | None) -> bool:
+        return True
 
 
 def _made_up(request: GramRequest, program: Program) -> np.ndarray:

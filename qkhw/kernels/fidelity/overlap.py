@@ -5,13 +5,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from qkhw.devices import Device, Program, Section, Summary, route
+from qkhw.devices import Device, Program, Section, Summary, route, typical_tile
+from qkhw.devices.cost import survival_of_parts
+from qkhw.kernels.fidelity.factors import WIDEST_FACTORISED
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
 from qkhw.maps import FeatureMap
+from qkhw.maps.layering import edges_of, groups_of
 from qkhw.simulate import mps, statevector
 
 # Up to here, state vectors beat matrix product states even on a chain.
 _QUICK_STATE = 14
+_WIDEST_COUNTED_APART = 6
 
 
 @lru_cache(maxsize=256)
@@ -19,7 +23,19 @@ def overlap_program(feature_map: FeatureMap, device: Device) -> Program:
     """U(x), a barrier and its mirror image. Only qubits that matter are kept: maybe none."""
     circuit, shape, _ = route(feature_map, device, simplified_gates)
     forward = Section(circuit, is_open_ended=True)
-    return Program((forward, forward._replace(is_inverted=True)), shape, Summary.LONE_ONES, "overlap")
+    groups = tuple(map(tuple, groups_of(circuit.qubits, edges_of(circuit.gates))))
+    is_split = len(groups) > 1 and max(map(len, groups)) <= _WIDEST_COUNTED_APART
+    sections = forward, forward._replace(is_inverted=True)
+    return Program(sections, shape, Summary.LONE_ONES, "overlap", groups=groups if is_split else ())
+
+
+def is_factorised(program: Program) -> bool:
+    return 0 < max(map(len, program.parts)) <= WIDEST_FACTORISED
+
+
+def signals_of_parts(program: Program, device: Device) -> np.ndarray:
+    """The share that calibration predicts for each, on a middling tile."""
+    return survival_of_parts(program, device, typical_tile(device, program.shape))
 
 
 def can_simulate(feature_map: FeatureMap) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from qkhw.devices import Device, Program
-from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
+from qkhw.kernels.interface import Gram, GramRequest, Kernel, Spending
 from qkhw.kernels.local.measurement import Returns
 from qkhw.kernels.local.returns import can_simulate, exact_gram, return_program, simplified_gates
 from qkhw.kernels.marginals import shrinkage, unentangled
@@ -17,7 +17,7 @@ from qkhw.kernels.pair_forecast import PairForecast
 from qkhw.kernels.repair import Repaired, noise_floor, repaired
 from qkhw.maps import FeatureMap
 
-_READINGS_FOR_AN_ENTRY, _FEWEST_SHOTS = 1024, 16
+_READINGS_FOR_AN_ENTRY, _FEWEST_SHOTS, _MOST_SHOTS = 1024, 16, 256
 _ROUNDING = 1e-10
 
 
@@ -25,11 +25,7 @@ class _DrawnForecast(PairForecast):
     """The entries vary little, so a score without a draw of the noise would lean on what that hides."""
 
     def gram(self, shots: float) -> Gram:
-        mean = super().gram(shots)
-        draws = np.random.default_rng(0).normal(size=mean.values.shape)
-        if len(draws) == len(draws.T):
-            draws = np.triu(draws) + np.triu(draws, 1).T
-        return replace(mean, values=mean.values + mean.errors * draws)
+        return self.drawn(shots, 0)
 
 
 @dataclass(frozen=True)
@@ -39,14 +35,17 @@ class Local(Kernel):
     name = "local"
     formula = "K(x, y) = mean over qubits, and both orders of x and y, of P(0) after U(y)^dagger U(x)"
     mitigations = ("readout", "zne")
-    usual_shots = UsualShots(fixed_map=128, search=256, new_row_share=0.5)
+    default_mitigation = "readout"
+    spending = Spending(seconds_for_a_point=100, most_seconds=185)
+    new_row_share = 0.5
+    looks_twice = True
     is_semidefinite = False
     rival_price = 10.0
 
-    def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
+    def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
         """Every qubit is a reading of its own, so a wide map needs few."""
         enough = max(_READINGS_FOR_AN_ENTRY >> (feature_map.qubits.bit_length() - 1), _FEWEST_SHOTS)
-        return min(enough, super().shots_for(feature_map, device, is_searched))
+        return min(enough, _MOST_SHOTS)
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplified_gates(feature_map.gates))
@@ -66,9 +65,6 @@ class Local(Kernel):
 
     def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Returns:
         return Returns(request, return_program(request.feature_map, device), mitigation)
-
-    def default_mitigation(self, shots: int | None) -> str:
-        return "readout"
 
     def survival(self, feature_map: FeatureMap, device: Device) -> float:
         return prod(shrinkage(return_program(feature_map, device), device))

@@ -19,15 +19,14 @@ class BlochForecast(Forecast):
     gates: float
     readout: float
 
-    def gram(self, shots: float) -> Gram:
-        """With one draw of the noise, or a large γ would use differences that it hides."""
-        rng = np.random.default_rng(0)
+    def drawn(self, shots: float, draw: int) -> Gram:
+        rng = np.random.default_rng(draw)
 
-        def drawn(exact: np.ndarray) -> Estimate:
+        def measured(exact: np.ndarray) -> Estimate:
             variances = self._variances(exact, shots)
             return Estimate(rng.normal(self.gates * exact, np.sqrt(variances)), variances)
 
-        rows, columns = drawn(self.rows), None if self.columns is None else drawn(self.columns)
+        rows, columns = measured(self.rows), None if self.columns is None else measured(self.columns)
         values = self.gaussian.values(rows.values, None if columns is None else columns.values)
         errors = self.gaussian.errors(values, rows, columns)
         return Gram(values, errors, values, shots=shots, expectations=rows.values)

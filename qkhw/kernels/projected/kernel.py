@@ -9,7 +9,7 @@ import numpy as np
 
 from qkhw.devices import Device, Program, choose_tiles
 from qkhw.errors import InputError
-from qkhw.kernels.interface import Gram, GramRequest, Kernel, UsualShots
+from qkhw.kernels.interface import Gram, GramRequest, Kernel, Spending
 from qkhw.kernels.marginals import shrinkage, unentangled
 from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.kernels.projected.bases import AXES, basis_programs
@@ -21,7 +21,7 @@ from qkhw.simulate.exact import bloch_vectors, has_bloch_vectors
 
 _USUAL_GAMMA = 1.0
 # A row's shots in one basis, over the tiles that share the work. A wide map reads more qubits with each.
-_EXECUTIONS = {"search": 64, "fixed map": 256}
+_EXECUTIONS, _MOST_SHOTS = 64, 1024
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ class Projected(Kernel):
     name = "projected"
     formula = "K(x, y) = exp(-gamma * sum of weight * (<P>_x - <P>_y)^2 over every qubit's P = X, Y, Z)"
     mitigations = ("readout", "zne")
-    # A row's shots serve all its entries, so it can afford many.
-    usual_shots = UsualShots(fixed_map=1024, search=1024, new_row_share=1.0)
+    default_mitigation = "readout"
+    spending = Spending(seconds_for_a_point=100, most_seconds=57)
+    new_row_share = 1.0
+    measures_pairs = False
+    looks_twice = False  # shot noise lengthens a row's distances, so all get the same
     rival_price = 6.0
     value_names = tuple(AXES)
 
@@ -74,10 +77,9 @@ class Projected(Kernel):
                 f"{len(self.weights)} weights do not fit a circuit of {feature_map.qubits} qubits"
             )
 
-    def shots_for(self, feature_map: FeatureMap, device: Device, is_searched: bool) -> int:
+    def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
         tiles = len(choose_tiles(device, self.programs(feature_map, device)[0].shape))
-        wanted = tiles * _EXECUTIONS["search" if is_searched else "fixed map"]
-        return min(wanted, super().shots_for(feature_map, device, is_searched))
+        return min(tiles * _EXECUTIONS, _MOST_SHOTS)
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplify(feature_map.gates))
@@ -99,9 +101,6 @@ class Projected(Kernel):
 
     def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Bases:
         return Bases(request, basis_programs(request.feature_map, device), self._gaussian, mitigation)
-
-    def default_mitigation(self, shots: int | None) -> str:
-        return "readout"
 
     def survival(self, feature_map: FeatureMap, device: Device) -> float:
         return prod(shrinkage(self.programs(feature_map, device)[0], device))

@@ -10,12 +10,13 @@ from qkhw.kernels.marginals import mitigated_z, raw_z
 from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.kernels.projected.bases import AXES
 from qkhw.kernels.projected.distances import Gaussian
+from qkhw.kernels.singles import Singles
 from qkhw.scheduler import Coverage, Request
 from qkhw.simulate.exact import bloch_vectors
 
 
 class Bases:
-    """Rows with equal angles are one input."""
+    """One request for each axis."""
 
     def __init__(
         self, wanted: GramRequest, programs: Mapping[str, Program], gaussian: Gaussian, mitigation: Mitigation
@@ -26,10 +27,8 @@ class Bases:
             mitigation,
             programs["Z"],
         )
-        self._rows = wanted.rows
-        if wanted.columns is not None and wanted.column_expectations is None:
-            self._rows = np.vstack([wanted.rows, wanted.columns])
-        angles, self._input_of = self._program.inputs(self._rows)
+        self._singles = Singles(wanted, self._program)
+        angles = self._singles.angles
         singly = np.arange(len(angles))[:, None]
         # A state that no feature turns is the same for all rows, and not worth a shot.
         self.requests = [
@@ -39,8 +38,7 @@ class Bases:
     def gram(self, coverages: Sequence[Sequence[Coverage]]) -> Gram:
         if not coverages:
             exact = bloch_vectors(self._wanted.feature_map, self._wanted.rows).values
-            width = len(exact if self._wanted.columns is None else self._wanted.columns)
-            return Gram.noiseless(np.ones((len(exact), width)), exact)
+            return Gram.noiseless(np.ones(self._wanted.shape), exact)
         # A qubit without gates is not measured, and stays in |0⟩.
         values, variances, raw = np.zeros(
             (3, len(self.requests[0].rows), self._wanted.feature_map.qubits, len(AXES))
@@ -50,8 +48,8 @@ class Bases:
         for axis, by_scale in enumerate(coverages):
             values[:, measured, axis], variances[:, measured, axis] = mitigated_z(by_scale, self._mitigation)
             raw[:, measured, axis] = raw_z(by_scale[0])
-        rows, columns = self._sides(Estimate(values, variances))
-        raw_rows, raw_columns = self._sides(Estimate(raw, variances))
+        rows, columns = self._singles.sides(Estimate(values, variances))
+        raw_rows, raw_columns = self._singles.sides(Estimate(raw, variances))
         matrix = self._gaussian.values(rows.values, None if columns is None else columns.values)
         return Gram(
             matrix,
@@ -61,13 +59,3 @@ class Bases:
             expectations=rows.values,
             expectation_errors=np.sqrt(rows.variances),
         )
-
-    def _sides(self, by_input: Estimate) -> tuple[Estimate, Estimate | None]:
-        wanted = self._wanted
-        rows, columns = (
-            Estimate(by_input.values[inputs], by_input.variances[inputs])
-            for inputs in np.split(self._input_of, [len(wanted.rows)])
-        )
-        if (known := wanted.column_expectations) is not None:
-            return rows, Estimate(known, np.zeros_like(known))
-        return rows, None if wanted.columns is None else columns

@@ -15,7 +15,13 @@ from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
 from qkhw.tasks.classification.margins import KINDS, MARGIN_C_GRID, machines
 from qkhw.tasks.classification.metrics import accuracy_report, confusion, f1, recalls
-from qkhw.tasks.classification.platt import balanced_weights, class_pairs, class_scores, head_targets
+from qkhw.tasks.classification.platt import (
+    balanced_weights,
+    class_pairs,
+    class_scores,
+    head_targets,
+    log_softmax,
+)
 from qkhw.tasks.classification.validation import C_GRID, holdout
 from qkhw.tasks.interface import Head, Task, Validation
 from qkhw.tasks.ridge import BLOCK_ROWS, best_over_C
@@ -81,7 +87,7 @@ class Classification(Task):
         if by_holdout and known.train < len(known):
             score = partial(holdout, gram, known.y, self.width, train=known.train, seed=known.seed)
             best = best_over_C(score, [C] if C else _below_the_noise(C_GRID, is_noisy))
-            losses, predicted = best.losses, best.predicted
+            losses, judged = best.losses, np.arange(len(best.losses))
         else:
             gram, y, groups = known.without_copies(gram)
             grid = [C] if C else _below_the_noise(MARGIN_C_GRID, is_noisy)
@@ -89,10 +95,10 @@ class Classification(Task):
                 gram, y, self.width, groups, grid, block_rows, kinds=KINDS if variant is None else [variant]
             )
             *_, best, variant = min(tried, key=lambda each: each.judged.nll)
-            losses, predicted = known.shared_among_copies(best.losses), best.predicted[known.distinct[1]]
-        return Validation(
-            best.nll, best.C, losses, predicted, self.validation_metrics(known, predicted), variant
-        )
+            losses, judged = known.shared_among_copies(best.losses), known.distinct[1]
+        predicted, outputs = best.predicted[judged], np.exp(log_softmax(best.slope * best.scores)).T[judged]
+        metrics = self.validation_metrics(known, predicted)
+        return Validation(best.nll, best.C, losses, predicted, outputs, metrics, variant)
 
     def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
         truth = known.y[known.validation]
@@ -188,7 +194,10 @@ class Classification(Task):
         labels = np.array(
             [class_scores(decisions + spread * draw, head.by_pairs).argmax(axis=0) for draw in draws]
         )
-        chosen = reference[np.arange(len(reference)), labels].mean(axis=0)
+        return self.loss_against(reference, labels, y)
+
+    def loss_against(self, reference: np.ndarray, predictions: np.ndarray, y: np.ndarray | None) -> float:
+        chosen = reference[np.arange(len(reference)), np.atleast_2d(predictions)].mean(axis=0)
         weights = balanced_weights(self.predictions(reference) if y is None else y)
         return float(np.average(reference.max(axis=1) - chosen, weights=weights))
 

@@ -20,12 +20,16 @@ _PLATT_FOLDS = 4
 
 
 class HeldOut(NamedTuple):
-    """`losses` and `predicted` are of the rows that were judged, which are the last ones."""
+    """`losses` and `scores` are of the rows that were judged, which are the last ones."""
 
     losses: np.ndarray
     C: float
-    predicted: np.ndarray
+    scores: np.ndarray  # (classes, rows)
     slope: float
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.scores.argmax(axis=0)
 
     @property
     def nll(self) -> float:
@@ -35,7 +39,7 @@ class HeldOut(NamedTuple):
 def calibrated(scores: np.ndarray, y: np.ndarray, C: float, evidence: float = 1.0) -> HeldOut:
     """Judge class scores that were each made without their own row. A row is worth that much evidence."""
     slope, _ = fit_platt(scores, y)
-    return HeldOut(row_losses(slope * scores, y) * evidence, C, scores.argmax(axis=0), slope)
+    return HeldOut(row_losses(slope * scores, y) * evidence, C, scores, slope)
 
 
 def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray, C: float) -> HeldOut:
@@ -61,4 +65,4 @@ def holdout(gram: np.ndarray, y: np.ndarray, classes: int, C: float, *, train: i
     slope, offsets = fit_platt(class_scores(folded), labels, offsets=True)
     weights, intercepts = fit_heads(known, labels, classes, C)
     scores = class_scores(gram[train:, :train] @ weights + intercepts)
-    return HeldOut(row_losses(slope * scores + offsets, y[train:]), C, scores.argmax(axis=0), slope)
+    return HeldOut(row_losses(slope * scores + offsets, y[train:]), C, scores, slope)

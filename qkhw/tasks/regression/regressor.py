@@ -99,7 +99,7 @@ def with_intervals(
     chosen = min(_TUNED_NUMBERS + fitted, 0.75 * independent)
     size *= (independent + chosen) / (independent - chosen)
     # A new row gets the variance of its own shots in place of that of the training rows'.
-    size = max(size - noise.variance, _LEAST_OWN_SHARE * size)
+    size = max(size - noise.variance(), _LEAST_OWN_SHARE * size)
     growth = size * share / usual
     return replace(
         head, weights=weights, variance=size * (1 - share), landmarks=landmarks, root=root, growth=growth

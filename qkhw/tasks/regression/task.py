@@ -62,7 +62,9 @@ class Regression(Task):
         losses, predicted = known.shared_among_copies(held_out.losses), held_out.predicted[known.distinct[1]]
         # A matrix that no ridge makes definite predicts the mean.
         lowest = lowest if np.isfinite(lowest) else held_out.nll
-        return Validation(lowest, C, losses, predicted, self.validation_metrics(known, predicted))
+        return Validation(
+            lowest, C, losses, predicted, predicted[:, None], self.validation_metrics(known, predicted)
+        )
 
     def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
         return _errors(known.y[known.validation], predicted[known.validation])
@@ -152,8 +154,11 @@ class Regression(Task):
         spread: np.ndarray,
         y: np.ndarray | None,
     ) -> float:
+        return self.loss_against(reference, (decisions + np.array([[[-1]], [[1]]]) * spread)[..., 0], y)
+
+    def loss_against(self, reference: np.ndarray, predictions: np.ndarray, y: np.ndarray | None) -> float:
         variance = (reference[:, 0] if y is None else y).var() or 1.0
-        return float(np.mean((decisions - reference[:, :1]) ** 2 + spread**2) / variance)
+        return float(np.mean((predictions - reference[:, 0]) ** 2) / variance)
 
 
 def _grid(is_noisy: bool, groups: np.ndarray) -> list[float]:

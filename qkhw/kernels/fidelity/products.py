@@ -1,0 +1,75 @@
+"""A fidelity kernel as the product over a map's unconnected groups, from a vector for each row and group.
+
+Vectors are held as (rows, groups, numbers), with zeros after those of a narrower group.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from qkhw.kernels.mitigation import Estimate
+from qkhw.maps import FeatureMap
+from qkhw.maps.layering import relabelled
+
+_TINY = 1e-12
+
+
+def maps_of_groups(feature_map: FeatureMap, groups: Sequence[Sequence[int]]) -> list[FeatureMap]:
+    return [
+        FeatureMap(len(group), feature_map.features, relabelled(feature_map.gates, group)) for group in groups
+    ]
+
+
+def stacked(vectors: Sequence[np.ndarray]) -> np.ndarray:
+    """From each group's (rows, numbers)."""
+    whole = np.zeros((len(vectors[0]), len(vectors), max(each.shape[1] for each in vectors)))
+    for group, own in enumerate(vectors):
+        whole[:, group, : own.shape[1]] = own
+    return whole
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _TINY)
+
+
+def times(first: Estimate, second: Estimate) -> Estimate:
+    """The product of independent estimates."""
+    variances = first.values**2 * second.variances + second.values**2 * first.variances
+    return Estimate(first.values * second.values, variances + first.variances * second.variances)
+
+
+class Product(ABC):
+    """How two rows' vectors give a group's entry."""
+
+    def values(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        product = np.ones((len(rows), len(columns)))
+        for own, others in _by_group(rows, columns):
+            product *= self.entries(own, others)
+        return product
+
+    def decision_variances(
+        self, values: np.ndarray, rows: Estimate, columns: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """What the errors of the rows' vectors add to `values @ weights`, to first order."""
+        found = np.zeros((len(values), weights.shape[1]))
+        for own, variances, others in _by_group(*rows, columns):
+            entries = self.entries(own, others)
+            of_other_groups = values / np.where(np.abs(entries) < _TINY, _TINY, entries)
+            for head, own_weights in enumerate(weights.T):
+                slopes = self.slopes(own, others, of_other_groups * own_weights)
+                slopes -= own * (slopes * own).sum(axis=1, keepdims=True)  # the length is fixed
+                found[:, head] += (slopes**2 * variances).sum(axis=1)
+        return found
+
+    @abstractmethod
+    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Of one group."""
+
+    @abstractmethod
+    def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The gradient of each row's weighted sum of `entries`, by its own vector."""
+
+
+def _by_group(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    return zip(*(np.ascontiguousarray(each.swapaxes(0, 1)) for each in arrays), strict=True)

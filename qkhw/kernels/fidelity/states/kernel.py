@@ -1,0 +1,63 @@
+"""The fidelity kernel by `--method states`, behind the interface of all kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qkhw.devices import Device, Program
+from qkhw.kernels.fidelity.kernel import Fidelity
+from qkhw.kernels.fidelity.overlap import signals_of_parts
+from qkhw.kernels.fidelity.states.bases import basis_count, group_maps, state_program
+from qkhw.kernels.fidelity.states.fidelities import States
+from qkhw.kernels.fidelity.states.forecast import StateForecast
+from qkhw.kernels.fidelity.states.measurement import Tomography
+from qkhw.kernels.interface import Forecast, Gram, GramRequest, Measurement, Spending
+from qkhw.kernels.mitigation import Mitigation
+from qkhw.kernels.repair import Repaired
+from qkhw.maps import FeatureMap
+
+_SHOTS_FOR_A_ROW = 1536
+
+
+@dataclass(frozen=True)
+class FidelityOfStates(Fidelity):
+    """N rows take N · 3^w circuits, where w is the width of the widest entangled group."""
+
+    method = "states"
+    measures_pairs = False
+    spending = Spending(seconds_for_a_point=25, most_seconds=42)
+    new_row_share = 0.75
+    product = States()
+
+    def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
+        return -(-_SHOTS_FOR_A_ROW // basis_count(feature_map))
+
+    def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
+        return (state_program(feature_map, device),)
+
+    def measurement(self, request: GramRequest, device: Device, mitigation: Mitigation) -> Measurement:
+        return Tomography(request, state_program(request.feature_map, device), mitigation)
+
+    def survival(self, feature_map: FeatureMap, device: Device) -> float:
+        return float(signals_of_parts(state_program(feature_map, device), device).min())
+
+    def forecast(self, request: GramRequest, device: Device) -> Forecast:
+        feature_map = request.feature_map
+        signals = signals_of_parts(state_program(feature_map, device), device)
+        maps = group_maps(feature_map) or [FeatureMap(1, feature_map.features, ())]
+        return StateForecast(request, maps, signals, basis_count(feature_map))
+
+    def repaired(self, gram: Gram) -> Repaired:
+        return Repaired(gram.values, None)
+
+    def landmarks(self, expectations: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def describes(self, feature_map: FeatureMap, expectations: np.ndarray | None) -> bool:
+        if expectations is None:
+            return True
+        widths = [each.qubits for each in group_maps(feature_map)]
+        return expectations.shape[1:] == (len(widths), 2 << max(widths, default=0))
+
+    def counts_for_a_row(self, feature_map: FeatureMap, columns: int) -> int:
+        return basis_count(feature_map) * sum(1 << each.qubits for each in group_maps(feature_map))

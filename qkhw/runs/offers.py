@@ -1,0 +1,124 @@
+"""The shots and test rows that a kind of kernel could get, each at a price and a forecast loss."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+from qkhw.budget import Budget
+from qkhw.kernels import Price
+from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, PLANNED_SHARE, ShotPlan
+from qkhw.runs.forecasting import LossForecast
+from qkhw.runs.inputs import Inputs
+from qkhw.runs.screening import tiles_of
+from qkhw.runs.selection import Selection
+from qkhw.search import Candidate
+
+POINT = 0.01
+_RUNGS = sorted(shots for power in range(3, 13) for shots in (2**power, 3 * 2**power // 2))
+_FEWEST_SHOTS_TO_RACE = 16
+_SHOTS_WITHOUT_FORECAST = 256
+_FEWEST_TEST_ROWS, _TEST_SHARES = 250, (2, 4, 8)
+_REACH_OF_ONE_ROW = 0.8  # a test figure's 95% interval reaches this far each way, over the root of the rows
+
+
+class Offer(NamedTuple):
+    """Its price is an estimate, scaled from one rehearsal."""
+
+    plan: ShotPlan
+    seconds: float
+    executions: float
+
+    def fits(self, limits: Sequence[Budget], share: float = PLANNED_SHARE) -> bool:
+        return all(limit.cost(self.seconds, self.executions) <= share * limit.cap for limit in limits)
+
+
+class Offers:
+    """For finalists of one kind of kernel, on a device. `price` rehearses a plan on an empty store."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        selection: Selection,
+        finalists: Sequence[Candidate],
+        price: Callable[[ShotPlan, Sequence[Candidate]], Price],
+    ) -> None:
+        self._inputs, self._selection, self._price = inputs, selection, price
+        self.finalists, self.leader = finalists, finalists[0]
+
+    @cached_property
+    def forecast(self) -> LossForecast | None:
+        """None if the leader cannot be simulated, or is not yet known."""
+        is_known = self.leader.can_simulate and not self._inputs.measures_search
+        return LossForecast(self._selection.scorer, self.leader) if is_known else None
+
+    def plans(self) -> list[ShotPlan]:
+        """From what the run would like down to the least that is worth paying for."""
+        shots = self._inputs.spec.shots
+        return [self._plan(shots)] if shots else [offer.plan for offer in self.within_the_most]
+
+    @cached_property
+    def within_the_most(self) -> list[Offer]:
+        """A budget takes the place of the kernel's own limit."""
+        most = [] if self._inputs.spec.cap else [Budget(self.leader.kernel.spending.most_seconds, "seconds")]
+        return [offer for offer in self.worthwhile if offer.fits(most, 1)] or self.worthwhile[-1:]
+
+    @cached_property
+    def worthwhile(self) -> list[Offer]:
+        """By falling price, from the one at which more accuracy starts to cost more than it is worth."""
+        screen = self._selection.screen
+        fewest = 0 if screen.objections else min(screen.shots_needed(self.leader), MOST_AUTOMATIC_SHOTS)
+        rungs = [shots for shots in _RUNGS if fewest <= shots <= MOST_AUTOMATIC_SHOTS]
+        if self.forecast is None:
+            most = max(self._usual_shots, 8 * fewest)
+            return [self._offer(shots) for shots in reversed(rungs) if shots <= most]
+        worth = self.leader.kernel.spending.seconds_for_a_point / POINT
+        best = min(map(self._offer, rungs), key=lambda offer: offer.seconds + worth * (offer.plan.loss or 0))
+        others = [
+            self._offer(shots, rows) for shots in rungs if shots <= best.plan.shots for rows in self._cuts
+        ]
+        kept = [best]
+        for offer in sorted(others, key=self._doubt):
+            kept += [offer] if offer.seconds < kept[-1].seconds else []
+        return kept
+
+    @property
+    def _cuts(self) -> list[int | None]:
+        """Rows that the user set apart for testing are all tested."""
+        spec, rows = self._inputs.spec, len(self._inputs.data.test)
+        shares = () if spec.test or spec.split == "ordered" else _TEST_SHARES
+        return [None, *(ceil(rows / share) for share in shares if rows / share >= _FEWEST_TEST_ROWS)]
+
+    def _doubt(self, offer: Offer) -> float:
+        """How far the lower end of the test figure's interval would lie under the accuracy without noise."""
+        rows = offer.plan.test_rows or len(self._inputs.data.test) or 1
+        return (offer.plan.loss or 0) + _REACH_OF_ONE_ROW / rows**0.5
+
+    @cached_property
+    def _usual_shots(self) -> int:
+        """A rung. A search that is measured meets other maps than its leader on the model."""
+        usual = self._selection.scorer.usual_shots(self.leader)
+        if self._inputs.measures_search and self.leader.kernel.measures_pairs:
+            usual = _SHOTS_WITHOUT_FORECAST
+        return min(_RUNGS, key=lambda shots: abs(shots - usual))
+
+    @cached_property
+    def _usual_price(self) -> Price:
+        return self._price(self._plan(self._usual_shots), self.finalists)
+
+    def _offer(self, shots: int, test_rows: int | None = None) -> Offer:
+        price, plan = self._usual_price, self._plan(shots)
+        untested = price.by_stage["test"] * (1 - test_rows / len(self._inputs.data.test)) if test_rows else 0
+        executions = (price.executions - untested) * shots / self._usual_shots
+        seconds = price.qpu_seconds + price.running_seconds * (executions / (price.executions or 1) - 1)
+        loss = self.forecast.at(shots) if self.forecast else None
+        return Offer(plan._replace(test_rows=test_rows, loss=loss), seconds, executions)
+
+    def _plan(self, shots: int) -> ShotPlan:
+        spec, kernel, device = self._inputs.spec, self.leader.kernel, self._selection.scorer.device
+        assert device
+        # Rows that get no second look need as many shots as a training row.
+        share = kernel.new_row_share if self._inputs.task.looks_twice and not spec.shots else 1
+        entrants = len(self._selection.entrants(self.finalists)) if shots >= _FEWEST_SHOTS_TO_RACE else 1
+        tiles = spec.tiles or len(tiles_of(self.leader, device))
+        return ShotPlan(shots, shots * share, bool(spec.shots), entrants, tiles, kernel.name)
