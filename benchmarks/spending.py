@@ -6,17 +6,16 @@ A search is the same under either noise and in a plan, so each is made once and 
 import tempfile
 from dataclasses import replace
 from multiprocessing import Pool
-from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
-from qiskit import qpy
 from qiskit.circuit.library import zz_feature_map
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import folder_argument, print_rows, timed
 from benchmarks.workloads import layered_circuit
+from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.runs import load_spec, service
 from qkhw.runs.decisions import Decisions
 from qkhw.runs.executor import ExecutorPool
@@ -34,7 +33,8 @@ DEVELOPED = (
 OTHERS = ("banknote", "car", "ecoli", "glass", "yeast")
 MAPS = {
     "layered": lambda: layered_circuit(4, np.full((3, 4), 0.5)),
-    "zz": lambda: zz_feature_map(4, reps=2, entanglement="linear"),
+    "zz-linear": lambda: zz_feature_map(4, entanglement="linear"),
+    "zz": lambda: zz_feature_map(4),
 }
 USUAL_SHOTS = 1024
 
@@ -55,15 +55,18 @@ def on_device(inputs, exploration, with_plan):
 
 def figures(job):
     path, seed, methods, noises, fixed, options = job
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        if fixed:
-            with (file := Path(folder) / "map.qpy").open("wb") as stream:
-                qpy.dump(MAPS[fixed](), stream)
-            options = options | {"feature_map": str(file), "qubits": 4}
-        exact = Inputs.read(load_spec(path, seed=seed, **options | {"backend": "exact"}))
+
+    def read(**changes):
+        if not fixed:
+            return Inputs.read(load_spec(path, seed=seed, **options | changes))
+        inputs = Inputs.read(load_spec(path, seed=seed, feature_map="zz", qubits=4, **options | changes))
+        return replace(inputs, feature_map=from_qiskit(MAPS[fixed]()))
+
+    with threadpool_limits(1):
+        exact = read(backend="exact")
         best, rows = accuracy(exact, Pipeline(exact).execute()), []
         for method in methods:
-            inputs = Inputs.read(load_spec(path, seed=seed, method=method, **options))
+            inputs = read(method=method)
             exploration = Selection(inputs, inputs.snapshot).explore().to_json()
             for noise in noises:
                 under = replace(inputs, spec=inputs.spec.model_copy(update={"noise": noise}))

@@ -31,6 +31,7 @@ def tile_error(device: Device, shape: Shape, tile: Tile) -> float:
     return sum(own[q] for q in tile) + sum(coupler_error(device, tile[a], tile[b]) for a, b in shape.edges)
 
 
+@lru_cache(maxsize=16)
 def working_qubits(device: Device) -> frozenset[int]:
     return frozenset(at for at, qubit in enumerate(device.qubits) if qubit.alive)
 

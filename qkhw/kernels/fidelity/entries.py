@@ -68,7 +68,8 @@ class Entries:
         assert columns is not None
         parts = self._of_parts(by_scale) if by_scale else [nothing] * columns.shape[1]
         landmarks = columns[self._wanted.landmarks].swapaxes(0, 1)
-        found, errors = _with_errors(list(map(located, map(self._matrices, parts), landmarks)))
+        widths = map(len, self._program.parts)
+        found, errors = _with_errors(list(map(located, map(self._matrices, parts), landmarks, widths)))
         values, shots = Factors().values(found, columns), by_scale[0].mean_shots if by_scale else 0.0
         return Gram(values, np.broadcast_to(np.nan, values.shape), values, 1.0, shots, found, errors)
 

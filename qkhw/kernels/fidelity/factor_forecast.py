@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkhw.kernels.fidelity.factors import Factors, is_resolved
-from qkhw.kernels.fidelity.products import stacked, unit
+from qkhw.kernels.fidelity.factors import Factors, is_resolved, of_pure_states
+from qkhw.kernels.fidelity.products import stacked
 from qkhw.kernels.interface import Forecast, Gram, GramRequest
 from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.maps import FeatureMap
@@ -18,10 +18,12 @@ _ROUNDING = 1e-12
 class _Group(NamedTuple):
     """Along the eigenvectors of the columns' exact matrix. Errors are those of a single shot."""
 
+    qubits: int
     rows: Estimate
     columns: np.ndarray
     eigenvalues: np.ndarray
-    floor: float
+    variance: float  # the mean of an entry's
+    square: float  # and of an entry's square
 
 
 class FactorForecast(Forecast):
@@ -30,33 +32,15 @@ class FactorForecast(Forecast):
     def __init__(
         self, request: GramRequest, maps: Sequence[FeatureMap], signals: np.ndarray, usual_shots: int
     ) -> None:
-        self._is_square, self._usual_shots, self._groups = (
-            request.columns is None,
-            usual_shots,
-            list[_Group](),
-        )
-        product, self._variances = 1.0, np.zeros((1, 1))
-        for feature_map, signal in zip(maps, signals.clip(1e-3), strict=True):
-            rows = _densities(feature_map, request.rows)
-            columns = rows if request.columns is None else _densities(feature_map, request.columns)
-            eigenvalues, axes = np.linalg.eigh(columns.T @ columns)
-            eigenvalues = eigenvalues.clip(_ROUNDING)
-            rows, columns = rows @ axes, columns @ axes
-            exact, misread = rows @ columns.T, (1 - signal) * 0.5**feature_map.qubits
-            chances = misread + (signal - misread) * exact
-            variances = chances * (1 - chances) / (signal - misread) ** 2
-            floor = 2 * np.sqrt(len(columns) * max(variances.mean(), 0))
-            of_rows = Estimate(rows, (variances @ columns**2 / eigenvalues**2).clip(0))
-            self._groups.append(_Group(of_rows, columns, eigenvalues, floor))
-            self._variances = self._variances * exact**2 + variances * product**2
-            product = product * exact
+        self._is_square, self._usual_shots = request.columns is None, usual_shots
+        self._groups = [_group(request, each, signal) for each, signal in zip(maps, signals, strict=True)]
 
     def drawn(self, shots: float, draw: int) -> Gram:
-        rows, columns = self._resolved(shots)
-        noise = np.random.default_rng(draw).normal(size=rows.values.shape[::-1]).T
-        found, errors = unit(rows.values + np.sqrt(rows.variances) * noise), np.sqrt(rows.variances)
+        (found, variances), columns = self._resolved(shots, np.random.default_rng(draw))
+        errors = np.sqrt(variances)
         values = Factors().values(found, found if self._is_square else columns)
-        entry_errors = np.sqrt(self._variances.clip(0) / shots)
+        relative = sum(each.variance / each.square for each in self._groups)
+        entry_errors = np.broadcast_to(np.sqrt(relative * np.mean(values**2) / shots), values.shape)
         return Gram(values, entry_errors, values, shots=shots, expectations=found, expectation_errors=errors)
 
     def mean(self, mitigation: Mitigation) -> Gram:
@@ -69,22 +53,45 @@ class FactorForecast(Forecast):
         return Factors().decision_variances(Factors().values(rows.values, columns), rows, columns, weights)
 
     def resolves(self, shots: float) -> bool:
-        return self._resolved(shots)[1].shape[2] > 1
+        return self._resolved(shots)[1].shape[2] > 2
 
-    def _resolved(self, shots: float) -> tuple[Estimate, np.ndarray]:
-        """The largest first, so that similar maps meet the same draws."""
+    def _resolved(self, shots: float, rng: np.random.Generator | None = None) -> tuple[Estimate, np.ndarray]:
+        """The factors of the rows, with noise if there is an `rng`, and those of the columns."""
         parts = []
-        for rows, columns, eigenvalues, floor in self._groups:
-            kept = np.flatnonzero(is_resolved(eigenvalues, floor / np.sqrt(shots)))[::-1]
-            parts.append(
-                (unit(rows.values[:, kept]), rows.variances[:, kept] / shots, unit(columns[:, kept]))
-            )
+        for qubits, rows, columns, eigenvalues, variance, _ in self._groups:
+            # The largest first, and a draw for every one, so that similar maps meet the same noise.
+            kept = np.flatnonzero(is_resolved(eigenvalues, 2 * np.sqrt(len(columns) * variance / shots)))[
+                ::-1
+            ]
+            values, variances = rows.values[:, kept], rows.variances[:, kept] / shots
+            if rng:
+                values += np.sqrt(variances) * rng.normal(size=rows.values.shape)[:, : len(kept)]
+            of_columns = of_pure_states(Estimate(columns[:, kept], columns[:, :0]), qubits).values
+            parts.append((*of_pure_states(Estimate(values, variances), qubits), of_columns))
         values, variances, of_columns = map(stacked, zip(*parts, strict=True))
         return Estimate(values, variances), of_columns
 
 
+def _group(request: GramRequest, feature_map: FeatureMap, signal: float) -> _Group:
+    rows = _densities(feature_map, request.rows)
+    columns = rows if request.columns is None else _densities(feature_map, request.columns)
+    eigenvalues, axes = np.linalg.eigh(columns.T @ columns)
+    rows, columns, eigenvalues = rows @ axes, columns @ axes, eigenvalues.clip(_ROUNDING)
+    misread = (1 - signal) * 0.5**feature_map.qubits
+    contrast, exact = max(signal - misread, 1e-3), rows @ columns.T + 0.5**feature_map.qubits
+    square = np.vdot(exact, exact) / exact.size
+    # In place, since a search does this for every group of every candidate.
+    chances = np.add(np.multiply(exact, contrast, out=exact), misread, out=exact)
+    variances = np.multiply(chances, 1 - chances, out=chances)
+    of_rows = (variances @ (columns / eigenvalues / contrast) ** 2).clip(0)
+    variance = max(variances.mean(), 0) / contrast**2
+    return _Group(
+        feature_map.qubits, Estimate(rows, of_rows), columns, eigenvalues, variance, max(square, _ROUNDING)
+    )
+
+
 def _densities(feature_map: FeatureMap, X: np.ndarray) -> np.ndarray:
-    """Real vectors whose inner products are the fidelities."""
+    """Real vectors whose inner products are the fidelities, less the part that all states share."""
     states = amplitudes(feature_map, X)
     densities = (states[:, :, None] * states[:, None, :].conj()).reshape(len(X), -1)
-    return densities.real + densities.imag
+    return densities.real + densities.imag - np.eye(states.shape[1]).ravel() / states.shape[1]

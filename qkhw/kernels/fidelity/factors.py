@@ -1,17 +1,17 @@
 """The overlaps of a narrow group as inner products of a few numbers for each row: its factors.
 
-A group of w qubits has a matrix of rank 4^w at most. So all of a row's overlaps are evidence of the same few
-numbers, and a new row's follow from its overlaps with a few landmarks. Only measured overlaps are used.
+A group of w qubits has a matrix of 2^-w plus one of rank 4^w − 1 at most. So all of a row's overlaps are
+evidence of the same few numbers, and a new row's follow from its overlaps with a few landmarks.
 """
 
 import numpy as np
 
-from qkhw.kernels.fidelity.products import Product, unit
+from qkhw.kernels.fidelity.products import Product, across, unit
 from qkhw.kernels.mitigation import Estimate
 from qkhw.kernels.repair import eigenpairs, noise_floor
 
 WIDEST_FACTORISED = 2
-_ABOVE_THE_FLOOR = 1.1
+_ABOVE_THE_FLOOR = 2.0
 _LANDMARKS = 32
 _ROUNDING = 1e-10
 
@@ -21,20 +21,19 @@ class Factors(Product):
         return rows @ columns.T
 
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return weights @ columns
+        # The first factor is the same for all rows, and the others keep their length.
+        return across(weights @ columns, unit(rows * (np.arange(rows.shape[1]) > 0)))
 
 
 def factors_of(matrix: Estimate, qubits: int) -> Estimate:
     """From one group's overlaps of some rows with themselves."""
-    floor = noise_floor(np.sqrt(matrix.variances))
-    eigenvalues, eigenvectors = (
-        each[..., ::-1][..., : 4**qubits] for each in eigenpairs(matrix.values, floor)
-    )
+    size, floor = 2**qubits, noise_floor(np.sqrt(matrix.variances))
+    found = eigenpairs(matrix.values - 1 / size, floor)
+    eigenvalues, eigenvectors = (each[..., ::-1][..., : size**2 - 1] for each in found)
     kept = is_resolved(eigenvalues, floor)
     eigenvalues, eigenvectors = eigenvalues[kept], eigenvectors[:, kept]
-    return Estimate(
-        unit(eigenvectors * np.sqrt(eigenvalues)), matrix.variances @ eigenvectors**2 / eigenvalues
-    )
+    variances = matrix.variances @ eigenvectors**2 / eigenvalues
+    return of_pure_states(Estimate(eigenvectors * np.sqrt(eigenvalues), variances), qubits)
 
 
 def is_resolved(eigenvalues: np.ndarray, floor: float) -> np.ndarray:
@@ -43,10 +42,18 @@ def is_resolved(eigenvalues: np.ndarray, floor: float) -> np.ndarray:
     return eigenvalues > np.clip(_ABOVE_THE_FLOOR * floor, _ROUNDING * largest, largest * (1 - _ROUNDING))
 
 
-def located(overlaps: Estimate, landmarks: np.ndarray) -> Estimate:
+def of_pure_states(varying: Estimate, qubits: int) -> Estimate:
+    """Factors from their part that varies, which has the same length for every row."""
+    shared = np.full((len(varying.values), 1), 0.5**qubits)
+    values = np.hstack([np.sqrt(shared), np.sqrt(1 - shared) * unit(varying.values)])
+    return Estimate(values, np.hstack([0 * shared, varying.variances]))
+
+
+def located(overlaps: Estimate, landmarks: np.ndarray, qubits: int) -> Estimate:
     """One group's factors of new rows, from their overlaps with the rows that have those factors."""
-    inverse = np.linalg.pinv(landmarks, rcond=_ROUNDING).T
-    return Estimate(unit(overlaps.values @ inverse), overlaps.variances @ inverse**2)
+    inverse = np.linalg.pinv(landmarks[:, 1:], rcond=_ROUNDING).T
+    varying = Estimate((overlaps.values - 0.5**qubits) @ inverse, overlaps.variances @ inverse**2)
+    return of_pure_states(varying, qubits)
 
 
 def landmarks_among(factors: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qkhw.devices import Device, Program, expected_survival, typical_tile
+from qkhw.devices import Device, Program, choose_tiles, expected_survival, typical_tile
 from qkhw.kernels.fidelity.entries import Entries
 from qkhw.kernels.fidelity.factor_forecast import FactorForecast
 from qkhw.kernels.fidelity.factors import Factors, landmarks_among
@@ -26,8 +26,8 @@ from qkhw.kernels.repair import Repaired, denoised
 from qkhw.maps import FeatureMap, angle_table
 
 _USUAL_SHOTS = 128
-# Factors gather the evidence of all a row's entries, so those share so many shots.
-_SHOTS_FOR_A_ROW, _FEWEST_SHOTS, _MOST_SHOTS = 8000, 8, 256
+# Factors gather the evidence of all a row's entries, so those share so many shots on each tile.
+_EXECUTIONS_FOR_A_ROW, _FEWEST_SHOTS, _MOST_SHOTS = 900, 8, 512
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,10 @@ class Fidelity(Kernel):
         return {"method": self.method}
 
     def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
-        if not is_factorised(overlap_program(feature_map, device)):
+        if not is_factorised(program := overlap_program(feature_map, device)):
             return _USUAL_SHOTS
-        return min(max(_SHOTS_FOR_A_ROW // rows, _FEWEST_SHOTS), _MOST_SHOTS)
+        tiles = len(choose_tiles(device, program.shape))
+        return min(max(_EXECUTIONS_FOR_A_ROW * tiles // rows, _FEWEST_SHOTS), _MOST_SHOTS)
 
     def simplified(self, feature_map: FeatureMap) -> FeatureMap:
         return replace(feature_map, gates=simplified_gates(feature_map.gates))

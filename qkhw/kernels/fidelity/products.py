@@ -33,6 +33,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _TINY)
 
 
+def across(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Each without its part along a unit vector."""
+    return vectors - directions * (vectors * directions).sum(axis=1, keepdims=True)
+
+
 def times(first: Estimate, second: Estimate) -> Estimate:
     """The product of independent estimates."""
     variances = first.values**2 * second.variances + second.values**2 * first.variances
@@ -58,7 +63,6 @@ class Product(ABC):
             of_other_groups = values / np.where(np.abs(entries) < _TINY, _TINY, entries)
             for head, own_weights in enumerate(weights.T):
                 slopes = self.slopes(own, others, of_other_groups * own_weights)
-                slopes -= own * (slopes * own).sum(axis=1, keepdims=True)  # the length is fixed
                 found[:, head] += (slopes**2 * variances).sum(axis=1)
         return found
 
@@ -68,7 +72,7 @@ class Product(ABC):
 
     @abstractmethod
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The gradient of each row's weighted sum of `entries`, by its own vector."""
+        """The gradient of each row's weighted sum of `entries`, in the ways that its vector can move."""
 
 
 def _by_group(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:

@@ -20,6 +20,8 @@ WIDEST_GROUP = 5
 # The angles of an RZ and then an RY, after which a qubit's Z is what its X, Y or Z was before.
 TURNS = np.array([[0, -pi / 2], [-pi / 2, -pi / 2], [0, 0]])
 
+_routed = lru_cache(maxsize=1024)(route)  # a search's edit leaves most groups as they were
+
 
 @lru_cache(maxsize=256)
 def group_maps(feature_map: FeatureMap) -> tuple[FeatureMap, ...]:
@@ -42,7 +44,7 @@ def basis_count(feature_map: FeatureMap) -> int:
 def state_program(feature_map: FeatureMap, device: Device) -> Program:
     """U(x), and then two turns of each qubit whose angles are an input too: a row is a state and a basis."""
     gates, edges, groups, width = list[Gate](), list[tuple[int, int]](), [], 0
-    for circuit, shape, map_qubits in (route(each, device) for each in group_maps(feature_map)):
+    for circuit, shape, map_qubits in (_routed(each, device) for each in group_maps(feature_map)):
         gates += [gate._replace(qubits=tuple(width + at for at in gate.qubits)) for gate in circuit.gates]
         edges += [(width + a, width + b) for a, b in shape.edges]
         groups.append(tuple((width + np.argsort(map_qubits)).tolist()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qkhw.kernels.fidelity.products import Product, stacked, times
+from qkhw.kernels.fidelity.products import Product, across, stacked, times
 from qkhw.kernels.mitigation import Estimate
 
 
@@ -16,7 +16,7 @@ class States(Product):
 
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         real, imaginary = ((weights * (rows @ each.T)) @ each for each in (columns, _times_i(columns)))
-        return 2 * (real + imaginary)
+        return across(2 * (real + imaginary), rows)
 
     def estimate(self, rows: Estimate, columns: Estimate) -> Estimate:
         """The entries, and their mean squared errors. Those that share a row err together."""

@@ -25,8 +25,8 @@ class StateForecast(Forecast):
         variances = _VARIANCE_OF_A_SHOT / bases / signals.clip(1e-3) ** _POWER_OF_SIGNAL
 
         def of_one_shot(X: np.ndarray) -> Estimate:
-            groups = zip(maps, variances, strict=True)
-            return held([Estimate(amplitudes(each, X), np.full(len(X), own)) for each, own in groups])
+            states = [np.ascontiguousarray(amplitudes(each, X)) for each in maps]
+            return held(list(map(Estimate, states, variances[:, None] / _sharers(states))))
 
         self._rows = of_one_shot(request.rows)
         self._columns = None if request.columns is None else of_one_shot(request.columns).values
@@ -38,7 +38,7 @@ class StateForecast(Forecast):
         columns = rows if self._columns is None else Estimate(self._columns, np.zeros_like(self._columns))
         values = States().values(rows.values, columns.values)
         # As if the state were one group, which is far quicker.
-        errors = np.sqrt(8 * variances[0, :, 0].mean() * (values * (1 - values)).clip(0))
+        errors = np.sqrt(8 * variances[..., 0].mean() * (values * (1 - values)).clip(0))
         return Gram(values, errors, values, 1.0, shots, rows.values, np.sqrt(variances))
 
     def mean(self, mitigation: Mitigation) -> Gram:
@@ -51,8 +51,23 @@ class StateForecast(Forecast):
     def resolves(self, shots: float) -> bool:
         first, others = self._rows.values[:1].swapaxes(0, 1), self._rows.values.swapaxes(0, 1)
         distances = 1 - np.array([each.mean() for each in map(States().entries, first, others)])
-        return bool((distances > 2 * self._rows.variances[0].sum(axis=1) / shots).any())
+        return bool((distances > 2 * self._rows.variances.mean(axis=0).sum(axis=1) / shots).any())
 
     @property
     def _exact_columns(self) -> np.ndarray:
         return self._rows.values if self._columns is None else self._columns
+
+
+def _sharers(states: Sequence[np.ndarray]) -> np.ndarray:
+    """As (groups, rows): how many different inputs give the group that row's state, and so share shots."""
+    # Sorting one number for each state is far quicker than sorting the states.
+    marks = np.array(
+        [each.view(float) @ np.sqrt(np.arange(2, 2 + 2 * each.shape[1]) + np.pi) for each in states]
+    ).round(12)
+    _, inputs = np.unique(np.sqrt(np.arange(len(marks)) + np.e) @ marks, return_index=True)
+    distinct = np.sort(marks[:, inputs])
+    counts = [
+        np.searchsorted(own, each, "right") - np.searchsorted(own, each)
+        for own, each in zip(distinct, marks, strict=True)
+    ]
+    return np.maximum(counts, 1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qkhw.devices import Device, Program
+from qkhw.devices import Device, Program, choose_tiles
 from qkhw.kernels.fidelity.kernel import Fidelity
 from qkhw.kernels.fidelity.overlap import signals_of_parts
 from qkhw.kernels.fidelity.states.bases import basis_count, group_maps, state_program
@@ -16,7 +16,7 @@ from qkhw.kernels.mitigation import Mitigation
 from qkhw.kernels.repair import Repaired
 from qkhw.maps import FeatureMap
 
-_SHOTS_FOR_A_ROW = 1536
+_EXECUTIONS_FOR_A_ROW, _FEWEST_TILES = 120, 4
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class FidelityOfStates(Fidelity):
     method = "states"
     measures_pairs = False
     spending = Spending(seconds_for_a_point=25, most_seconds=42)
-    new_row_share = 0.75
+    new_row_share = 0.875
     product = States()
 
     def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
-        return -(-_SHOTS_FOR_A_ROW // basis_count(feature_map))
+        tiles = max(len(choose_tiles(device, state_program(feature_map, device).shape)), _FEWEST_TILES)
+        return -(-_EXECUTIONS_FOR_A_ROW * tiles // basis_count(feature_map))
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (state_program(feature_map, device),)

@@ -61,8 +61,20 @@ class Tomography:
         values, variances = map(
             self._by_basis, extrapolated(estimates, self._mitigation.folds, self._mitigation.fit)
         )
-        folded = Estimate(values.mean(axis=1), variances.mean(axis=1) / values.shape[1])
-        return reconstructed(folded, self._mitigation.rescale)
+        # Inputs that differ only outside the group give it the same state, so they share their shots.
+        state_of = self._states_of_inputs(group)
+        repeats = np.bincount(state_of)[:, None, None] * values.shape[1]
+        order = np.argsort(state_of, kind="stable")
+        firsts = np.searchsorted(state_of[order], np.arange(len(repeats)))
+        values, variances = (np.add.reduceat(each.sum(axis=1)[order], firsts) for each in (values, variances))
+        found = reconstructed(Estimate(values / repeats, variances / repeats**2), self._mitigation.rescale)
+        return Estimate(found.values[state_of], found.variances[state_of])
+
+    def _states_of_inputs(self, group: int) -> np.ndarray:
+        """Equal numbers for inputs that turn the group by the same angles."""
+        gates = (gate for gate in self._program.sections[0].circuit.gates if gate.depends_on_data)
+        is_own = [gate.qubits[0] in self._program.groups[group] for gate in gates]
+        return np.unique(self._singles.angles[:, is_own], axis=0, return_inverse=True)[1]
 
     def _raw_states(self, coverage: Coverage, group: int) -> Estimate:
         counts = [sample.counts[:, self._program.outcomes_of_parts[group]] for sample in coverage.samples]

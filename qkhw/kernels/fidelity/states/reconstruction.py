@@ -11,7 +11,7 @@ from qkhw.simulate.unitaries import unitaries
 
 _STEPS, _DAMPING = 10, 0.8
 # Over the number of outcomes, this is added to a chance before it weighs one: readout blurs the smallest.
-_BLUR = 0.1
+_BLUR = 0.03
 _LEAST_SIGNAL = 0.05
 _NUMBERS_AT_ONCE = 1 << 17
 
