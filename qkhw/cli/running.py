@@ -86,7 +86,7 @@ def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
 @json_option
 def plan(data: str | None, as_json: bool, **options: Any) -> None:
     """Show what that run would cost. Spends nothing."""
-    from qkhw.report.terminal import print_plan
+    from qkhw.report.plan import print_plan
     from qkhw.runs import service
 
     inputs = _read(data, options)

@@ -3,7 +3,7 @@
 from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_of, other_methods
 from qkhw.kernels.entanglement import entangled_share
 from qkhw.kernels.fidelity.crosstalk import check_crosstalk
-from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel
+from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel, Spending
 from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Progress
 from qkhw.kernels.mitigation import Mitigation
 from qkhw.kernels.rehearsal import Price, Rehearsal
@@ -22,6 +22,7 @@ __all__ = [
     "Price",
     "Progress",
     "Rehearsal",
+    "Spending",
     "check_crosstalk",
     "entangled_share",
     "kernel_from_json",

@@ -1,4 +1,4 @@
-"""A run's result and a plan, for people."""
+"""A run's result, for people."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,7 @@ def print_result(run: "FinishedRun") -> None:
         result["model"]["native_cost"],
     )
     how = "without noise" if run.device is None else "simulated" if backend["simulated"] else "measured"
+    how += ", with harsh noise" * (run.device is not None and backend.get("noise") == "harsh")
     out.print(f"Run {result['run_id']}: {data['name']} on {backend['name']} ({how})\n", style="bold")
     task, winner = run.model.task, run.model.members[0].candidate
     feature_map = winner.feature_map
@@ -56,9 +57,13 @@ def print_result(run: "FinishedRun") -> None:
             f"{backend['shots']} on each of {counted(len(backend['tiles']), 'tile')}, "
             f"mitigation: {backend['mitigation']}"
         )
+        if (loss := backend.get("forecast_loss")) is not None:
+            facts["Forecast"] = f"noise costs {100 * loss:.1f} points of {task.headline_name}"
+        if "rehearsed_from_exact" in backend.get("distances", {}):
+            facts["Gram error"] = distances_text(backend["distances"])
         facts["Spent"] = spending(result["usage"], backend["simulated"])
         if (full := result["usage"].get("full_price")) and full["executions"] > result["usage"]["executions"]:
-            facts["Full price"] = _price(full)
+            facts["Full price"] = price_text(full)
     if error := backend.get("simulation_error"):
         facts["Simulation"] = truncation_text(error)
     print_facts(facts)
@@ -79,34 +84,7 @@ def print_result(run: "FinishedRun") -> None:
         print_table([_trade_off_row(point, task.headline) for point in front[-_MOST_TRADE_OFFS:]])
 
 
-def print_plan(plan: dict[str, Any]) -> None:
-    facts = {
-        "backend": plan["backend"],
-        "entries": f"{plan['entries']:,}, of which {plan['cached_entries']:,} are cached",
-        "full price": _price(plan["full_price"]),
-        "by stage": plan["full_price"]["by_stage"],
-        "left to buy": _price(plan),
-    }
-    facts |= {
-        name: plan[name] for name in ("kernel", "qubits", "shots", "tiles", "finalists") if name in plan
-    }
-    if "expected_signal" in plan:
-        facts["expected signal"] = f"{plan['expected_signal']:.1%}, estimated from the calibration"
-    if plan.get("made_up_matrices"):
-        facts["made up"] = (
-            "this map cannot be simulated, so the plan went through its steps on made-up matrices; "
-            "they tell the price, and nothing of accuracy"
-        )
-    if plan.get("objections"):
-        facts["a run refuses"] = "\n".join(plan["objections"])
-    if plan["budget"] or not plan["fits"]:
-        facts["budget"] = f"{plan['budget'] or 'allowance'}: " + (
-            "fits" if plan["fits"] else "too small even for this, the least run"
-        )
-    print_facts(facts)
-
-
-def _price(figures: dict[str, Any]) -> str:
+def price_text(figures: dict[str, Any]) -> str:
     return spending(figures | {"cached_entries": 0}, simulated=True)
 
 
@@ -121,6 +99,14 @@ def settings_text(settings: dict[str, Any]) -> list[str]:
         f"{name} from {min(value):g} to {max(value):g}" if isinstance(value, tuple) else f"{name} = {value}"
         for name, value in settings.items()
     ]
+
+
+def distances_text(distances: dict[str, dict[str, float]]) -> str:
+    measured, rehearsed, between = (
+        "{mitigated:.3f} ({raw:.3f} unmitigated)".format(**distances[name])
+        for name in ("measured_from_exact", "rehearsed_from_exact", "measured_from_rehearsed")
+    )
+    return f"{measured} from exact, where a dry run is {rehearsed} from it; {between} from the dry run"
 
 
 def truncation_text(error: float) -> str:

@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from qkhw.budget import Budget
-from qkhw.kernels import Price
+from qkhw.kernels import Price, Spending
 from qkhw.runs.budgeting import MOST_AUTOMATIC_SHOTS, PLANNED_SHARE, ShotPlan
 from qkhw.runs.forecasting import LossForecast
 from qkhw.runs.inputs import Inputs
@@ -18,6 +18,8 @@ POINT = 0.01
 _RUNGS = sorted(shots for power in range(3, 13) for shots in (2**power, 3 * 2**power // 2))
 _FEWEST_SHOTS_TO_RACE = 16
 _SHOTS_WITHOUT_FORECAST = 256
+# A search picks a map that bears noise well. A given one has to be measured better instead.
+_TIMES_FOR_A_FIXED_MAP = Spending(seconds_for_a_point=8, most_seconds=1.75)
 _FEWEST_TEST_ROWS, _TEST_SHARES = 250, (2, 4, 8)
 _REACH_OF_ONE_ROW = 0.8  # a test figure's 95% interval reaches this far each way, over the root of the rows
 
@@ -60,7 +62,7 @@ class Offers:
     @cached_property
     def within_the_most(self) -> list[Offer]:
         """A budget takes the place of the kernel's own limit."""
-        most = [] if self._inputs.spec.cap else [Budget(self.leader.kernel.spending.most_seconds, "seconds")]
+        most = [] if self._inputs.spec.cap else [Budget(self._spending.most_seconds, "seconds")]
         return [offer for offer in self.worthwhile if offer.fits(most, 1)] or self.worthwhile[-1:]
 
     @cached_property
@@ -72,7 +74,7 @@ class Offers:
         if self.forecast is None:
             most = max(self._usual_shots, 8 * fewest)
             return [self._offer(shots) for shots in reversed(rungs) if shots <= most]
-        worth = self.leader.kernel.spending.seconds_for_a_point / POINT
+        worth = self._spending.seconds_for_a_point / POINT
         best = min(map(self._offer, rungs), key=lambda offer: offer.seconds + worth * (offer.plan.loss or 0))
         others = [
             self._offer(shots, rows) for shots in rungs if shots <= best.plan.shots for rows in self._cuts
@@ -81,6 +83,13 @@ class Offers:
         for offer in sorted(others, key=self._doubt):
             kept += [offer] if offer.seconds < kept[-1].seconds else []
         return kept
+
+    @property
+    def _spending(self) -> Spending:
+        usual = self.leader.kernel.spending
+        if self._inputs.feature_map is None:
+            return usual
+        return Spending(*(own * times for own, times in zip(usual, _TIMES_FOR_A_FIXED_MAP, strict=True)))
 
     @property
     def _cuts(self) -> list[int | None]:

@@ -28,7 +28,7 @@ from qkhw.tasks.ridge import BLOCK_ROWS, best_over_C
 from qkhw.tasks.rows import KnownRows, Training
 
 # A larger C leans on small eigenvalues, which a hundred shots do not resolve.
-_LARGEST_C_UNDER_NOISE = 10.0
+_LARGEST_C_UNDER_NOISE = 30.0
 _MOST_ROWS_FOR_EVERY_C = 600
 _DRAWS = 100
 
