@@ -15,6 +15,7 @@ from qkhw.runs.selection import Selection
 from qkhw.search import Candidate
 
 POINT = 0.01
+_NEGLIGIBLE = 0.3 * POINT
 _RUNGS = sorted(shots for power in range(3, 13) for shots in (2**power, 3 * 2**power // 2))
 _FEWEST_SHOTS_TO_RACE = 16
 _SHOTS_WITHOUT_FORECAST = 256
@@ -75,7 +76,10 @@ class Offers:
             most = max(self._usual_shots, 8 * fewest)
             return [self._offer(shots) for shots in reversed(rungs) if shots <= most]
         worth = self._spending.seconds_for_a_point / POINT
-        best = min(map(self._offer, rungs), key=lambda offer: offer.seconds + worth * (offer.plan.loss or 0))
+        best = min(
+            map(self._offer, rungs),
+            key=lambda offer: offer.seconds + worth * max(offer.plan.loss or 0, _NEGLIGIBLE),
+        )
         others = [
             self._offer(shots, rows) for shots in rungs if shots <= best.plan.shots for rows in self._cuts
         ]

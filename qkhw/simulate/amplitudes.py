@@ -28,7 +28,7 @@ def _evolved(
         axes, front = [1 + qubit for qubit in qubits], range(1, 1 + len(qubits))
         turned = matrix @ np.moveaxis(states, axes, front).reshape(rows, matrix.shape[-1], -1)
         states = np.moveaxis(turned.reshape(states.shape), front, axes)
-    return states.reshape(rows, -1)
+    return np.ascontiguousarray(states.reshape(rows, -1))
 
 
 _remembered = lru_cache(maxsize=256)(_evolved)  # a search's edit leaves most groups as they were

@@ -26,7 +26,7 @@ def drifted(device: Device, twirls_readout: bool) -> Device:
     """The device on a bad day, which is the same day for every run."""
 
     def moved(error: float, *part: int) -> float:
-        return min(error * DRIFT ** (1 + _luck(*part)), max(error, _WORST_DRIFTED))
+        return error if error > _WORST_DRIFTED else min(error * DRIFT ** (1 + _luck(*part)), _WORST_DRIFTED)
 
     def of_qubit(at: int, qubit: Qubit) -> Qubit:
         up, down = moved(qubit.flip_to_one, 0, at), moved(qubit.flip_to_zero, 0, at)

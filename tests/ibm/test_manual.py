@@ -21,8 +21,8 @@ def follow(page):
 
 def test_the_first_hardware_run_works_as_written(standin):
     runs = follow("docs/hardware.md")
-    assert [run["state"] for run in runs] == ["done"] * 4
-    _, check, first, queued = (run["usage"]["qpu_seconds"] for run in runs)
+    assert [run["state"] for run in runs] == ["done"] * 5
+    _, _, check, first, queued = (run["usage"]["qpu_seconds"] for run in runs)
     assert round(check, -1) == 10 and 0 < first <= 60 and queued == 0
     assert not standin.ledger.lost and not standin.ledger.bought_twice
 

@@ -137,3 +137,30 @@ def test_devices_and_their_calibration_are_shown():
         "ibm_smallcz",
     ]
     assert "ecr" in qkhw("calibration", "show", "ibm_smallecr").stdout
+
+
+def test_states_are_measured_exported_and_set_beside_a_dry_run(standin):
+    words = [
+        *DATA,
+        "--feature-map",
+        "zz",
+        "--scaling",
+        "unit",
+        "--shots",
+        "256",
+        "--method",
+        "states",
+        *BUDGET,
+    ]
+    result = qkhw_json("run", *words)
+    assert_books_agree(result, standin.ledger, 60)
+    distances = result["backend"]["distances"]
+    assert distances["measured_from_exact"]["mitigated"] < 2 * result["backend"]["standard_error"] < 0.06
+    assert distances["measured_from_exact"]["raw"] == pytest.approx(
+        distances["rehearsed_from_exact"]["raw"], rel=0.7
+    )
+    assert distances["measured_from_rehearsed"]["mitigated"] < 3 * result["backend"]["standard_error"]
+    assert qkhw_json("run", *words)["usage"]["executions"] == 0
+    qkhw("export", result["run_id"], "-o", "out")
+    assert "state in a Pauli basis" in Path("out/outcomes.csv").read_text()
+    assert np.load("out/outcomes.npz")["0_table_rows"].max() >= 0

@@ -43,8 +43,9 @@ def test_a_run_that_cannot_fit_says_so_before_spending(standin):
 
 
 def test_a_search_sizes_itself_to_the_allowance(standin):
-    standin.ledger.allowance = qkhw_json("plan", *SEARCH)["qpu_seconds"] - 1
-    assert_books_agree(qkhw_json("run", *SEARCH, *BUDGET), standin.ledger, standin.ledger.allowance)
+    words = [*SEARCH, "--tiles", "1", "--method", "states"]
+    standin.ledger.allowance = qkhw_json("plan", *words)["qpu_seconds"] - 1
+    assert_books_agree(qkhw_json("run", *words, *BUDGET), standin.ledger, standin.ledger.allowance)
 
 
 def test_a_device_slower_than_its_estimate_cannot_break_the_cap(standin):

@@ -8,6 +8,7 @@ from qkhw.kernels.pair_forecast import PairForecast
 from qkhw.kernels.repair import denoised, noise_floor, repaired
 from qkhw.maps import z_map
 from qkhw.runs.racing import race
+from qkhw.search import Score, ScoredCandidate
 from qkhw.tasks.classification import Classification
 
 rng = np.random.default_rng(0)
@@ -55,10 +56,10 @@ def test_a_race_gives_the_full_shots_only_to_the_best():
     rounds = []
 
     def judge(entrants, shots):
-        rounds.append((shots, len(entrants)))
-        return [abs(entrant - 5) for entrant in entrants]
+        rounds.append((shots[0], len(entrants)))
+        return [ScoredCandidate(each, Score(abs(each - 5), 0, 0, 1, {})) for each in entrants]
 
-    assert race(range(8), 256, judge, float)[0] == (5, 0)
+    assert race(range(8), 256, judge)[0][0] == 5
     assert rounds == [(64, 8), (256, 2)]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from qkhw import InputError, QuantumKernel
 from qkhw.devices import load_device
-from qkhw.kernels import KERNELS, Gram, GramRequest, kernel_from_json
+from qkhw.kernels import KERNELS, Gram, GramRequest, kernel_from_json, other_methods
 from qkhw.maps import Angle, FeatureMap, Gate, zz_map
 from qkhw.options import MITIGATIONS, KernelOptions, MeasureOptions
 from qkhw.runs.executor import Executor
@@ -20,9 +20,12 @@ MAP = followed_by(zz_map(3, 1, "linear"), *(Gate("rx", (at,), 0.5 * Angle.featur
 ROWS, NEW = np.random.default_rng(0).uniform(2.7, 3.6, size=(2, 24, 3))
 
 
-@pytest.fixture(params=KERNELS)
+EVERY_METHOD = [each for kind in KERNELS.values() for each in (kind(), *other_methods(kind()))]
+
+
+@pytest.fixture(params=EVERY_METHOD, ids=lambda kernel: type(kernel).__name__)
 def kernel(request):
-    return KERNELS[request.param]()
+    return request.param
 
 
 def exact(kernel, feature_map, rows, columns=None):
@@ -72,8 +75,8 @@ def test_measuring_without_noise_gives_the_exact_matrix_for_any_map(kernel, stor
         for columns in (None, rows[:2] + 0.1):
             gram = measured(store, backend, feature_map, rows, 100_000, columns, 2, "none", kernel)
             np.testing.assert_allclose(gram.values, exact(kernel, feature_map, rows, columns), atol=0.02)
-            shape = None if kernel.measures_pairs else (5, feature_map.qubits, len(kernel.value_names))
-            assert getattr(gram.expectations, "shape", None) == shape
+            assert kernel.describes(feature_map, gram.expectations)
+            assert gram.expectations is None or len(gram.expectations) == len(rows)
 
 
 def test_each_of_its_mitigations_helps_and_the_others_are_refused(kernel, store):
@@ -87,11 +90,11 @@ def test_each_of_its_mitigations_helps_and_the_others_are_refused(kernel, store)
         else:
             with pytest.raises(InputError, match="does not apply"):
                 kernel.mitigation(MeasureOptions(mitigation=method))
-    assert error(kernel.default_mitigation(None)) < error("none")
+    assert error(kernel.default_mitigation) < error("none")
 
 
 def test_standard_errors_and_the_forecast_describe_the_scatter(kernel, store):
-    mitigation, request = kernel.default_mitigation(None), GramRequest(kernel, MAP, NEW, ROWS)
+    mitigation, request = kernel.default_mitigation, GramRequest(kernel, MAP, NEW, ROWS)
     gram = measured(store, Recording(), MAP, NEW, 256, ROWS, mitigation=mitigation, kernel=kernel)
     scatter = np.sqrt(np.mean((gram.values - kernel.exact(request).values) ** 2))
     forecast = kernel.forecast(request, load_device("fake_fez"))

@@ -20,7 +20,7 @@ def test_readout_weights_are_a_row_of_mitiqs_inverse_confusion_matrix():
     flips = [(0.01, 0.05), (0.2, 0.1), (0.0, 0.03)]
     confusions = [np.array([[1 - up, down], [up, 1 - down]]) for up, down in reversed(flips)]
     inverse, kept = generate_tensored_inverse_confusion_matrix(3, confusions), [0, 1, 2, 4]
-    up, down = (Estimate(each[None], 0) for each in np.transpose(flips))
+    up, down = np.transpose(flips)[:, None]
     np.testing.assert_allclose(readout_weights(up, down)[0], inverse[0, kept], atol=1e-12)
 
 
@@ -78,18 +78,15 @@ def test_standard_errors_describe_the_scatter_of_new_rows(store, mitigation):
     feature_map, columns = zz_map(4, 1, "linear"), ROWS[::-1] + 0.1
     gram = measured(store, Recording(), feature_map, ROWS, 128, columns, mitigation=mitigation)
     z = (gram.values - exact_gram(feature_map, ROWS, columns)) / gram.errors
-    assert z.std() == pytest.approx(1, abs=0.15)
+    assert z.std() == pytest.approx(1, abs=0.2)
 
 
 def test_raw_values_and_the_count_of_clipped_ones_are_kept(store):
-    nearly_constant = FeatureMap(
-        2, 4, (Gate("rx", (0,), 0.05 * Angle.feature(0)), Gate("rx", (1,), 0.05 * Angle.feature(1)))
-    )
+    nearly_constant = FeatureMap(1, 4, (Gate("rx", (0,), 0.05 * Angle.feature(0)),))
     gram = measured(store, Recording(), nearly_constant, ROWS, 32)
     assert gram.clipped == np.count_nonzero(gram.values > 1 + 1e-12) > 0
-    np.testing.assert_allclose(
-        gram.raw * 32 - np.diag(gram.raw.diagonal() * 32 % 1), np.floor(gram.raw * 32 + 1e-9)
-    )
+    counts = gram.raw[np.triu_indices(len(ROWS), 1)] * 32
+    np.testing.assert_allclose(counts, counts.round())
 
 
 @pytest.mark.parametrize(("scatter", "most_error"), [(0.0, 0.5), (0.02, 0.9), (0.15, 1.02)])

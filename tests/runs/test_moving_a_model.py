@@ -51,7 +51,7 @@ def test_a_kernel_that_noise_would_bury_is_refused_before_spending():
 
 
 def test_a_file_without_training_rows_is_refused_if_it_would_need_them(tmp_path):
-    model, rows = faint()
+    model, rows = faint(0.15)
     model.save(path := tmp_path / "model.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"training": None}))
     with (

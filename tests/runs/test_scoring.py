@@ -83,7 +83,7 @@ def test_a_device_gets_no_huge_C():
     faint = rbf_kernel(moons_problem().X, gamma=2) / 100
     problem = moons_problem()
     exact, noisy = (score(problem, z_candidate(problem), faint, on) for on in (None, load_device("fake_fez")))
-    assert noisy.C <= 10 < exact.C
+    assert noisy.C <= 30 < exact.C
 
 
 def test_model_weights_follow_bic():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache, reduce
 
 import numpy as np
@@ -66,7 +67,7 @@ def aer_probabilities(fake, tile, overlap, angles):
 )
 def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold, monkeypatch):
     device = load_device(name)
-    program = overlap_program(feature_map, device)
+    program = replace(overlap_program(feature_map, device), groups=())
     tile, angles = choose_tiles(device, program.shape)[-1], angle_table(program.angles, ROWS)
     overlap = program.on(device, tile, fold)
     expected = aer_probabilities(FAKES[name](), tile, overlap, angles)
@@ -90,7 +91,7 @@ def test_chunks_join_up(monkeypatch):
 
 def zero_frequencies(backend_name, engine, feature_map, shots):
     device = load_device(backend_name)
-    program = overlap_program(feature_map, device)
+    program = replace(overlap_program(feature_map, device), groups=())
     pub = Pub(
         program,
         choose_tiles(device, program.shape, 1),

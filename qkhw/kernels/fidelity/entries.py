@@ -6,7 +6,6 @@ from functools import reduce
 import numpy as np
 
 from qkhw.devices import Program
-from qkhw.errors import InputError
 from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
 from qkhw.kernels.fidelity.factors import Factors, factors_of, located
 from qkhw.kernels.fidelity.overlap import is_factorised
@@ -23,9 +22,7 @@ class Entries:
     def __init__(self, wanted: GramRequest, program: Program, mitigation: Mitigation) -> None:
         self._wanted, self._program, self._mitigation = wanted, program, mitigation
         if by_landmarks := wanted.landmarks is not None:
-            assert wanted.columns is not None and wanted.column_expectations is not None
-            if wanted.column_expectations.shape[1] != len(program.parts):
-                raise InputError("this device groups the model's qubits in another way; train it there")
+            assert wanted.columns is not None
             wanted = wanted._replace(columns=wanted.columns[wanted.landmarks])
         # Rescaling makes the diagonal 1 by definition.
         self._pairs = pairs = Pairs(wanted, program, with_diagonal=not mitigation.rescale)
@@ -42,7 +39,9 @@ class Entries:
         is_split = all(
             sample.layout.pub.program.parts == parts for each in by_scale for sample in each.samples
         )
-        has_factors = is_split and self._wanted.columns is None and is_factorised(self._program)
+        has_factors = (
+            is_split and self._wanted.columns is None and is_factorised(self._program, len(self._wanted.rows))
+        )
         whole, factors = None, []
         for at, part in enumerate(self._of_parts(by_scale) if is_split else [self._pooled(by_scale, None)]):
             whole = part if whole is None else times(whole, part)

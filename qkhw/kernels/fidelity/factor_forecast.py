@@ -53,16 +53,16 @@ class FactorForecast(Forecast):
         return Factors().decision_variances(Factors().values(rows.values, columns), rows, columns, weights)
 
     def resolves(self, shots: float) -> bool:
-        return self._resolved(shots)[1].shape[2] > 2
+        factors = self._resolved(shots)[1]
+        return factors.shape[2] > 2 and not Factors().is_concentrated(factors)
 
     def _resolved(self, shots: float, rng: np.random.Generator | None = None) -> tuple[Estimate, np.ndarray]:
         """The factors of the rows, with noise if there is an `rng`, and those of the columns."""
         parts = []
         for qubits, rows, columns, eigenvalues, variance, _ in self._groups:
             # The largest first, and a draw for every one, so that similar maps meet the same noise.
-            kept = np.flatnonzero(is_resolved(eigenvalues, 2 * np.sqrt(len(columns) * variance / shots)))[
-                ::-1
-            ]
+            floor = 2 * np.sqrt(len(columns) * variance / shots)
+            kept = np.flatnonzero(is_resolved(eigenvalues, floor, qubits))[::-1]
             values, variances = rows.values[:, kept], rows.variances[:, kept] / shots
             if rng:
                 values += np.sqrt(variances) * rng.normal(size=rows.values.shape)[:, : len(kept)]

@@ -11,7 +11,8 @@ from qkhw.kernels.mitigation import Estimate
 from qkhw.kernels.repair import eigenpairs, noise_floor
 
 WIDEST_FACTORISED = 2
-_ABOVE_THE_FLOOR = 2.0
+# By a group's width. One qubit's errors differ most from row to row, which lifts false eigenvalues.
+_ABOVE_THE_FLOOR = {1: 2.0, 2: 1.2}
 _LANDMARKS = 32
 _ROUNDING = 1e-10
 
@@ -30,16 +31,18 @@ def factors_of(matrix: Estimate, qubits: int) -> Estimate:
     size, floor = 2**qubits, noise_floor(np.sqrt(matrix.variances))
     found = eigenpairs(matrix.values - 1 / size, floor)
     eigenvalues, eigenvectors = (each[..., ::-1][..., : size**2 - 1] for each in found)
-    kept = is_resolved(eigenvalues, floor)
+    kept = is_resolved(eigenvalues, floor, qubits)
     eigenvalues, eigenvectors = eigenvalues[kept], eigenvectors[:, kept]
     variances = matrix.variances @ eigenvectors**2 / eigenvalues
     return of_pure_states(Estimate(eigenvectors * np.sqrt(eigenvalues), variances), qubits)
 
 
-def is_resolved(eigenvalues: np.ndarray, floor: float) -> np.ndarray:
+def is_resolved(eigenvalues: np.ndarray, floor: float, qubits: int) -> np.ndarray:
     """The largest always is."""
     largest = eigenvalues.max()
-    return eigenvalues > np.clip(_ABOVE_THE_FLOOR * floor, _ROUNDING * largest, largest * (1 - _ROUNDING))
+    return eigenvalues > np.clip(
+        _ABOVE_THE_FLOOR[qubits] * floor, _ROUNDING * largest, largest * (1 - _ROUNDING)
+    )
 
 
 def of_pure_states(varying: Estimate, qubits: int) -> Estimate:

@@ -9,7 +9,8 @@ import numpy as np
 from qkhw.devices import Device, Program, choose_tiles, expected_survival, typical_tile
 from qkhw.kernels.fidelity.entries import Entries
 from qkhw.kernels.fidelity.factor_forecast import FactorForecast
-from qkhw.kernels.fidelity.factors import Factors, landmarks_among
+from qkhw.kernels.fidelity.factors import Factors, landmarks_among, located
+from qkhw.kernels.fidelity.groups import group_maps
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
 from qkhw.kernels.fidelity.overlap import (
     can_simulate,
@@ -18,7 +19,7 @@ from qkhw.kernels.fidelity.overlap import (
     overlaps,
     signals_of_parts,
 )
-from qkhw.kernels.fidelity.products import Product, maps_of_groups
+from qkhw.kernels.fidelity.products import Product, stacked
 from qkhw.kernels.interface import Forecast, Gram, GramRequest, Kernel, Measurement, Spending
 from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.kernels.pair_forecast import PairForecast
@@ -49,7 +50,7 @@ class Fidelity(Kernel):
         return {"method": self.method}
 
     def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
-        if not is_factorised(program := overlap_program(feature_map, device)):
+        if not is_factorised(program := overlap_program(feature_map, device), rows):
             return _USUAL_SHOTS
         tiles = len(choose_tiles(device, program.shape))
         return min(max(_EXECUTIONS_FOR_A_ROW * tiles // rows, _FEWEST_SHOTS), _MOST_SHOTS)
@@ -68,8 +69,22 @@ class Fidelity(Kernel):
         return can_simulate(feature_map)
 
     def exact(self, request: GramRequest) -> Gram:
+        # A head has learnt its columns as they were measured, and would misread their exact values.
+        if (columns := request.column_expectations) is not None:
+            return Gram.noiseless(self.product.values(self._vectors(request, columns), columns))
         values, error = overlaps(request.feature_map, request.rows, request.columns)
         return Gram.noiseless(values, simulation_error=error)
+
+    def _vectors(self, request: GramRequest, columns: np.ndarray) -> np.ndarray:
+        """The rows' own without noise, beside those `columns`."""
+        assert request.columns is not None and request.landmarks is not None
+        landmarks, found = request.landmarks, []
+        for at, each in enumerate(group_maps(request.feature_map).values()):
+            values = overlaps(each, request.rows, request.columns[landmarks]).values
+            found.append(
+                located(Estimate(values, np.zeros_like(values)), columns[landmarks, at], each.qubits).values
+            )
+        return stacked(found)
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (overlap_program(feature_map, device),)
@@ -84,8 +99,8 @@ class Fidelity(Kernel):
 
     def forecast(self, request: GramRequest, device: Device) -> Forecast:
         feature_map, program = request.feature_map, overlap_program(request.feature_map, device)
-        if is_factorised(program):
-            maps = maps_of_groups(program.sections[0].circuit, program.parts)
+        if is_factorised(program, request.shape[1]):
+            maps = list(group_maps(feature_map).values())
             shots = self.shots_for(feature_map, device, request.shape[1])
             return FactorForecast(request, maps, signals_of_parts(program, device), shots)
         values = self.exact(request).values if self.can_simulate(feature_map) else _made_up(request, program)
@@ -114,7 +129,7 @@ class Fidelity(Kernel):
         return landmarks_among(expectations)
 
     def describes(self, feature_map: FeatureMap, expectations: np.ndarray | None) -> bool:
-        return True
+        return expectations is None or expectations.shape[1] == len(group_maps(feature_map))
 
 
 def _made_up(request: GramRequest, program: Program) -> np.ndarray:

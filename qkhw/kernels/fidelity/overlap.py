@@ -16,6 +16,7 @@ from qkhw.simulate import mps, statevector
 # Up to here, state vectors beat matrix product states even on a chain.
 _QUICK_STATE = 14
 _WIDEST_COUNTED_APART = 6
+_ROWS_FOR_A_FACTOR = 3
 
 
 @lru_cache(maxsize=256)
@@ -29,8 +30,10 @@ def overlap_program(feature_map: FeatureMap, device: Device) -> Program:
     return Program(sections, shape, Summary.LONE_ONES, "overlap", groups=groups if is_split else ())
 
 
-def is_factorised(program: Program) -> bool:
-    return 0 < max(map(len, program.parts)) <= WIDEST_FACTORISED
+def is_factorised(program: Program, rows: float = np.inf) -> bool:
+    """Whether a matrix of so many rows has factors. With few, those would be as many as its entries."""
+    widest = max(map(len, program.parts))
+    return 0 < widest <= WIDEST_FACTORISED and rows >= _ROWS_FOR_A_FACTOR * 4**widest
 
 
 def signals_of_parts(program: Program, device: Device) -> np.ndarray:

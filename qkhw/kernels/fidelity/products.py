@@ -9,16 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from qkhw.kernels.mitigation import Estimate
-from qkhw.maps import FeatureMap
-from qkhw.maps.layering import relabelled
 
 _TINY = 1e-12
-
-
-def maps_of_groups(feature_map: FeatureMap, groups: Sequence[Sequence[int]]) -> list[FeatureMap]:
-    return [
-        FeatureMap(len(group), feature_map.features, relabelled(feature_map.gates, group)) for group in groups
-    ]
+_LEAST_ENTRY, _ROWS_COMPARED = 0.005, 50
 
 
 def stacked(vectors: Sequence[np.ndarray]) -> np.ndarray:
@@ -52,6 +45,12 @@ class Product(ABC):
         for own, others in _by_group(rows, columns):
             product *= self.entries(own, others)
         return product
+
+    def is_concentrated(self, rows: np.ndarray) -> bool:
+        """Whether different rows have next to nothing in common, however well each group is measured."""
+        values = self.values(rows[:_ROWS_COMPARED], rows)
+        between = values[values < 1 - _LEAST_ENTRY]
+        return bool(len(between)) and bool(between.max() < _LEAST_ENTRY)
 
     def decision_variances(
         self, values: np.ndarray, rows: Estimate, columns: np.ndarray, weights: np.ndarray

@@ -37,7 +37,9 @@ def write_outcomes(run: FinishedRun, store: Store, folder: Path) -> None:
                 "angles": pub.angles,
                 "inputs": pub.rows,
                 "is_entry": is_entry,
-                "table_rows": _table_rows(run, pub) if is_entry.any() else np.full(len(pub.angles), -1),
+                "table_rows": _table_rows(run, pub, is_entry)
+                if is_entry.any()
+                else np.full(len(pub.angles), -1),
             }
             for name, array in arrays.items():
                 with archive.open(f"{number}_{name}.npy", "w", force_zip64=True) as stream:
@@ -66,14 +68,18 @@ def _described(pub: Pub, bits: np.ndarray) -> list[Any]:
     return [program.label, pub.fold, *sizes, gates_text(program.sections[0].circuit)]
 
 
-def _table_rows(run: FinishedRun, pub: Pub) -> np.ndarray:
+def _table_rows(run: FinishedRun, pub: Pub, is_entry: np.ndarray) -> np.ndarray:
     """For each input, the first row with its angles among the known and then the test rows, or -1."""
     X, best = np.vstack([run.inputs.known.X, run.inputs.data.test.X]), np.full(len(pub.angles), -1)
     for scaling in dict.fromkeys(each.candidate.scaling for each in run.ranking):
         with suppress(InputError):  # another finalist's scaling can put an angle out of bounds
             table = angle_table(pub.program.angles, scaling.apply(X)) + 0.0
             row_of = {angles.tobytes(): row for row, angles in reversed(list(enumerate(table)))}
-            found = np.array([row_of.get(angles.tobytes(), -1) for angles in pub.angles])
+            found = np.array([row_of.get(angles.tobytes(), -1) for angles in pub.angles[:, : table.shape[1]]])
             if np.count_nonzero(found >= 0) > np.count_nonzero(best >= 0):
                 best[:] = found
-    return best
+    # The turns into a basis are inputs too, but no rows of the table.
+    is_row = np.isin(
+        np.arange(len(best)), pub.rows if pub.program.undoes_itself else pub.rows[..., 0][is_entry]
+    )
+    return np.where(is_row, best, -1)

@@ -11,7 +11,14 @@ from qkhw.report.html import charts, chip, grams, qubits
 from qkhw.report.html.boundary import decision_boundary
 from qkhw.report.html.circuit import diagram
 from qkhw.report.job_file import job_file
-from qkhw.report.terminal import FOUND_BY, METRIC_NAMES, settings_text, spending, truncation_text
+from qkhw.report.terminal import (
+    FOUND_BY,
+    METRIC_NAMES,
+    distances_text,
+    settings_text,
+    spending,
+    truncation_text,
+)
 from qkhw.runs.finished import FinishedRun
 
 
@@ -26,6 +33,7 @@ def render(run: FinishedRun) -> str:
     templates.filters |= {"f": format, "counted": counted}
     result, exploration, task = run.result, run.exploration, run.model.task
     kernel, error = run.model.members[0].candidate.kernel, result["backend"].get("simulation_error")
+    found = result["backend"].get("distances", {})
     scores = {"Quantum kernel": result["test"]} | {
         f"Tuned {'RBF' if kind == 'rbf' else kind} {task.learner}": each
         for kind, each in result["baselines"].items()
@@ -38,6 +46,7 @@ def render(run: FinishedRun) -> str:
         scores=scores,
         kernel=kernel,
         settings=settings_text(kernel.settings()),
+        distances=distances_text(found) if "rehearsed_from_exact" in found else None,
         truncation=truncation_text(error) if error else None,
         qubits_chart=qubits.contributions(run.expectations, kernel.settings().get("weights")),
         headline=task.headline,

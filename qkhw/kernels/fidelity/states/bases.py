@@ -1,20 +1,16 @@
 """The program that reads each unconnected group of a row's state in every Pauli basis."""
 
-from dataclasses import replace
 from functools import lru_cache
 from math import pi
 
 import numpy as np
 
 from qkhw.devices import Device, Program, Section, Summary, route
-from qkhw.devices.routing import decomposed
 from qkhw.devices.shapes import Shape
 from qkhw.devices.tiles import choose_tiles
 from qkhw.errors import InputError
-from qkhw.kernels.fidelity.normal_form import simplified_gates
-from qkhw.kernels.fidelity.products import maps_of_groups
+from qkhw.kernels.fidelity.groups import group_maps
 from qkhw.maps import Angle, FeatureMap, Gate
-from qkhw.maps.layering import edges_of, groups_of
 
 WIDEST_GROUP = 5
 # The angles of an RZ and then an RY, after which a qubit's Z is what its X, Y or Z was before.
@@ -23,32 +19,28 @@ TURNS = np.array([[0, -pi / 2], [-pi / 2, -pi / 2], [0, 0]])
 _routed = lru_cache(maxsize=1024)(route)  # a search's edit leaves most groups as they were
 
 
-@lru_cache(maxsize=256)
-def group_maps(feature_map: FeatureMap) -> tuple[FeatureMap, ...]:
-    """Those whose states are reconstructed, on any device. Raises InputError if one is too wide."""
-    whole = replace(feature_map, gates=decomposed(feature_map.gates, simplified_gates))
-    groups = groups_of(whole.qubits, edges_of(whole.gates))
-    if (widest := max(map(len, groups))) > WIDEST_GROUP:
+def basis_count(feature_map: FeatureMap) -> int:
+    """Raises InputError if a group is too wide."""
+    if (widest := max(map(len, group_maps(feature_map)), default=0)) > WIDEST_GROUP:
         raise InputError(
             f"this map entangles {widest} qubits with each other, and --method states can reconstruct "
             f"{WIDEST_GROUP} at most; use --method overlap, --kernel projected or fewer --qubits"
         )
-    return tuple(each for each in maps_of_groups(whole, groups) if each.gates)
-
-
-def basis_count(feature_map: FeatureMap) -> int:
-    return 3 ** max((each.qubits for each in group_maps(feature_map)), default=0)
+    return 3**widest
 
 
 @lru_cache(maxsize=256)
 def state_program(feature_map: FeatureMap, device: Device) -> Program:
     """U(x), and then two turns of each qubit whose angles are an input too: a row is a state and a basis."""
-    gates, edges, groups, width = list[Gate](), list[tuple[int, int]](), [], 0
-    for circuit, shape, map_qubits in (_routed(each, device) for each in group_maps(feature_map)):
+    basis_count(feature_map)  # for its refusal
+    gates, edges, groups, held = list[Gate](), list[tuple[int, int]](), [], list[int]()
+    for qubits, own in group_maps(feature_map).items():
+        (circuit, shape, map_qubits), width = _routed(own, device), len(held)
         gates += [gate._replace(qubits=tuple(width + at for at in gate.qubits)) for gate in circuit.gates]
         edges += [(width + a, width + b) for a, b in shape.edges]
         groups.append(tuple((width + np.argsort(map_qubits)).tolist()))
-        width += circuit.qubits
+        held += [qubits[at] for at in map_qubits]
+    width = len(held)
     if not choose_tiles(device, shape := Shape(max(width, 1), tuple(edges)), 1):
         raise InputError(f"{device.name} has no place for this map's {width} qubits; use fewer --qubits")
     turns = [
@@ -58,7 +50,7 @@ def state_program(feature_map: FeatureMap, device: Device) -> Program:
     ]
     state = FeatureMap(width, feature_map.features, tuple(gates))
     sections = Section(state), Section(FeatureMap(width, 2 * width, tuple(turns)))
-    return Program(sections, shape, Summary.OUTCOMES, "state in a Pauli basis", groups=tuple(groups))
+    return Program(sections, shape, Summary.OUTCOMES, "state in a Pauli basis", tuple(held), tuple(groups))
 
 
 def basis_angles(program: Program) -> np.ndarray:

@@ -25,7 +25,7 @@ class StateForecast(Forecast):
         variances = _VARIANCE_OF_A_SHOT / bases / signals.clip(1e-3) ** _POWER_OF_SIGNAL
 
         def of_one_shot(X: np.ndarray) -> Estimate:
-            states = [np.ascontiguousarray(amplitudes(each, X)) for each in maps]
+            states = [amplitudes(each, X) for each in maps]
             return held(list(map(Estimate, states, variances[:, None] / _sharers(states))))
 
         self._rows = of_one_shot(request.rows)
@@ -51,7 +51,8 @@ class StateForecast(Forecast):
     def resolves(self, shots: float) -> bool:
         first, others = self._rows.values[:1].swapaxes(0, 1), self._rows.values.swapaxes(0, 1)
         distances = 1 - np.array([each.mean() for each in map(States().entries, first, others)])
-        return bool((distances > 2 * self._rows.variances.mean(axis=0).sum(axis=1) / shots).any())
+        stands_out = distances > 2 * self._rows.variances.mean(axis=0).sum(axis=1) / shots
+        return bool(stands_out.any()) and not States().is_concentrated(self._rows.values)
 
     @property
     def _exact_columns(self) -> np.ndarray:

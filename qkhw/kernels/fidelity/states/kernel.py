@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from qkhw.devices import Device, Program, choose_tiles
+from qkhw.kernels.fidelity.groups import group_maps
 from qkhw.kernels.fidelity.kernel import Fidelity
 from qkhw.kernels.fidelity.overlap import signals_of_parts
-from qkhw.kernels.fidelity.states.bases import basis_count, group_maps, state_program
+from qkhw.kernels.fidelity.products import stacked
+from qkhw.kernels.fidelity.states.bases import basis_count, state_program
 from qkhw.kernels.fidelity.states.fidelities import States
 from qkhw.kernels.fidelity.states.forecast import StateForecast
 from qkhw.kernels.fidelity.states.measurement import Tomography
@@ -15,6 +17,7 @@ from qkhw.kernels.interface import Forecast, Gram, GramRequest, Measurement, Spe
 from qkhw.kernels.mitigation import Mitigation
 from qkhw.kernels.repair import Repaired
 from qkhw.maps import FeatureMap
+from qkhw.simulate.amplitudes import amplitudes
 
 _EXECUTIONS_FOR_A_ROW, _FEWEST_TILES = 120, 4
 
@@ -45,7 +48,7 @@ class FidelityOfStates(Fidelity):
     def forecast(self, request: GramRequest, device: Device) -> Forecast:
         feature_map = request.feature_map
         signals = signals_of_parts(state_program(feature_map, device), device)
-        maps = group_maps(feature_map) or [FeatureMap(1, feature_map.features, ())]
+        maps = list(group_maps(feature_map).values()) or [FeatureMap(1, feature_map.features, ())]
         return StateForecast(request, maps, signals, basis_count(feature_map))
 
     def repaired(self, gram: Gram) -> Repaired:
@@ -54,11 +57,16 @@ class FidelityOfStates(Fidelity):
     def landmarks(self, expectations: np.ndarray) -> np.ndarray | None:
         return None
 
+    def _vectors(self, request: GramRequest, columns: np.ndarray) -> np.ndarray:
+        return stacked(
+            [amplitudes(each, request.rows).view(float) for each in group_maps(request.feature_map).values()]
+        )
+
     def describes(self, feature_map: FeatureMap, expectations: np.ndarray | None) -> bool:
         if expectations is None:
             return True
-        widths = [each.qubits for each in group_maps(feature_map)]
+        widths = list(map(len, group_maps(feature_map)))
         return expectations.shape[1:] == (len(widths), 2 << max(widths, default=0))
 
     def counts_for_a_row(self, feature_map: FeatureMap, columns: int) -> int:
-        return basis_count(feature_map) * sum(1 << each.qubits for each in group_maps(feature_map))
+        return basis_count(feature_map) * sum(1 << len(group) for group in group_maps(feature_map))
