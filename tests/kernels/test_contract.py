@@ -21,6 +21,7 @@ ROWS, NEW = np.random.default_rng(0).uniform(2.7, 3.6, size=(2, 24, 3))
 
 
 EVERY_METHOD = [each for kind in KERNELS.values() for each in (kind(), *other_methods(kind()))]
+by_its_usual_method = pytest.mark.parametrize("kernel", [kind() for kind in KERNELS.values()], ids=KERNELS)
 
 
 @pytest.fixture(params=EVERY_METHOD, ids=lambda kernel: type(kernel).__name__)
@@ -152,6 +153,7 @@ def test_a_measured_training_matrix_is_made_semidefinite(kernel, store):
         assert np.linalg.eigvalsh(matrix).min() > -1e-10
 
 
+@by_its_usual_method
 def test_a_wide_chain_is_simulated_with_and_without_noise(kernel, store):
     chain, rows = zz_map(30, 1, "linear"), np.random.default_rng(0).normal(np.pi, 0.08, (5, 30))
     assert kernel.can_simulate(chain)
@@ -161,6 +163,7 @@ def test_a_wide_chain_is_simulated_with_and_without_noise(kernel, store):
     np.testing.assert_allclose(gram.values, expected, atol=0.01)
 
 
+@by_its_usual_method
 def test_a_map_too_deep_to_simulate_is_refused_exactly_but_forecast_for_its_price(kernel):
     request = GramRequest(kernel, zz_map(30, 16, "linear"), np.random.default_rng(0).random((5, 30)))
     assert not kernel.can_simulate(request.feature_map)

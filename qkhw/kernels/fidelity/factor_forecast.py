@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.kernels.fidelity.factors import Factors, is_resolved, of_pure_states
-from qkhw.kernels.fidelity.products import stacked
+from qkhw.kernels.fidelity.products import densities, stacked
 from qkhw.kernels.interface import Forecast, Gram, GramRequest
 from qkhw.kernels.mitigation import Estimate, Mitigation
 from qkhw.maps import FeatureMap
@@ -73,8 +73,8 @@ class FactorForecast(Forecast):
 
 
 def _group(request: GramRequest, feature_map: FeatureMap, signal: float) -> _Group:
-    rows = _densities(feature_map, request.rows)
-    columns = rows if request.columns is None else _densities(feature_map, request.columns)
+    rows = _varying(feature_map, request.rows)
+    columns = rows if request.columns is None else _varying(feature_map, request.columns)
     eigenvalues, axes = np.linalg.eigh(columns.T @ columns)
     rows, columns, eigenvalues = rows @ axes, columns @ axes, eigenvalues.clip(_ROUNDING)
     misread = (1 - signal) * 0.5**feature_map.qubits
@@ -90,8 +90,7 @@ def _group(request: GramRequest, feature_map: FeatureMap, signal: float) -> _Gro
     )
 
 
-def _densities(feature_map: FeatureMap, X: np.ndarray) -> np.ndarray:
-    """Real vectors whose inner products are the fidelities, less the part that all states share."""
+def _varying(feature_map: FeatureMap, X: np.ndarray) -> np.ndarray:
+    """The rows' densities, less the part that all states share."""
     states = amplitudes(feature_map, X)
-    densities = (states[:, :, None] * states[:, None, :].conj()).reshape(len(X), -1)
-    return densities.real + densities.imag - np.eye(states.shape[1]).ravel() / states.shape[1]
+    return densities(states) - np.eye(states.shape[1]).ravel() / states.shape[1]

@@ -18,8 +18,8 @@ _ROUNDING = 1e-10
 
 
 class Factors(Product):
-    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return rows @ columns.T
+    def lifted(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors
 
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # The first factor is the same for all rows, and the others keep their length.

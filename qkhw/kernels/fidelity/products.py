@@ -11,6 +11,7 @@ import numpy as np
 from qkhw.kernels.mitigation import Estimate
 
 _TINY = 1e-12
+_ENTRIES_IN_CACHE = 1 << 16
 _LEAST_ENTRY, _ROWS_COMPARED = 0.005, 50
 
 
@@ -31,6 +32,12 @@ def across(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return vectors - directions * (vectors * directions).sum(axis=1, keepdims=True)
 
 
+def densities(states: np.ndarray) -> np.ndarray:
+    """From complex states to real vectors whose inner products are the fidelities."""
+    matrices = (states[:, :, None] * states[:, None, :].conj()).reshape(len(states), -1)
+    return matrices.real + matrices.imag
+
+
 def times(first: Estimate, second: Estimate) -> Estimate:
     """The product of independent estimates."""
     variances = first.values**2 * second.variances + second.values**2 * first.variances
@@ -41,10 +48,16 @@ class Product(ABC):
     """How two rows' vectors give a group's entry."""
 
     def values(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        product = np.ones((len(rows), len(columns)))
+        product, step = np.ones((len(rows), len(columns))), max(_ENTRIES_IN_CACHE // len(columns), 1)
         for own, others in _by_group(rows, columns):
-            product *= self.entries(own, others)
+            own, others = self.lifted(own), self.lifted(others).T.copy()
+            for first in range(0, len(rows), step):
+                product[first : first + step] *= own[first : first + step] @ others
         return product
+
+    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Of one group."""
+        return self.lifted(rows) @ self.lifted(columns).T
 
     def is_concentrated(self, rows: np.ndarray) -> bool:
         """Whether different rows have next to nothing in common, however well each group is measured."""
@@ -66,8 +79,8 @@ class Product(ABC):
         return found
 
     @abstractmethod
-    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Of one group."""
+    def lifted(self, vectors: np.ndarray) -> np.ndarray:
+        """One group's, as real vectors whose inner products are its entries."""
 
     @abstractmethod
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -75,4 +88,7 @@ class Product(ABC):
 
 
 def _by_group(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    return zip(*(np.ascontiguousarray(each.swapaxes(0, 1)) for each in arrays), strict=True)
+    """Without the zeros after a narrow group's numbers. Amplitudes stay in whole pairs."""
+    for group in zip(*(each.swapaxes(0, 1) for each in arrays), strict=True):
+        last = np.flatnonzero(np.any([each.any(axis=0) for each in group], axis=0))[-1]
+        yield tuple(np.ascontiguousarray(each[:, : last // 2 * 2 + 2]) for each in group)

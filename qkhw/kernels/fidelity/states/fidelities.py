@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qkhw.kernels.fidelity.products import Product, across, stacked, times
+from qkhw.kernels.fidelity.products import Product, across, densities, stacked, times
 from qkhw.kernels.mitigation import Estimate
 
 
 class States(Product):
-    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        found = np.square(rows @ columns.T)
-        found += np.square(rows @ _times_i(columns).T)
-        return found
+    def lifted(self, vectors: np.ndarray) -> np.ndarray:
+        return densities(np.ascontiguousarray(vectors).view(complex))
 
     def slopes(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         real, imaginary = ((weights * (rows @ each.T)) @ each for each in (columns, _times_i(columns)))
