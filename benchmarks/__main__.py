@@ -8,8 +8,9 @@ import click
 from benchmarks.harness import folder_argument
 
 WITH_DATA = (
+    "spending",
+    "harsh",
     "fixed_map",
-    "budget",
     "published_search",
     "commands",
     "accuracy",

@@ -16,11 +16,14 @@ from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.options import MeasureOptions
 from qkhw.runs import load_spec
 from qkhw.runs.budgeting import ShotPlan
+from qkhw.runs.executor import ExecutorPool
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.measuring import measure
 from qkhw.runs.model import Model
+from qkhw.runs.pipeline import Pipeline
 from qkhw.runs.selection import Selection
 from qkhw.runs.training import fit_member
+from qkhw.store import Store
 from qkhw.tasks.classification.metrics import accuracy_report
 
 FEATURE_MAP = from_qiskit(layered_circuit(4, np.full((3, 4), 0.5)))
@@ -34,9 +37,14 @@ class Trial:
         file, options = TABLES[table]
         spec = load_spec(folder / file, backend=backend, seed=seed, search="none", **options)
         self.inputs = Inputs(spec, prepare(spec, max_test_rows=2000), FEATURE_MAP, load_device(backend))
-        selection = Selection(self.inputs, self.inputs.snapshot)
-        (self.candidate,) = selection.explore().finalists
-        self.default = selection.shot_plans([self.candidate])[0]
+        (self.candidate,) = Selection(self.inputs, self.inputs.snapshot).explore().finalists
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Store(folder) as store,
+            ExecutorPool(store) as executors,
+        ):
+            self.default = Pipeline(self.inputs, executors).quote().shot_plan
+        self.inputs = self.inputs.tested_on(self.default.test_rows)
         rows = len(self.inputs.known.y)
         self.entries = rows * (rows - 1) // 2 + rows * len(self.inputs.data.test)
 
@@ -106,7 +114,7 @@ def without_each_technique(trial, share):
         "Uniform shots: all columns, one look": {"thin": False, "two_looks": False},
         "No mitigation": {"mitigation": "none"},
         "`readout`": {"mitigation": "readout"},
-        "`readout,rescale`": {"mitigation": "readout,rescale"},
+        "`rescale`": {"mitigation": "rescale"},
         "`zne`": {**at(0.5), "mitigation": "zne"},
     }
     default = trial.measured(**at(1))[0]

@@ -241,6 +241,10 @@ class Kernel(ABC):
             return not self.value_names
         return expectations.shape[1:] == (feature_map.qubits, len(self.value_names))
 
+    def circuits(self, feature_map: FeatureMap) -> int:
+        """How many an entry or a row takes, where that differs between maps."""
+        return 1
+
     def counts_for_a_row(self, feature_map: FeatureMap, columns: int) -> int:
         """About how many a new row takes, if it is paired with so many columns."""
         return feature_map.qubits * (columns if self.measures_pairs else len(self.value_names))

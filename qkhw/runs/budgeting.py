@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
 from qkhw.budget import Budget
 from qkhw.errors import Paused
 from qkhw.kernels import Meter, Price
 from qkhw.runs.executor import Executor
+from qkhw.search import Candidate
 from qkhw.store import RunRecord
 
 MOST_AUTOMATIC_SHOTS = 4096
@@ -25,6 +27,15 @@ class ShotPlan(NamedTuple):
     kernel: str | None = None  # the kind whose finalists race, if several compete
     test_rows: int | None = None  # if only a sample of about so many is tested
     loss: float | None = None  # what noise is forecast to cost, in the task's headline metric
+    circuits: int = 1  # the leader's `Kernel.circuits`, each of which gets `shots`
+
+    def suited_to(self, candidate: Candidate) -> "ShotPlan":
+        """With the same shots in all, for a map that takes another number of circuits."""
+        circuits = candidate.kernel.circuits(candidate.feature_map)
+        ratio = 1 if self.uniform else self.circuits / circuits
+        return self._replace(
+            shots=ceil(self.shots * ratio), new_row_shots=self.new_row_shots * ratio, circuits=circuits
+        )
 
 
 class Quote(NamedTuple):

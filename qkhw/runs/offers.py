@@ -55,16 +55,23 @@ class Offers:
         is_known = self.leader.can_simulate and not self._inputs.measures_search
         return LossForecast(self._selection.scorer, self.leader) if is_known else None
 
+    def is_led_by(self, winner: Candidate) -> bool:
+        return (winner.feature_map, winner.scaling) == (self.leader.feature_map, self.leader.scaling)
+
     def plans(self) -> list[ShotPlan]:
         """From what the run would like down to the least that is worth paying for."""
         shots = self._inputs.spec.shots
         return [self._plan(shots)] if shots else [offer.plan for offer in self.within_the_most]
 
+    @property
+    def most(self) -> list[Budget]:
+        """The kernel's own limit, unless a budget or a number of shots takes its place."""
+        spec = self._inputs.spec
+        return [] if spec.cap or spec.shots else [Budget(self._spending.most_seconds, "seconds")]
+
     @cached_property
     def within_the_most(self) -> list[Offer]:
-        """A budget takes the place of the kernel's own limit."""
-        most = [] if self._inputs.spec.cap else [Budget(self._spending.most_seconds, "seconds")]
-        return [offer for offer in self.worthwhile if offer.fits(most, 1)] or self.worthwhile[-1:]
+        return [offer for offer in self.worthwhile if offer.fits(self.most, 1)] or self.worthwhile[-1:]
 
     @cached_property
     def worthwhile(self) -> list[Offer]:
@@ -134,4 +141,7 @@ class Offers:
         share = kernel.new_row_share if self._inputs.task.looks_twice and not spec.shots else 1
         entrants = len(self._selection.entrants(self.finalists)) if shots >= _FEWEST_SHOTS_TO_RACE else 1
         tiles = spec.tiles or len(tiles_of(self.leader, device))
-        return ShotPlan(shots, shots * share, bool(spec.shots), entrants, tiles, kernel.name)
+        circuits = kernel.circuits(self.leader.feature_map)
+        return ShotPlan(
+            shots, shots * share, bool(spec.shots), entrants, tiles, kernel.name, circuits=circuits
+        )

@@ -174,14 +174,24 @@ class Pipeline:
 
     def _resize(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> ShotPlan:
         """Fewer shots for new rows if the race has cost more than planned."""
-        if self._funds is None or not (limits := self._funds.limits()):
+        if (funds := self._funds) is None:
             return plan
+
+        def quote(cuts: Sequence[float], limits: Sequence[Budget]) -> Quote:
+            plans = [plan._replace(new_row_shots=plan.new_row_shots * cut) for cut in cuts]
+            return funds.quote(
+                plans, lambda meter, each: train_and_test(self._inputs, meter, ranking, each), limits
+            )
+
         cuts = (1,) if plan.uniform else _CUTS_OF_NEW_ROW_SHOTS
-        plans = [plan._replace(new_row_shots=plan.new_row_shots * cut) for cut in cuts]
-        quote = self._funds.quote(
-            plans, lambda meter, each: train_and_test(self._inputs, meter, ranking, each), limits
-        )
-        return quote.accepted("training and testing")
+        if plan.loss is not None and not self._sizing.of(plan).is_led_by(ranking[0].candidate):
+            # The kernel's own limit is no cap: it cuts shots, but never stops a run.
+            seconds, _ = funds.spent()
+            left = [
+                most._replace(cap=(most.cap - seconds) / PLANNED_SHARE) for most in self._sizing.of(plan).most
+            ]
+            plan = quote(cuts, left).shot_plan
+        return quote(cuts, limits).accepted("training and testing") if (limits := funds.limits()) else plan
 
     def _left_to_search(self, plan: ShotPlan) -> list[Budget]:
         if not (self._measures_search and self._funds):

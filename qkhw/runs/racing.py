@@ -11,7 +11,7 @@ Round = Callable[[Sequence[Candidate], Sequence[int]], list[ScoredCandidate]]
 # Every round waits in the device's queue, so there are two, and each step does the work of two halvings.
 _STEP = 4
 _LEAST_SHOTS = 8
-_LUCK_OF_SHOTS = 6.0  # in BIC
+_LUCK_OF_SHOTS = 12.0  # in BIC
 
 
 def race(
@@ -31,23 +31,26 @@ def race(
 
 
 def challenge(
-    entrants: Sequence[Candidate], shots: int, measure: Round, leaders: int
+    entrants: Sequence[Candidate], shots: Sequence[int], measure: Round, leaders: int
 ) -> list[ScoredCandidate]:
     """One round, in which the first entrants get all their shots and the others a part.
 
     The leaders won on the device's model, which has no luck in it. So a challenger passes one only if it
     does better on the device by more than luck, and with its fewer shots.
     """
-    # A whole part, so that one job serves both.
-    part = next(
-        (each for each in range(_STEP, 1, -1) if shots % each == 0 and shots >= each * _LEAST_SHOTS), 1
-    )
-    results = measure(entrants, [shots if at < leaders else shots // part for at in range(len(entrants))])
+    parts = [_beside(shots[0], own / _STEP) for own in shots[leaders:]]
+    results = measure(entrants, [*shots[:leaders], *parts])
     ranking, challengers = (sorted(each, key=_loss) for each in (results[:leaders], results[leaders:]))
     for challenger in challengers:
         beaten = (at for at, each in enumerate(ranking) if _clearly_beats(challenger, each))
         ranking.insert(next(beaten, len(ranking)), challenger)
     return ranking
+
+
+def _beside(shots: int, wanted: float) -> int:
+    """A whole part or multiple of `shots`, so that one job serves both."""
+    parts = (each for each in range(max(math.ceil(wanted), _LEAST_SHOTS), shots) if shots % each == 0)
+    return next(parts, shots * max(round(wanted / shots), 1))
 
 
 def _clearly_beats(one: ScoredCandidate, other: ScoredCandidate) -> bool:

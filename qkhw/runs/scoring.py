@@ -104,13 +104,11 @@ def known_grams(
     stage: str,
     tiles: int | None,
     candidates: Sequence[Candidate],
-    shots: int | Sequence[int],
+    shots: Sequence[int],
 ) -> Iterator[Gram]:
     """Each candidate's matrix over the known rows. As many share their jobs as memory allows."""
-    X, each_shots = inputs.known.X, np.broadcast_to(shots, len(candidates)).tolist()
-    wanted = [
-        candidate.request(X, shots=each) for candidate, each in zip(candidates, each_shots, strict=True)
-    ]
+    X = inputs.known.X
+    wanted = [candidate.request(X, shots=each) for candidate, each in zip(candidates, shots, strict=True)]
     step = max(_ENTRIES_AT_ONCE // (len(X) ** 2 * len(inputs.spec.folds)), 1)
     for first in range(0, len(wanted), step):
         yield from meter.grams(stage, wanted[first : first + step], tiles)

@@ -94,7 +94,9 @@ class Selection:
         ]
         measure = partial(self.measured_scores, meter, "race" if len(entrants) > 1 else "train", plan.tiles)
         if self._is_ranked(entrants):
-            return challenge(entrants, plan.shots, measure, self._spec.ensemble)
+            return challenge(
+                entrants, [plan.suited_to(each).shots for each in entrants], measure, self._spec.ensemble
+            )
         winners = len(entrants) if self._device is None else self._spec.ensemble
         return [scored for _, scored in race(entrants, plan.shots, measure, winners)]
 
@@ -180,7 +182,7 @@ class MeasuredSearch:
         hopeful = [
             each
             for each in candidates
-            if not screen.is_ruined(each) and screen.shots_needed(each) <= self.plan.shots
+            if not screen.is_ruined(each) and screen.shots_needed(each) <= self.plan.suited_to(each).shots
         ]
         self._times_asked.update({candidate.key for candidate in hopeful})
         results = dict(race(hopeful, max(self.plan.shots // 4, 1), self._round)) if hopeful else {}
@@ -189,7 +191,10 @@ class MeasuredSearch:
     def _round(self, candidates: Sequence[Candidate], shots: Sequence[int]) -> list[ScoredCandidate]:
         # A survivor that is asked about again gets more shots, so that its luck does not last.
         times = (self._times_asked[candidate.key] for candidate in candidates)
-        each = [min(own * again, self.plan.shots) for own, again in zip(shots, times, strict=True)]
+        each = [
+            self.plan._replace(shots=min(own * again, self.plan.shots)).suited_to(candidate).shots
+            for candidate, own, again in zip(candidates, shots, times, strict=True)
+        ]
 
         def scores(meter: Meter) -> list[ScoredCandidate]:
             return self.selection.measured_scores(meter, "search", self.plan.tiles, candidates, each)

@@ -33,12 +33,14 @@ def train_and_test(
 ) -> Trained:
     spec, winners = inputs.spec, ranking[: inputs.spec.ensemble]
     candidates = [each.candidate for each in winners]
-    grams = known_grams(inputs, meter, "train", plan.tiles, candidates, plan.shots)
+    grams = known_grams(
+        inputs, meter, "train", plan.tiles, candidates, [plan.suited_to(each).shots for each in candidates]
+    )
     best_gram, weights = next(grams), model_weights([each.score for each in winners])
     is_plain = spec.svm == "hinge" or spec.scoring == "holdout"
     training = inputs.known.training(spec.refit, spec.C)
     members = tuple(
-        fit_member(inputs.task, training, candidate, gram, float(weight), plan, is_plain)
+        fit_member(inputs.task, training, candidate, gram, float(weight), plan.suited_to(candidate), is_plain)
         for candidate, gram, weight in zip(candidates, chain([best_gram], grams), weights, strict=True)
     )
     measuring = spec.model_dump(include=set(MeasureOptions.model_fields)) | {

@@ -9,8 +9,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 
+from qkhw.data import Scaling
+from qkhw.kernels.fidelity.states import FidelityOfStates
+from qkhw.maps import zz_map
+from qkhw.runs.budgeting import ShotPlan
 from qkhw.runs.racing import challenge
-from qkhw.search import Score, ScoredCandidate
+from qkhw.search import Candidate, Score, ScoredCandidate
 
 SMALL = ("--train", 40, "--validation", 40)
 Z = ("table.csv", "--feature-map", "z", "--scaling", "unit", *SMALL)
@@ -107,10 +111,10 @@ def test_a_challenger_gets_part_of_the_shots_and_must_win_by_more_than_luck():
                 for each, loss in zip(entrants, losses, strict=True)
             ]
 
-        return "".join(each.candidate for each in challenge("abc", 64, measure, 1))
+        return "".join(each.candidate for each in challenge("abc", [64] * 3, measure, 1))
 
     assert ranked(100, 98, 97) == "acb"
-    assert ranked(100, 120, 90) == "cab"
+    assert ranked(100, 120, 80) == "cab"
 
 
 def test_a_default_run_calls_mitiq_without_importing_all_of_it(tmp_path):
@@ -127,3 +131,10 @@ from mitiq.rem import generate_inverse_confusion_matrix
 assert np.array_equal(alone, generate_inverse_confusion_matrix(1, 0.03, 0.11))
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
+
+
+def test_a_map_with_more_bases_shares_the_same_shots_among_them():
+    plan = ShotPlan(512, 256, False, 2, None, circuits=3)
+    entangled = Candidate(FidelityOfStates(), zz_map(3), Scaling.fit("none", np.eye(3)), "ga")
+    assert plan.suited_to(entangled)[:2] == (57, pytest.approx(256 / 9))
+    assert plan._replace(uniform=True).suited_to(entangled).shots == 512

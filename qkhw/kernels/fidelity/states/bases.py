@@ -19,20 +19,14 @@ TURNS = np.array([[0, -pi / 2], [-pi / 2, -pi / 2], [0, 0]])
 _routed = lru_cache(maxsize=1024)(route)  # a search's edit leaves most groups as they were
 
 
-def basis_count(feature_map: FeatureMap) -> int:
-    """Raises InputError if a group is too wide."""
+@lru_cache(maxsize=256)
+def state_program(feature_map: FeatureMap, device: Device) -> Program:
+    """U(x), and then two turns of each qubit whose angles are an input too: a row is a state and a basis."""
     if (widest := max(map(len, group_maps(feature_map)), default=0)) > WIDEST_GROUP:
         raise InputError(
             f"this map entangles {widest} qubits with each other, and --method states can reconstruct "
             f"{WIDEST_GROUP} at most; use --method overlap, --kernel projected or fewer --qubits"
         )
-    return 3**widest
-
-
-@lru_cache(maxsize=256)
-def state_program(feature_map: FeatureMap, device: Device) -> Program:
-    """U(x), and then two turns of each qubit whose angles are an input too: a row is a state and a basis."""
-    basis_count(feature_map)  # for its refusal
     gates, edges, groups, held = list[Gate](), list[tuple[int, int]](), [], list[int]()
     for qubits, own in group_maps(feature_map).items():
         (circuit, shape, map_qubits), width = _routed(own, device), len(held)

@@ -9,7 +9,7 @@ from qkhw.kernels.fidelity.groups import group_maps
 from qkhw.kernels.fidelity.kernel import Fidelity
 from qkhw.kernels.fidelity.overlap import signals_of_parts
 from qkhw.kernels.fidelity.products import stacked
-from qkhw.kernels.fidelity.states.bases import basis_count, state_program
+from qkhw.kernels.fidelity.states.bases import state_program
 from qkhw.kernels.fidelity.states.fidelities import States
 from qkhw.kernels.fidelity.states.forecast import StateForecast
 from qkhw.kernels.fidelity.states.measurement import Tomography
@@ -34,7 +34,7 @@ class FidelityOfStates(Fidelity):
 
     def shots_for(self, feature_map: FeatureMap, device: Device, rows: int) -> int:
         tiles = max(len(choose_tiles(device, state_program(feature_map, device).shape)), _FEWEST_TILES)
-        return -(-_EXECUTIONS_FOR_A_ROW * tiles // basis_count(feature_map))
+        return -(-_EXECUTIONS_FOR_A_ROW * tiles // self.circuits(feature_map))
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (state_program(feature_map, device),)
@@ -49,7 +49,7 @@ class FidelityOfStates(Fidelity):
         feature_map = request.feature_map
         signals = signals_of_parts(state_program(feature_map, device), device)
         maps = list(group_maps(feature_map).values()) or [FeatureMap(1, feature_map.features, ())]
-        return StateForecast(request, maps, signals, basis_count(feature_map))
+        return StateForecast(request, maps, signals, self.circuits(feature_map))
 
     def repaired(self, gram: Gram) -> Repaired:
         return Repaired(gram.values, None)
@@ -68,5 +68,8 @@ class FidelityOfStates(Fidelity):
         widths = list(map(len, group_maps(feature_map)))
         return expectations.shape[1:] == (len(widths), 2 << max(widths, default=0))
 
+    def circuits(self, feature_map: FeatureMap) -> int:
+        return 3 ** max(map(len, group_maps(feature_map)), default=0)
+
     def counts_for_a_row(self, feature_map: FeatureMap, columns: int) -> int:
-        return basis_count(feature_map) * sum(1 << len(group) for group in group_maps(feature_map))
+        return self.circuits(feature_map) * sum(1 << len(group) for group in group_maps(feature_map))
