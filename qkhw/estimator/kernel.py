@@ -74,7 +74,7 @@ class QuantumKernel:
             return gram.values
         values = gram.values.clip(0, 1)
         with one_blas_thread():
-            return repaired(values).matrix if Y is None and self._kernel.measures_pairs else values
+            return repaired(values).matrix if Y is None and not self._kernel.value_names else values
 
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 import numpy as np
@@ -82,7 +82,9 @@ class Rehearsal:
             if self._backend.description.remote or cached.shots <= wanted.shots:
                 return cached
         self.price.made_up |= not wanted.kernel.can_simulate(wanted.feature_map)
-        return wanted.kernel.forecast(wanted, self.device).gram(wanted.shots)
+        gram = wanted.kernel.forecast(wanted, self.device).gram(wanted.shots)
+        # A forecast's own numbers for a row do not go with those that were measured of the columns.
+        return gram if wanted.column_expectations is None else replace(gram, expectations=None)
 
     def _add(self, stage: str, jobs: Sequence[JobPlan]) -> None:
         price = self.price

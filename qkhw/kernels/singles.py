@@ -27,10 +27,3 @@ class Singles:
         if (known := self._wanted.column_expectations) is not None:
             return rows, Estimate(known, np.zeros_like(known))
         return rows, None if self._wanted.columns is None else columns
-
-    def is_same_input(self) -> np.ndarray:
-        """The entries whose row and column were one measurement."""
-        rows, columns = self._inputs
-        if self._wanted.column_expectations is not None:
-            return np.zeros(self._wanted.shape, bool)
-        return rows[:, None] == (rows if self._wanted.columns is None else columns)

@@ -40,9 +40,9 @@ def print_plan(plan: dict[str, Any]) -> None:
 
 def _option_row(option: dict[str, Any], metric: str) -> dict[str, Any]:
     return {
-        **({"method": option["method"]} if option["method"] else {}),
-        "budget": f"{option['budget_seconds']}s",
-        "spends": f"{option['qpu_seconds']} s",
+        "method": option["method"] or option["kernel"],
+        "budget": f"{option['budget_seconds']:g}s" if option["budget_seconds"] else "-",
+        "spends": f"{option['qpu_seconds']:,.0f} s",
         "of a month": f"{option['share_of_month']:.0%}",
         "test rows": f"{option['test_rows']:,}",
         "points lost": f"{100 * option['forecast_loss']:.1f}",

@@ -17,6 +17,7 @@ METRIC_NAMES = {
     "r2": "R²",
     "coverage": "in the 90% interval",
 }
+_CLEARLY_WORSE = 1.5
 _MOST_GATES_DRAWN, _MOST_QUBITS_DRAWN, _MOST_INPUTS_NAMED = 120, 12, 16
 _MOST_TRADE_OFFS, _MOST_CLASSES_SHOWN, _MOST_WEIGHTS_NAMED = 6, 10, 8
 
@@ -103,10 +104,17 @@ def settings_text(settings: dict[str, Any]) -> list[str]:
 
 def distances_text(distances: dict[str, dict[str, float]]) -> str:
     measured, rehearsed, between = (
-        "{mitigated:.3f} ({raw:.3f} unmitigated)".format(**distances[name])
+        distances[name]["mitigated"]
         for name in ("measured_from_exact", "rehearsed_from_exact", "measured_from_rehearsed")
     )
-    return f"{measured} from exact, where a dry run is {rehearsed} from it; {between} from the dry run"
+    verdict = "about as its calibration says"
+    if measured > _CLEARLY_WORSE * rehearsed:
+        times = measured / max(rehearsed, 1e-9)
+        verdict = f"{times:.1f} times worse than its calibration says, so any forecast was too kind"
+    return (
+        f"{measured:.3f} from exact and {between:.3f} from the rehearsal, which is itself "
+        f"{rehearsed:.3f} from exact: the device was {verdict}"
+    )
 
 
 def truncation_text(error: float) -> str:

@@ -1,7 +1,6 @@
 """What noise is forecast to cost a candidate in accuracy, at any number of shots."""
 
 from dataclasses import replace
-from functools import cache
 from math import log
 
 import numpy as np
@@ -10,12 +9,12 @@ from qkhw.runs.scoring import Scorer
 from qkhw.search import Candidate
 from qkhw.tasks import Validation
 
-# Multiples of the shots that candidates are scored with. Between and beyond them, the loss follows a power.
-_TRIED = (1 / 8, 1 / 2, 2, 8)
+# Between and beyond these shots, the loss follows a power.
+_TRIED = (8, 32, 128, 512, 2048)
 _ROWS_DRAWN, _MOST_DRAWS = 800, 16
 _BEYOND_THE_TRIED = -0.7
 # What a few hundred rows cannot show. It is added at the usual shots, and falls as they rise.
-_UNSEEN_LOSS = 0.0005
+_UNSEEN_LOSS, _MOST_UNSEEN = 0.0005, 16
 
 
 class LossForecast:
@@ -32,34 +31,36 @@ class LossForecast:
         device = scorer.device
         assert device
         self._scorer = scorer = replace(scorer, options=scorer.options.model_copy(update={"scoring": "loo"}))
-        self._usual = scorer.usual_shots(candidate)
+        usual = scorer.usual_shots(candidate)
         self._forecast = candidate.kernel.forecast(candidate.request(scorer.known.X), device)
         if candidate.kernel.is_open:
-            candidate = scorer.on_gram(candidate, self._forecast.gram(self._usual)).candidate
+            candidate = scorer.on_gram(candidate, self._forecast.gram(usual)).candidate
             self._forecast = candidate.kernel.forecast(candidate.request(scorer.known.X), device)
         self._kernel = candidate.kernel
         exact = self._kernel.repaired(self._kernel.exact(candidate.request(scorer.known.X))).matrix
         self._reference = scorer.validator()(exact, scorer.known)
         self.accuracy = candidate.handicap.taken_from(self._reference.metrics)[scorer.task.headline]
-        self._simulated = cache(self._simulated)  # type: ignore[method-assign]
+        # Each is known only roughly, and more shots never hurt.
+        losses = np.log(
+            [self._simulated(shots) + _UNSEEN_LOSS * min(usual / shots, _MOST_UNSEEN) for shots in _TRIED]
+        )
+        self._logarithms = (np.minimum.accumulate(losses) + np.maximum.accumulate(losses[::-1])[::-1]) / 2
 
     def at(self, shots: float) -> float:
         """In the headline metric. It falls as the shots rise."""
-        multiple = shots / self._usual
-        # Each is known only roughly, and more shots never hurt.
-        losses = np.log([self._simulated(each) + _UNSEEN_LOSS / each for each in _TRIED])
-        falling = (np.minimum.accumulate(losses) + np.maximum.accumulate(losses[::-1])[::-1]) / 2
-        within = min(max(multiple, _TRIED[0]), _TRIED[-1])
-        found = np.interp(log(within), np.log(_TRIED), falling) + _BEYOND_THE_TRIED * log(multiple / within)
+        within = min(max(shots, _TRIED[0]), _TRIED[-1])
+        found = np.interp(log(within), np.log(_TRIED), self._logarithms) + _BEYOND_THE_TRIED * log(
+            shots / within
+        )
         return min(float(np.exp(found)), 1.0)
 
-    def _simulated(self, multiple: float) -> float:
+    def _simulated(self, shots: int) -> float:
         """With the exact matrix's own head, or with one that is tuned for the noise if that loses less."""
         scorer, known, reference = self._scorer, self._scorer.known, self._reference
         heads: list[Validation] = [reference]
         losses = []
         for draw in range(1, 1 + min(-(-_ROWS_DRAWN // len(known)), _MOST_DRAWS)):
-            gram = self._forecast.drawn(self._usual * multiple, draw)
+            gram = self._forecast.drawn(shots, draw)
             matrix = self._kernel.repaired(gram).matrix
             if len(heads) == 1:
                 heads.append(scorer.validator(is_noisy=gram.expectations is None)(matrix, known))

@@ -60,10 +60,11 @@ class Model:
             shots = [self.options.shots or max(round(member.shots), 1) for member in self.members]
             return self._look(X, meter, stage, shots)
         first, second = zip(*(two_looks(member.shots) for member in self.members), strict=True)
+        X, copies = np.unique(X, axis=0, return_inverse=True)  # or only some copies would get a second look
         found = self._look(X, meter, stage, first)
         unsure = unsure_rows(self.task.doubt(found.outputs))
         found.outputs[unsure], found.shots[unsure], _ = self._look(X[unsure], meter, stage, second)
-        return found
+        return Predictions(found.outputs[copies], found.shots[copies])
 
     def _look(self, X: np.ndarray, meter: Meter, stage: str, shots: Sequence[int]) -> Predictions:
         wanted = [member.request(X, each) for member, each in zip(self.members, shots, strict=True)]

@@ -44,10 +44,10 @@ class Offers:
         inputs: Inputs,
         selection: Selection,
         finalists: Sequence[Candidate],
-        price: Callable[[ShotPlan, Sequence[Candidate]], Price],
+        price: Callable[[ShotPlan], Price],
     ) -> None:
         self._inputs, self._selection, self._price = inputs, selection, price
-        self.finalists, self.leader = finalists, finalists[0]
+        self._finalists, self.leader = finalists, finalists[0]
 
     @cached_property
     def forecast(self) -> LossForecast | None:
@@ -58,20 +58,19 @@ class Offers:
     def is_led_by(self, winner: Candidate) -> bool:
         return (winner.feature_map, winner.scaling) == (self.leader.feature_map, self.leader.scaling)
 
-    def plans(self) -> list[ShotPlan]:
-        """From what the run would like down to the least that is worth paying for."""
-        shots = self._inputs.spec.shots
-        return [self._plan(shots)] if shots else [offer.plan for offer in self.within_the_most]
-
     @property
-    def most(self) -> list[Budget]:
-        """The kernel's own limit, unless a budget or a number of shots takes its place."""
-        spec = self._inputs.spec
-        return [] if spec.cap or spec.shots else [Budget(self._spending.most_seconds, "seconds")]
+    def most(self) -> Budget:
+        """For a run without a budget."""
+        return Budget(self._spending.most_seconds, "seconds")
 
-    @cached_property
-    def within_the_most(self) -> list[Offer]:
-        return [offer for offer in self.worthwhile if offer.fits(self.most, 1)] or self.worthwhile[-1:]
+    def usual_plan(self, is_a_budget: bool) -> ShotPlan:
+        shots = self._inputs.spec.shots
+        return self._plan(shots) if shots else self.affordable(is_a_budget)[0].plan
+
+    def affordable(self, is_a_budget: bool) -> list[Offer]:
+        """From what the run would like down to the least that is worth paying for."""
+        fitting = [offer for offer in self.worthwhile if is_a_budget or offer.fits([self.most], 1)]
+        return fitting or self.worthwhile[-1:]
 
     @cached_property
     def worthwhile(self) -> list[Offer]:
@@ -83,10 +82,11 @@ class Offers:
             most = max(self._usual_shots, 8 * fewest)
             return [self._offer(shots) for shots in reversed(rungs) if shots <= most]
         worth = self._spending.seconds_for_a_point / POINT
-        best = min(
-            map(self._offer, rungs),
-            key=lambda offer: offer.seconds + worth * max(offer.plan.loss or 0, _NEGLIGIBLE),
-        )
+        offers = list(map(self._offer, rungs))
+        needed = min(offers, key=lambda offer: offer.seconds + worth * max(offer.plan.loss or 0, _NEGLIGIBLE))
+        # A forecast from few rows can be too kind, and shots that cost less than their jobs are cheap cover.
+        overhead = self._usual_price.qpu_seconds - self._usual_price.running_seconds
+        best = [offer for offer in offers if offer is needed or offer.seconds <= 2 * overhead][-1]
         others = [
             self._offer(shots, rows) for shots in rungs if shots <= best.plan.shots for rows in self._cuts
         ]
@@ -124,7 +124,7 @@ class Offers:
 
     @cached_property
     def _usual_price(self) -> Price:
-        return self._price(self._plan(self._usual_shots), self.finalists)
+        return self._price(self._plan(self._usual_shots))
 
     def _offer(self, shots: int, test_rows: int | None = None) -> Offer:
         price, plan = self._usual_price, self._plan(shots)
@@ -139,7 +139,7 @@ class Offers:
         assert device
         # Rows that get no second look need as many shots as a training row.
         share = kernel.new_row_share if self._inputs.task.looks_twice and not spec.shots else 1
-        entrants = len(self._selection.entrants(self.finalists)) if shots >= _FEWEST_SHOTS_TO_RACE else 1
+        entrants = len(self._selection.entrants(self._finalists)) if shots >= _FEWEST_SHOTS_TO_RACE else 1
         tiles = spec.tiles or len(tiles_of(self.leader, device))
         circuits = kernel.circuits(self.leader.feature_map)
         return ShotPlan(

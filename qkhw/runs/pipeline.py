@@ -4,16 +4,19 @@ Every step takes a meter. Given a rehearsal in its place, the same steps tell th
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from qkhw.budget import Budget
-from qkhw.errors import Paused
-from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal
+from qkhw.errors import InputError, Paused
+from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal, other_methods
+from qkhw.runs import advice
 from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
 from qkhw.runs.decisions import Decisions
 from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
-from qkhw.runs.inputs import Inputs
+from qkhw.runs.inputs import Inputs, check_spec
 from qkhw.runs.result import Outcome, Outlook
 from qkhw.runs.selection import MeasuredSearch, Selection
 from qkhw.runs.sizing import Sizing
@@ -48,7 +51,7 @@ class Pipeline:
         self._funds = Funds(executor, run) if executor else None
         self._device = executor.device if executor else None
         self._selection = Selection(inputs, self._device, self._progress, only_planned)
-        self._measures_search = inputs.measures_search
+        self._executors, self._measures_search = executors, inputs.measures_search
 
     def execute(self, approval: Approval = refuse) -> Outcome:
         """Raises Paused if the run has to wait for more budget or for the service."""
@@ -62,9 +65,7 @@ class Pipeline:
                 settle("exploration", lambda: self._measured_search(meter, plan, limits).to_json())
             )
         finalists = exploration.finalists
-        raced = settle(
-            "ranking", lambda: [each.to_json() for each in self._selection.race(meter, finalists, plan)]
-        )
+        raced = settle("ranking", lambda: [each.to_json() for each in self._race(meter, finalists, plan)])
         ranking = list(map(ScoredCandidate.from_json, raced))
         final_plan = ShotPlan(**settle("final effort", lambda: self._resize(ranking, plan)._asdict()))
         trained = train_and_test(self._inputs, meter, ranking, final_plan)
@@ -87,8 +88,7 @@ class Pipeline:
         self._progress("plan", 0, 1)
         if self._measures_search:
             limits = [limit._replace(cap=limit.cap * _FINISH_SHARE) for limit in limits]
-        is_cache_free = self._inputs.backend.remote and funds.executor.has_bought_before
-        quote = funds.quote(self._sizing.plans(limits, is_cache_free), self._finish, limits)
+        quote = self._sizing.quote(limits, bool(self._inputs.spec.cap))
         if self._measures_search:
             plan = quote.shot_plan
             quote = quote._replace(price=funds.price(lambda meter: self._rehearse(meter, plan)))
@@ -100,14 +100,16 @@ class Pipeline:
         if self._device is None:
             return None
         plan, offers = quote.shot_plan, self._sizing.of(quote.shot_plan)
-        leader, forecast = offers.leader, offers.forecast
+        leader, forecast, objections = offers.leader, offers.forecast, self._selection.screen.objections
+        if not quote.exceeded and quote.price.jobs and self._sizing.is_useless(plan):
+            objections = [*objections, advice.uselessness(self._by_every_method, plan)]
         return Outlook(
             leader,
             leader.kernel.survival(leader.feature_map, self._device),
-            [*self._selection.screen.objections, *filter(None, [self._sizing.uselessness(plan)])],
+            objections,
             (forecast.accuracy, forecast.at(plan.shots)) if forecast else None,
-            self._sizing.options(plan),
-            self._sizing.advice(plan) if quote.exceeded else None,
+            advice.options(self._by_every_method, quote) if plan.loss is not None else [],
+            advice.would_do(self._by_every_method) if quote.exceeded else None,
         )
 
     def prices(self, quote: Quote) -> tuple[Price, Price]:
@@ -132,11 +134,20 @@ class Pipeline:
 
     @cached_property
     def _sizing(self) -> Sizing:
-        def price(plan: ShotPlan, finalists: Sequence[Candidate]) -> Price:
-            assert self._funds
-            return self._funds.executor.price(partial(self._finish, plan=plan, finalists=finalists), NO_RUN)
+        assert self._funds
+        return Sizing(self._inputs, self._selection, self._on_model.finalists, self._funds, self._finish)
 
-        return Sizing(self._inputs, self._selection, self._on_model.finalists, price)
+    @cached_property
+    def _by_every_method(self) -> list[Sizing]:
+        """Its own first. Each other method makes its own search, as a run with it would."""
+        sizings, spec = [self._sizing], self._inputs.spec
+        for kernel in (
+            [] if spec.shots or self._measures_search else other_methods(self._sizing.first.leader.kernel)
+        ):
+            with suppress(InputError):  # it cannot measure this map, or so many rows
+                check_spec(other := spec.model_copy(update=kernel.settings()), len(self._inputs.known))
+                sizings.append(Pipeline(replace(self._inputs, spec=other), self._executors)._sizing)
+        return sizings
 
     def _exact_plan(self, finalists: Sequence[Candidate]) -> ShotPlan:
         kernel, shots = (
@@ -161,37 +172,50 @@ class Pipeline:
             plan = self._accepted(self.quote())
             limits = self._left_to_search(plan)
         else:
-            plan = next(self._sizing.plans([], is_cache_free=False))
+            plan = self._sizing.first.usual_plan(is_a_budget=False)
         return {"shot_plan": plan._asdict(), "search_limits": [limit._asdict() for limit in limits]}
 
     def _accepted(self, quote: Quote) -> ShotPlan:
         """Raises Paused if the limits leave too little for a useful result."""
-        advice = self._sizing.advice(quote.shot_plan) if quote.exceeded else ""
-        plan = quote.accepted("nothing was sent: the run", advice)
-        if quote.price.jobs and (reason := self._sizing.uselessness(plan)):
-            raise Paused(f"nothing was sent: {reason}")
-        return plan
+        if quote.exceeded:
+            quote.accepted("nothing was sent: the run", advice.would_do(self._by_every_method))
+        if quote.price.jobs and self._sizing.is_useless(quote.shot_plan):
+            raise Paused(f"nothing was sent: {advice.uselessness(self._by_every_method, quote.shot_plan)}")
+        return quote.shot_plan
+
+    def _race(self, meter: Meter, finalists: Sequence[Candidate], plan: ShotPlan) -> list[ScoredCandidate]:
+        """A challenger that wins needs more shots, and the leader stays if those cannot be paid for."""
+        ranking = self._selection.race(meter, finalists, plan)
+        limits = self._funds.limits() if self._funds and self._is_an_upset(ranking, plan) else []
+        if limits and self._cut_to_fit(ranking, plan, limits).exceeded:
+            ranking.sort(key=lambda each: not self._sizing.of(plan).is_led_by(each.candidate))
+        return ranking
+
+    def _is_an_upset(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> bool:
+        return plan.loss is not None and not self._sizing.of(plan).is_led_by(ranking[0].candidate)
 
     def _resize(self, ranking: Sequence[ScoredCandidate], plan: ShotPlan) -> ShotPlan:
         """Fewer shots for new rows if the race has cost more than planned."""
         if (funds := self._funds) is None:
             return plan
-
-        def quote(cuts: Sequence[float], limits: Sequence[Budget]) -> Quote:
-            plans = [plan._replace(new_row_shots=plan.new_row_shots * cut) for cut in cuts]
-            return funds.quote(
-                plans, lambda meter, each: train_and_test(self._inputs, meter, ranking, each), limits
-            )
-
-        cuts = (1,) if plan.uniform else _CUTS_OF_NEW_ROW_SHOTS
-        if plan.loss is not None and not self._sizing.of(plan).is_led_by(ranking[0].candidate):
+        if self._is_an_upset(ranking, plan) and not self._inputs.spec.cap:
             # The kernel's own limit is no cap: it cuts shots, but never stops a run.
-            seconds, _ = funds.spent()
-            left = [
-                most._replace(cap=(most.cap - seconds) / PLANNED_SHARE) for most in self._sizing.of(plan).most
-            ]
-            plan = quote(cuts, left).shot_plan
-        return quote(cuts, limits).accepted("training and testing") if (limits := funds.limits()) else plan
+            most, (seconds, _) = self._sizing.of(plan).most, funds.spent()
+            plan = self._cut_to_fit(
+                ranking, plan, [most._replace(cap=(most.cap - seconds) / PLANNED_SHARE)]
+            ).shot_plan
+        limits = funds.limits()
+        return self._cut_to_fit(ranking, plan, limits).accepted("training and testing") if limits else plan
+
+    def _cut_to_fit(
+        self, ranking: Sequence[ScoredCandidate], plan: ShotPlan, limits: Sequence[Budget]
+    ) -> Quote:
+        assert self._funds
+        cuts = (1,) if plan.uniform else _CUTS_OF_NEW_ROW_SHOTS
+        plans = [plan._replace(new_row_shots=plan.new_row_shots * cut) for cut in cuts]
+        return self._funds.quote(
+            plans, lambda meter, each: train_and_test(self._inputs, meter, ranking, each), limits
+        )
 
     def _left_to_search(self, plan: ShotPlan) -> list[Budget]:
         if not (self._measures_search and self._funds):

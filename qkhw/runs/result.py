@@ -72,7 +72,7 @@ def describe_plan(
         "metric": inputs.task.headline,
         "forecast_loss": outlook.forecast and outlook.forecast[1],
         "forecast_accuracy": outlook.forecast and outlook.forecast[0] - outlook.forecast[1],
-        "options": [_option(each, full) for each in outlook.options],
+        "options": outlook.options,
         "advice": outlook.advice,
     }
     return {
@@ -97,12 +97,6 @@ def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
     X = np.vstack([data.train.full, data.validation.full])
     predictions, settings = task.baseline(kind, X, known.y, data.test.full, known.seed, known.groups)
     return task.metrics(data.test.y, predictions, data.test.groups) | {"settings": settings}
-
-
-def _option(option: dict[str, Any], full: Price) -> dict[str, Any]:
-    """The planned one has been rehearsed, and the others only scaled."""
-    seconds = round(full.qpu_seconds) if option["planned"] else option["qpu_seconds"]
-    return option | {"qpu_seconds": seconds, "share_of_month": seconds / FREE_MONTH_SECONDS}
 
 
 def _figures(price: Price) -> dict[str, Any]:

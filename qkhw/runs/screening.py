@@ -35,9 +35,6 @@ class Screen:
         """Whether it is not entangled as asked, or the device cannot hold it or would leave little signal."""
         return self.lacks_entanglement(candidate) or not self._keeps_signal(candidate)
 
-    def can_measure(self, candidate: Candidate) -> bool:
-        return self._keeps_signal(candidate) and self.shots_needed(candidate) <= MOST_AUTOMATIC_SHOTS
-
     def _keeps_signal(self, candidate: Candidate) -> bool:
         try:
             device = self._device

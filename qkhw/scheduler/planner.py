@@ -19,7 +19,7 @@ from qkhw.scheduler.requests import Coverage, Request, cover
 from qkhw.store.cache import BlockLayout, Cache
 
 _MOST_SHOTS_PER_ROW = 100_000
-_SPARE_CELLS = 50_000
+_SPARE_CELLS, _SPARE_SHOTS, _MOST_REPEATS_TRIED = 50_000, 0.05, 8
 _FIRST_SECTION, _LAST_SECTION = 0, -1
 _FEWEST_SHOTS_TO_REPEAT = 8
 
@@ -193,11 +193,15 @@ def _shot_groups(missing: Sequence[np.ndarray]) -> list[tuple[int, np.ndarray]]:
     needs = np.unique(every)[1:]
     if not len(needs):
         return []
-    common = int(np.gcd.reduce(needs))
     # One count for all saves jobs and their waits in the queue, but every repeat has to be uploaded.
-    uploads_little_more = every.sum() // common <= 2 * np.count_nonzero(every) + _SPARE_CELLS
-    if uploads_little_more and common >= min(needs[0], _FEWEST_SHOTS_TO_REPEAT):
-        return [(_shots_per_row(common), needs)]
+    # After a top-up few needs are whole multiples, and some shots too many cost less than another job.
+    others = np.outer(needs[[0, -1]], 1 / np.arange(1, _MOST_REPEATS_TRIED + 1))
+    for common in [int(np.gcd.reduce(needs)), *np.unique(np.ceil(others)).astype(int)[::-1].tolist()]:
+        cells = int((-(-every // common)).sum())
+        uploads_little_more = cells <= 2 * np.count_nonzero(every) + _SPARE_CELLS
+        buys_little_more = cells * common <= (1 + _SPARE_SHOTS) * every.sum()
+        if uploads_little_more and buys_little_more and common >= min(needs[0], _FEWEST_SHOTS_TO_REPEAT):
+            return [(_shots_per_row(common), needs)]
     return [(_shots_per_row(int(need)), need) for need in needs]
 
 

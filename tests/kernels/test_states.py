@@ -77,7 +77,7 @@ def test_standard_errors_and_the_forecast_match_the_real_errors(store, feature_m
     exact = STATES.exact(request).values
     error = np.sqrt(np.mean((gram.values - exact)[BETWEEN] ** 2))
     assert 0.7 < error / np.sqrt(np.mean(gram.errors[BETWEEN] ** 2)) < 1.3
-    assert np.linalg.eigvalsh(gram.values).min() > -1e-9 and not gram.errors.diagonal().any()
+    assert np.linalg.eigvalsh(STATES.repaired(gram).matrix).min() > -1e-9 and not gram.errors.diagonal().any()
     if "zne" not in mitigation:
         drawn = STATES.forecast(request, backend.device()).drawn(64, 1).values
         assert 0.7 < error / np.sqrt(np.mean((drawn - exact)[BETWEEN] ** 2)) < 1.4
@@ -139,3 +139,10 @@ def test_any_number_of_groups_is_measured_but_a_wide_one_is_refused():
         QuantumKernel(zz_map(6, 1, "linear"), method="states").evaluate(rows[:, :6])
     with pytest.raises(InputError, match="measures the fidelity kernel"):
         QuantumKernel(z_map(2), kernel="projected", method="states")
+
+
+def test_noise_does_not_lower_the_entries_of_a_wide_map():
+    rows = np.random.default_rng(0).random((10, 80)) * 0.1
+    gram = QuantumKernel(z_map(80, 1), method="states", shots=512).estimate(rows)
+    errors = (gram.values - QuantumKernel(z_map(80, 1), "exact").evaluate(rows))[np.triu_indices(10, 1)]
+    assert abs(errors.mean()) < gram.errors.max() / 2

@@ -56,9 +56,10 @@ def test_each_budget_that_a_plan_offers_buys_what_it_says(qkhw):
         own = [each for each in options if each["method"] == method]
         losses = [each["forecast_loss"] for each in own]
         assert len(own) > 1 and losses[0] > losses[-1]
-        offer = own[-2]
-        plan = qkhw("plan", *Z, "--method", method, "--budget", f"{offer['budget_seconds']}s", "--json")
-        assert plan["fits"] and plan["qpu_seconds"] == pytest.approx(offer["qpu_seconds"], rel=0.15, abs=2)
+        plan = qkhw("plan", *Z, "--method", method, "--budget", f"{own[0]['budget_seconds']}s", "--json")
+        assert plan["fits"] and all(
+            plan[key] == own[0][key] for key in ("qpu_seconds", "forecast_loss", "test_rows")
+        )
     assert "of a month" in qkhw("plan", *Z).stdout
 
 
@@ -98,7 +99,7 @@ def test_harsh_noise_is_further_from_exact_than_its_rehearsal(qkhw):
     result = qkhw(*words, "--shots", 1024, "--noise", "harsh", "--json")
     distances = result["backend"]["distances"]
     assert distances["measured_from_exact"]["raw"] > 1.3 * distances["rehearsed_from_exact"]["raw"]
-    assert "from the dry run" in qkhw("resume", result["run_id"]).stdout
+    assert "from the rehearsal" in qkhw("resume", result["run_id"]).stdout
     assert list(qkhw(*words, "--shots", 1024, "--json")["backend"]["distances"]) == ["measured_from_exact"]
 
 
@@ -138,3 +139,26 @@ def test_a_map_with_more_bases_shares_the_same_shots_among_them():
     entangled = Candidate(FidelityOfStates(), zz_map(3), Scaling.fit("none", np.eye(3)), "ga")
     assert plan.suited_to(entangled)[:2] == (57, pytest.approx(256 / 9))
     assert plan._replace(uniform=True).suited_to(entangled).shots == 512
+
+
+def test_a_cheap_try_does_not_make_the_proper_run_dearer(qkhw):
+    qkhw("run", *Z, "--method", "states", "--budget", "10s")
+    plan = qkhw("plan", *Z, "--method", "states", "--json")
+    assert plan["jobs"] == plan["full_price"]["jobs"]
+    assert plan["executions"] <= 1.05 * plan["full_price"]["executions"]
+
+
+@pytest.mark.parametrize("method", ["overlap", "states"])
+def test_copies_of_a_row_get_one_answer(qkhw, method):
+    run = qkhw("run", *Z, "--method", method, "--budget", "15s", "--json")["run_id"]
+    pd.read_csv("table.csv").iloc[[100] * 8].to_csv("copies.csv", index=False)
+    assert len(set(qkhw("predict", run, "copies.csv", "--probabilities").stdout.splitlines()[1:])) == 1
+
+
+def test_a_regression_on_few_shots_stays_within_its_budget(qkhw):
+    """Its measured factors are fewer or more than the forecast's."""
+    table = pd.read_csv("table.csv").iloc[:200]
+    table.assign(label=table.x0 + table.x1**2).to_csv("numbers.csv", index=False)
+    for seconds in (8, 10):
+        words = ("numbers.csv", *Z[1:], "--task", "regression", "--budget", f"{seconds}s", "--json")
+        assert qkhw("run", *words)["usage"]["qpu_seconds"] <= seconds

@@ -5,7 +5,7 @@ import numpy as np
 from qkhw.kernels.confusion import inverse_confusions
 from qkhw.kernels.mitigation import Estimate
 
-_LEAST_SIGNAL = 0.01
+_LEAST_SIGNAL, _LEAST_OF_PREDICTED = 0.01, 0.4
 _TILES_TO_POOL = 4
 
 
@@ -55,10 +55,17 @@ def steadied(diagonal: Estimate, predicted: np.ndarray) -> Estimate:
     )
 
 
-def rescaled(entries: Estimate, diagonal: Estimate, qubits: int) -> Estimate:
-    """Undo mixing noise, which pulls every entry towards 2^-qubits, so that the diagonal is 1 again."""
+def rescaled(
+    entries: Estimate, diagonal: Estimate, qubits: int, predicted: np.ndarray | float = 0.0
+) -> Estimate:
+    """Undo mixing noise, which pulls every entry towards 2^-qubits, so that the diagonal is 1 again.
+
+    A diagonal far under the `predicted` one has been turned away, not mixed, and is undone only in part.
+    """
     mixed = 0.5**qubits
-    signal = np.maximum(diagonal.values - mixed, _LEAST_SIGNAL)
+    signal = np.maximum(diagonal.values - mixed, _LEAST_OF_PREDICTED * (predicted - mixed)).clip(
+        _LEAST_SIGNAL
+    )
     values = mixed + (entries.values - mixed) * (1 - mixed) / signal
     return Estimate(
         values,

@@ -105,9 +105,10 @@ class Entries:
         if not self._mitigation.rescale:
             return estimate
         counts, shots = check_counts(layout, result.counts[..., read], result.shots)
-        predicted = (1 - up).prod(axis=1) if program.groups else layout.expected_survival
-        diagonal = steadied(weighted_frequency(counts, shots, weights), predicted * weights[:, 0])
-        return rescaled(estimate, Estimate(*(each[sample.tiles] for each in diagonal)), len(positions))
+        predicted = weights[:, 0] * ((1 - up).prod(axis=1) if program.groups else layout.expected_survival)
+        diagonal = steadied(weighted_frequency(counts, shots, weights), predicted)
+        by_entry = Estimate(*(each[sample.tiles] for each in diagonal))
+        return rescaled(estimate, by_entry, len(positions), predicted[sample.tiles])
 
 
 def _with_errors(factors: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:

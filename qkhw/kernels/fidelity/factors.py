@@ -11,8 +11,9 @@ from qkhw.kernels.mitigation import Estimate
 from qkhw.kernels.repair import eigenpairs, noise_floor
 
 WIDEST_FACTORISED = 2
-# By a group's width. One qubit's errors differ most from row to row, which lifts false eigenvalues.
-_ABOVE_THE_FLOOR = {1: 2.0, 2: 1.2}
+_ABOVE_THE_FLOOR = 1.2
+# One qubit's errors differ most from row to row, which lifts a false third eigenvalue if it turns in a plane.
+_THIRD_OF_A_QUBIT = 2.0
 _LANDMARKS = 32
 _ROUNDING = 1e-10
 
@@ -39,10 +40,9 @@ def factors_of(matrix: Estimate, qubits: int) -> Estimate:
 
 def is_resolved(eigenvalues: np.ndarray, floor: float, qubits: int) -> np.ndarray:
     """The largest always is."""
-    largest = eigenvalues.max()
-    return eigenvalues > np.clip(
-        _ABOVE_THE_FLOOR[qubits] * floor, _ROUNDING * largest, largest * (1 - _ROUNDING)
-    )
+    largest, ranks = eigenvalues.max(), np.argsort(np.argsort(-eigenvalues))
+    floors = floor * np.where((ranks >= 2) & (qubits == 1), _THIRD_OF_A_QUBIT, _ABOVE_THE_FLOOR)
+    return eigenvalues > np.clip(floors, _ROUNDING * largest, largest * (1 - _ROUNDING))
 
 
 def of_pure_states(varying: Estimate, qubits: int) -> Estimate:

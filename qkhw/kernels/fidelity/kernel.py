@@ -115,6 +115,8 @@ class Fidelity(Kernel):
     def repaired(self, gram: Gram) -> Repaired:
         if gram.expectations is None:
             return denoised(gram.values, gram.errors)
+        if gram.values is gram.raw:  # a forecast's are that already
+            return Repaired(gram.values, None)
         return Repaired(self.product.values(gram.expectations, gram.expectations), None)
 
     def decision_variances(self, gram: Gram, weights: np.ndarray, columns: np.ndarray | None) -> np.ndarray:

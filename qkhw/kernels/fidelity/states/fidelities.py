@@ -7,6 +7,8 @@ import numpy as np
 from qkhw.kernels.fidelity.products import Product, across, densities, stacked, times
 from qkhw.kernels.mitigation import Estimate
 
+_ROUNDING, _LEAST_KEPT = 1e-12, 0.5
+
 
 class States(Product):
     def lifted(self, vectors: np.ndarray) -> np.ndarray:
@@ -17,15 +19,20 @@ class States(Product):
         return across(2 * (real + imaginary), rows)
 
     def estimate(self, rows: Estimate, columns: Estimate) -> Estimate:
-        """The entries, and their mean squared errors. Those that share a row err together."""
+        """The entries without the bias of noise, and their variances. Those that share a row err together."""
         whole = None
         for group in range(rows.values.shape[1]):
             values = self.entries(rows.values[:, group], columns.values[:, group])
             variances = np.add.outer(rows.variances[:, group, 0], columns.variances[:, group, 0])
             # Noise leads away from a state whichever way it goes, which draws an entry towards 1 / size.
             size = max(np.count_nonzero(rows.variances[0, group]) / 2, 2)
-            drift = 2 * variances * (1 - size * values)
-            part = Estimate(values, 4 * variances * (values * (1 - values)).clip(0) + 2 * drift**2)
+            variances *= values < 1 - _ROUNDING  # one state, measured once
+            kept = (1 - 2 * size * variances).clip(_LEAST_KEPT)
+            spread = (
+                4 * variances * (values * (1 - values)).clip(0)
+                + 8 * (variances * (1 - size * values)) ** 2 / size
+            )
+            part = Estimate((values - (1 - kept) / size) / kept, spread / kept**2)
             whole = part if whole is None else times(whole, part)
         assert whole is not None
         return whole

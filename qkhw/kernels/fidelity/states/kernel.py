@@ -13,9 +13,8 @@ from qkhw.kernels.fidelity.states.bases import state_program
 from qkhw.kernels.fidelity.states.fidelities import States
 from qkhw.kernels.fidelity.states.forecast import StateForecast
 from qkhw.kernels.fidelity.states.measurement import Tomography
-from qkhw.kernels.interface import Forecast, Gram, GramRequest, Measurement, Spending
+from qkhw.kernels.interface import Forecast, GramRequest, Measurement, Spending
 from qkhw.kernels.mitigation import Mitigation
-from qkhw.kernels.repair import Repaired
 from qkhw.maps import FeatureMap
 from qkhw.simulate.amplitudes import amplitudes
 
@@ -50,9 +49,6 @@ class FidelityOfStates(Fidelity):
         signals = signals_of_parts(state_program(feature_map, device), device)
         maps = list(group_maps(feature_map).values()) or [FeatureMap(1, feature_map.features, ())]
         return StateForecast(request, maps, signals, self.circuits(feature_map))
-
-    def repaired(self, gram: Gram) -> Repaired:
-        return Repaired(gram.values, None)
 
     def landmarks(self, expectations: np.ndarray) -> np.ndarray | None:
         return None

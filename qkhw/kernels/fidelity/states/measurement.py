@@ -40,16 +40,21 @@ class Tomography:
         (by_scale,), groups = coverages, range(len(self._program.groups))
         states = held([self._states(by_scale, group) for group in groups])
         rows, columns = self._singles.sides(states)
-        values, variances = States().estimate(rows, columns or rows)
-        is_same = self._singles.is_same_input()
-        variances[is_same] = 0
-        raw = values  # new rows against stored columns have no use for it
-        if self._wanted.column_expectations is None:
-            unmitigated = held([self._raw_states(by_scale[0], group) for group in groups])
-            raw_rows, raw_columns = self._singles.sides(unmitigated)
-            raw = States().values(raw_rows.values, (raw_columns or raw_rows).values)
+        if columns and self._wanted.column_expectations is not None:
+            # A head has learnt the plain fidelities of its columns, and takes its errors from the states'.
+            values = raw = States().values(rows.values, columns.values)
+            entry_errors = np.broadcast_to(np.nan, values.shape)
+        else:
+            values, variances = States().estimate(rows, columns or rows)
+            raw_rows, raw_columns = self._singles.sides(
+                held([self._raw_states(by_scale[0], each) for each in groups])
+            )
+            raw, entry_errors = (
+                States().values(raw_rows.values, (raw_columns or raw_rows).values),
+                np.sqrt(variances),
+            )
         shots, errors = by_scale[0].mean_shots, np.sqrt(rows.variances)
-        return Gram(values, np.sqrt(variances), raw, 1.0, shots, rows.values, errors)
+        return Gram(values, entry_errors, raw, 1.0, shots, rows.values, errors)
 
     def _states(self, by_scale: Sequence[Coverage], group: int) -> Estimate:
         estimates = [
