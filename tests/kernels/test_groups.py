@@ -113,3 +113,17 @@ def test_without_noise_new_rows_meet_the_columns_as_they_were_measured(store, ke
         < 0.01
         < distance(found, kernel.exact(request._replace(column_expectations=None)).values)
     )
+
+
+def test_copies_of_a_row_add_no_evidence_and_a_new_copy_gets_the_same_entries(store):
+    backend, rows = Recording(), np.tile(ROWS[:15], (6, 1))
+    request = GramRequest(FIDELITY, APART, rows, None, 16)
+    gram, exact = measure(store, backend, request), qiskit_gram(to_qiskit(APART), rows)
+    trained_on = FIDELITY.repaired(gram).matrix
+    forecast = FIDELITY.forecast(request, backend.device())
+    forecast_error = np.mean([distance(forecast.drawn(16, draw).values, exact) for draw in range(5)])
+    assert 0.6 < distance(trained_on, exact) / forecast_error < 1.6
+    landmarks, new = FIDELITY.landmarks(gram.expectations), np.vstack([NEW[:2], ROWS[:15]])
+    request = GramRequest(FIDELITY, APART, new, rows, 16, "", gram.expectations, landmarks)
+    for found in (measure(store, backend, request), FIDELITY.exact(request)):
+        np.testing.assert_allclose(found.values[2:], trained_on[:15])

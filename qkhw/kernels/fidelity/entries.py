@@ -1,13 +1,14 @@
 """From the counts of overlaps to a Gram matrix."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from qkhw.devices import Program
 from qkhw.kernels.fidelity.corrections import readout_weights, rescaled, steadied, weighted_frequency
 from qkhw.kernels.fidelity.factors import Factors, factors_of, located
+from qkhw.kernels.fidelity.groups import copies_among, distinct_rows
 from qkhw.kernels.fidelity.overlap import is_factorised
 from qkhw.kernels.fidelity.products import stacked, times
 from qkhw.kernels.interface import Gram, GramRequest
@@ -45,7 +46,7 @@ class Entries:
         whole, factors = None, []
         for at, part in enumerate(self._of_parts(by_scale) if is_split else [self._pooled(by_scale, None)]):
             whole = part if whole is None else times(whole, part)
-            factors += [factors_of(self._matrices(part), len(parts[at]))] if has_factors else []
+            factors += [self._factors(part, len(parts[at]))] if has_factors else []
         assert whole is not None
         values, variances = self._matrices(whole)
         samples = by_scale[0].samples
@@ -63,14 +64,28 @@ class Entries:
 
     def _by_landmarks(self, by_scale: Sequence[Coverage]) -> Gram:
         """The errors of its entries go together, so they are left to those of the factors."""
-        columns, nothing = self._wanted.column_expectations, Estimate(np.empty(0), np.empty(0))
-        assert columns is not None
+        wanted, nothing = self._wanted, Estimate(np.empty(0), np.empty(0))
+        columns = wanted.column_expectations
+        assert columns is not None and wanted.columns is not None
         parts = self._of_parts(by_scale) if by_scale else [nothing] * columns.shape[1]
-        landmarks = columns[self._wanted.landmarks].swapaxes(0, 1)
+        landmarks = columns[wanted.landmarks].swapaxes(0, 1)
         widths = map(len, self._program.parts)
         found, errors = _with_errors(list(map(located, map(self._matrices, parts), landmarks, widths)))
+        # A head has learnt a training row with its errors, and would misread a second estimate of it.
+        copies, originals = copies_among(wanted.feature_map, wanted.rows, wanted.columns)
+        found[copies], errors[copies] = columns[originals], 0
         values, shots = Factors().values(found, columns), by_scale[0].mean_shots if by_scale else 0.0
         return Gram(values, np.broadcast_to(np.nan, values.shape), values, 1.0, shots, found, errors)
+
+    def _factors(self, by_pair: Estimate, qubits: int) -> Estimate:
+        """Copies of a row share its entries, whose noise would otherwise pass for a signal."""
+        firsts, places = self._distinct
+        matrix = Estimate(*(each[np.ix_(firsts, firsts)] for each in self._matrices(by_pair)))
+        return Estimate(*(each[places] for each in factors_of(matrix, qubits)))
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        return distinct_rows(self._wanted.feature_map, self._wanted.rows)
 
     def _matrices(self, by_pair: Estimate) -> Estimate:
         return Estimate(self._pairs.matrix(by_pair.values, 1.0), self._pairs.matrix(by_pair.variances, 0.0))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkhw.kernels.fidelity.factors import Factors, is_resolved, of_pure_states
+from qkhw.kernels.fidelity.groups import distinct_rows
 from qkhw.kernels.fidelity.products import densities, stacked
 from qkhw.kernels.interface import Forecast, Gram, GramRequest
 from qkhw.kernels.mitigation import Estimate, Mitigation
@@ -33,6 +34,12 @@ class FactorForecast(Forecast):
         self, request: GramRequest, maps: Sequence[FeatureMap], signals: np.ndarray, usual_shots: int
     ) -> None:
         self._is_square, self._usual_shots = request.columns is None, usual_shots
+        # Copies of a row are measured once, so they add no evidence and share their noise.
+        firsts, self._row_places = distinct_rows(request.feature_map, request.rows)
+        request, self._column_places = request._replace(rows=request.rows[firsts]), self._row_places
+        if request.columns is not None:
+            firsts, self._column_places = distinct_rows(request.feature_map, request.columns)
+            request = request._replace(columns=request.columns[firsts])
         self._groups = [_group(request, each, signal) for each, signal in zip(maps, signals, strict=True)]
 
     def drawn(self, shots: float, draw: int) -> Gram:
@@ -69,7 +76,9 @@ class FactorForecast(Forecast):
             of_columns = of_pure_states(Estimate(columns[:, kept], columns[:, :0]), qubits).values
             parts.append((*of_pure_states(Estimate(values, variances), qubits), of_columns))
         values, variances, of_columns = map(stacked, zip(*parts, strict=True))
-        return Estimate(values, variances), of_columns
+        return Estimate(values[self._row_places], variances[self._row_places]), of_columns[
+            self._column_places
+        ]
 
 
 def _group(request: GramRequest, feature_map: FeatureMap, signal: float) -> _Group:

@@ -10,7 +10,7 @@ from qkhw.devices import Device, Program, choose_tiles, expected_survival, typic
 from qkhw.kernels.fidelity.entries import Entries
 from qkhw.kernels.fidelity.factor_forecast import FactorForecast
 from qkhw.kernels.fidelity.factors import Factors, landmarks_among, located
-from qkhw.kernels.fidelity.groups import group_maps
+from qkhw.kernels.fidelity.groups import copies_among, group_maps
 from qkhw.kernels.fidelity.normal_form import normal_form, simplified_gates
 from qkhw.kernels.fidelity.overlap import (
     can_simulate,
@@ -84,7 +84,10 @@ class Fidelity(Kernel):
             found.append(
                 located(Estimate(values, np.zeros_like(values)), columns[landmarks, at], each.qubits).values
             )
-        return stacked(found)
+        vectors = stacked(found)
+        copies, originals = copies_among(request.feature_map, request.rows, request.columns)
+        vectors[copies] = columns[originals]
+        return vectors
 
     def programs(self, feature_map: FeatureMap, device: Device) -> tuple[Program, ...]:
         return (overlap_program(feature_map, device),)

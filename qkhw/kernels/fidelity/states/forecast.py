@@ -65,7 +65,8 @@ def _sharers(states: Sequence[np.ndarray]) -> np.ndarray:
     marks = np.array(
         [each.view(float) @ np.sqrt(np.arange(2, 2 + 2 * each.shape[1]) + np.pi) for each in states]
     ).round(12)
-    _, inputs = np.unique(np.sqrt(np.arange(len(marks)) + np.e) @ marks, return_index=True)
+    of_rows: np.ndarray = np.sqrt(np.arange(len(marks)) + np.exp(1)) @ marks
+    _, inputs = np.unique(of_rows, return_index=True)
     distinct = np.sort(marks[:, inputs])
     counts = [
         np.searchsorted(own, each, "right") - np.searchsorted(own, each)
