@@ -53,9 +53,7 @@ def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
     assert measured.exploration.to_json() == dry.exploration.to_json()
     # Shot noise may crown another finalist in the dry run, so its snapshot measures the real winner.
     winner = measured.model.members[0].candidate
-    kernel = QuantumKernel(
-        to_qiskit(winner.feature_map), backend=snapshot, shots=100_000, mitigation="rescale"
-    )
+    kernel = QuantumKernel(to_qiskit(winner.feature_map), backend=snapshot, shots=100_000)
     expected = kernel.evaluate(winner.inputs(measured.inputs.known.X))
     # An entry that happens to read 0 or 1 in every shot understates its own error.
     # Rescaling takes noise's own share off an entry near 0, and is unsure by as much as that share's counts.

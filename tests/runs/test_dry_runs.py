@@ -28,7 +28,7 @@ def test_earlier_runs_change_neither_size_nor_result(qkhw, words):
 
 
 def test_a_plan_after_a_dry_run_is_sized_as_before_it_and_shows_both_prices(qkhw):
-    words = ("plan", *SMALL, "--budget", "25s", "--json")
+    words = ("plan", *SMALL, "--budget", "12s", "--json")
     before = qkhw(*words)
     assert qkhw("run", *SMALL, "--json")["backend"]["shots"] > before["shots"]
     after = qkhw(*words)

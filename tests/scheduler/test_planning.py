@@ -90,16 +90,18 @@ def test_entries_go_as_one_circuit_and_an_array_that_survive_qpy(store):
     )
 
 
-@pytest.mark.parametrize("wants", [(100, 100, 400), (101, 101, 400)])
-def test_every_entry_gets_its_shots_though_a_job_has_one_shot_count(store, wants):
+@pytest.mark.parametrize("wants, bought", [((100, 100, 400),) * 2, ((101, 101, 400), (101, 101, 404))])
+def test_every_entry_gets_its_shots_though_a_job_has_one_shot_count(store, wants, bought):
     backend = Recording()
     compiled = overlap_program(ZZ, backend.device())
     angles = np.random.default_rng(0).normal(size=(4, len(compiled.angles)))
     requests = [Request(compiled, angles, np.array([[at, 3]]), shots) for at, shots in enumerate(wants)]
     with Scheduler(store, backend) as scheduler:
         coverages = scheduler.measure(store.runs.create("kernel", {}, "running"), "kernel", requests)
-    assert tuple(sum(len(each.entries) * each.result.shots for each in c.samples) for c in coverages) == wants
-    assert sorted(job.shots for job in backend.jobs) == ([100] if wants[0] == 100 else [101, 400])
+    assert (
+        tuple(sum(len(each.entries) * each.result.shots for each in c.samples) for c in coverages) == bought
+    )
+    assert [job.shots for job in backend.jobs] == [wants[0]]
 
 
 def test_equal_entries_get_independent_draws_in_every_job_and_top_up(store):
