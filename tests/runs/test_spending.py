@@ -158,7 +158,7 @@ def test_copies_of_a_row_get_one_answer(qkhw, method):
 def test_a_regression_on_few_shots_stays_within_its_budget(qkhw):
     """Its measured factors are fewer or more than the forecast's."""
     table = pd.read_csv("table.csv").iloc[:200]
-    table.assign(label=table.x0 + table.x1**2).to_csv("numbers.csv", index=False)
-    for seconds in (14, 18):
+    table.assign(label=table.x0 + table.x1).to_csv("numbers.csv", index=False)
+    for seconds in (8, 10):
         words = ("numbers.csv", *Z[1:], "--task", "regression", "--budget", f"{seconds}s", "--json")
         assert qkhw("run", *words)["usage"]["qpu_seconds"] <= seconds
