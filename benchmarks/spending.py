@@ -18,10 +18,10 @@ from benchmarks.workloads import layered_circuit
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.runs import load_spec, service
 from qkhw.runs.decisions import Decisions
+from qkhw.runs.evidence import metrics_on_test_rows
 from qkhw.runs.executor import ExecutorPool
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.pipeline import Pipeline
-from qkhw.runs.result import metrics_on_test_rows
 from qkhw.runs.selection import Selection
 from qkhw.store import Store
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from qkhw.errors import InputError
 
+FREE_MONTH_SECONDS, FREE_MONTH_DAYS = 600, 28  # IBM's Open Plan, whose month rolls
 _SECONDS_PER_UNIT = {"s": 1, "sec": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60, "h": 3600, "d": 86400}
 
 

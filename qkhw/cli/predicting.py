@@ -11,7 +11,7 @@ import click
 from qkhw.cli.group import cli, say
 from qkhw.cli.interaction import attended
 from qkhw.cli.options import overwrite_option, store_option, yes_option
-from qkhw.store import Store
+from qkhw.store import Store, store_folder
 
 if TYPE_CHECKING:
     from qkhw.runs.model import Model
@@ -20,12 +20,16 @@ if TYPE_CHECKING:
 def _model(source: str, store: Path | None) -> "Model":
     from qkhw.runs.model import Model
 
-    if Path(source).is_file() or Path(source).suffix:
+    if Path(source).is_file():
         return Model.load(source)
     from qkhw.runs.finished import FinishedRun
 
-    with Store(store) as opened:
-        return FinishedRun.load(opened, source).model
+    # A dot is the mark of a mistyped file, unless a run has it in its name.
+    if not Path(source).suffix or store_folder(store).is_dir():
+        with Store(store) as opened:
+            if not Path(source).suffix or opened.runs.named(source):
+                return FinishedRun.load(opened, source).model
+    return Model.load(source)
 
 
 @cli.command(flags=["allow_unfamiliar", "FileOptions", "MeasureOptions"])
@@ -60,7 +64,7 @@ def predict(
     from qkhw.errors import InputError
     from qkhw.options import FileOptions
     from qkhw.report.outputs import Outputs
-    from qkhw.report.terminal import spending
+    from qkhw.report.wording import spending
     from qkhw.runs.prediction import NewRows, predict_file
     from qkhw.runs.refitting import Predictor
 

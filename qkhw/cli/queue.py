@@ -38,23 +38,36 @@ def worker(until_idle: bool, at_once: int, store: str | None) -> None:
 @cli.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--watch", is_flag=True, help="Keep following until nothing is queued or running.")
+@click.option("--all", "every", is_flag=True, help="Also list each prediction and each call from Python.")
 @store_option
 @json_option
-def status(run_id: str | None, watch: bool, store: str | None, as_json: bool) -> None:
+def status(run_id: str | None, watch: bool, every: bool, store: str | None, as_json: bool) -> None:
     """List all runs, or show one with its jobs."""
     from qkhw.report.status import StatusView
 
-    with Store(store) as opened, StatusView(live=watch and not as_json) as view:
+    with Store(store) as opened, StatusView(watch and not as_json, not (every or run_id)) as view:
         while True:
             runs = [opened.runs.get(run_id)] if run_id else opened.runs.all()
             statuses = [status_of(opened, run) for run in runs]
             if not as_json:
-                view.show(statuses, opened.jobs.of_run(runs[0].id) if run_id else [])
+                view.show(runs, statuses, opened.jobs.of_run(runs[0].id) if run_id else [])
             if not (watch and any(each["state"] in ("queued", "running") for each in statuses)):
                 break
             time.sleep(_SECONDS_BETWEEN_LOOKS)
     if as_json:
         print_json(statuses[0] if run_id else {"runs": statuses})
+
+
+@cli.command()
+@store_option
+@json_option
+def usage(store: str | None, as_json: bool) -> None:
+    """Show the device time spent, by run and over the free allowance's 28 days."""
+    from qkhw.report.usage import print_usage
+    from qkhw.store.spending import spending
+
+    with Store(store) as opened:
+        (print_json if as_json else print_usage)(spending(opened))
 
 
 @cli.command()

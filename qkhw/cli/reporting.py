@@ -1,4 +1,4 @@
-"""Commands that turn a finished run into files."""
+"""Commands that turn finished runs into files and tables."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from qkhw.cli.group import cli
-from qkhw.cli.options import overwrite_option, store_option
+from qkhw.cli.interaction import print_json
+from qkhw.cli.options import json_option, overwrite_option, store_option
 from qkhw.errors import InputError
 from qkhw.store import Store
 
@@ -54,7 +55,7 @@ def report(run_id: str | None, output: Path | None, overwrite: bool, store: Path
 @overwrite_option
 @store_option
 def export(run_id: str | None, output: Path | None, overwrite: bool, store: Path | None) -> None:
-    """Write a run's model, circuits, Gram matrices, tables and a device's shots. Spends nothing.
+    """Write a run's model, circuits, matrices, shots and material for a paper. Spends nothing.
 
     RUN is by default the latest finished one. The files' paths are printed.
     """
@@ -65,3 +66,20 @@ def export(run_id: str | None, output: Path | None, overwrite: bool, store: Path
         paths = export_run(run, opened, output or Path(f"qkhw-{run.result['run_id']}"), overwrite)
     for path in paths:
         click.echo(path)
+
+
+@cli.command()
+@click.argument("run_ids", metavar="RUN RUN...", nargs=-1)
+@store_option
+@json_option
+def compare(run_ids: tuple[str, ...], store: Path | None, as_json: bool) -> None:
+    """Show finished runs side by side, and how each differs from the first on the same test rows."""
+    with Store(store) as opened:
+        distinct = dict.fromkeys(opened.runs.get(each).id for each in run_ids)
+        if len(distinct) < 2:
+            raise InputError("name two or more different runs to compare; `qkhw status` lists them")
+        runs = [_finished(opened, each) for each in distinct]
+    from qkhw.report.side_by_side import print_side_by_side
+    from qkhw.runs.side_by_side import side_by_side
+
+    (print_json if as_json else print_side_by_side)(side_by_side(runs))

@@ -30,6 +30,11 @@ def _say_all(notes: Sequence[str]) -> None:
         say(note)
 
 
+def _tell_of_a_taken_name(store: Store, name: str | None) -> None:
+    if name and (earlier := store.runs.named(name)):
+        say(f"The name {name!r} passes to this run; the earlier one keeps its id, {earlier.id}.")
+
+
 def _advance(
     store: Store,
     run_id: str,
@@ -46,7 +51,7 @@ def _advance(
     try:
         _say_all(notes)
         with attended(yes) as (approve, progress), ExecutorPool(store) as executors:
-            result = advance(store, executors, run_id, approve, progress, budget)
+            result = advance(store, executors, run_id, approve, progress, budget, tell=say)
     except (Paused, KeyboardInterrupt, BrokenPipeError) as stop:
         if as_json:
             with suppress(BrokenPipeError):
@@ -77,6 +82,7 @@ def run(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
 
     inputs = _read(data, options)
     with Store(inputs.spec.store) as store:
+        _tell_of_a_taken_name(store, inputs.spec.name)
         _advance(store, create(store, inputs, "paused").id, as_json, yes, notes=inputs.data.notes)
 
 
@@ -108,8 +114,9 @@ def submit(data: str | None, as_json: bool, yes: bool, **options: Any) -> None:
     inputs = _read(data, options)
     _say_all(inputs.data.notes)
     with Store(inputs.spec.store) as store:
+        _tell_of_a_taken_name(store, inputs.spec.name)
         with attended(yes) as (approve, progress):
-            record = service.submit(store, inputs, approve, progress)
+            record = service.submit(store, inputs, approve, progress, say)
         print_json(summary(store, record)) if as_json else click.echo(record.id)
         say(f"Queued. Serve the queue with: {command_for(store, 'worker')}")
 

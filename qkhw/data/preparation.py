@@ -248,7 +248,7 @@ def _reduction_note(preprocessor: Preprocessor) -> str:
 def _rows(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Rows:
     limits.TABLE_CELLS.check(len(at) * len(preprocessor.encoded_names), "The table")
     full = preprocessor.encode([column.take(at) for column in pool.columns], pool.lines[at])
-    return Rows(preprocessor.reduction.apply(full), full, pool.labels.y[at], pool.groups[at])
+    return Rows(preprocessor.reduction.apply(full), full, pool.labels.y[at], pool.groups[at], pool.lines[at])
 
 
 def _familiarity(preprocessor: Preprocessor, pool: Pool, at: np.ndarray) -> Familiarity:

@@ -10,7 +10,7 @@ import numpy as np
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.stored import check_format, loading
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PARTS = ("train", "validation", "test")
 
 
@@ -20,12 +20,13 @@ class Rows:
     full: np.ndarray  # the same before reduction
     y: np.ndarray  # indices into `Prepared.classes` if there are any, else the labels' own numbers
     groups: np.ndarray  # equal for rows that are not independent, such as copies or one patient's
+    lines: np.ndarray  # in their file, from 1; 0 for rows that were stored without them
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, at: np.ndarray) -> Self:
-        return type(self)(self.X[at], self.full[at], self.y[at], self.groups[at])
+        return type(self)(self.X[at], self.full[at], self.y[at], self.groups[at], self.lines[at])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +46,18 @@ class Prepared:
     notes: tuple[str, ...]
     preprocessor: Preprocessor
 
+    @property
+    def known_in_full(self) -> np.ndarray:
+        """The training and then the validation rows, before reduction."""
+        return np.vstack([self.train.full, self.validation.full])
+
     def to_bytes(self) -> bytes:
         facts = {key: value for key, value in vars(self).items() if key not in _PARTS}
         facts |= {"preprocessor": self.preprocessor.to_json(), "version": FORMAT_VERSION}
         arrays = {
             f"{part}_{key}": getattr(getattr(self, part), key)
             for part in _PARTS
-            for key in ("full", "y", "groups")
+            for key in ("full", "y", "groups", "lines")
         }
         buffer = io.BytesIO()
         np.savez(buffer, facts=np.frombuffer(json.dumps(facts).encode(), dtype=np.uint8), **arrays)
@@ -73,6 +79,7 @@ class Prepared:
                     arrays[f"{part}_groups"] = len(_PARTS) * np.arange(len(arrays[f"{part}_y"])) + at
             for part in _PARTS:
                 full, y, groups = (arrays[f"{part}_{key}"] for key in ("full", "y", "groups"))
-                facts[part] = Rows(preprocessor.reduction.apply(full), full, y, groups)
+                lines = arrays[f"{part}_lines"] if version > 2 else np.zeros(len(y), int)
+                facts[part] = Rows(preprocessor.reduction.apply(full), full, y, groups, lines)
             facts["preprocessor"] = preprocessor
             return cls(**facts)

@@ -9,7 +9,6 @@ from qkhw.devices.device import Device
 from qkhw.devices.program import Program
 from qkhw.devices.shapes import Tile
 
-FREE_MONTH_SECONDS = 600  # IBM's Open Plan
 _JOB_SECONDS = 1.7
 _EXECUTION_SECONDS = 9e-6  # beyond the circuit and the delay
 _FRAME_SECONDS = 0.85e-3  # for each circuit that twirling adds

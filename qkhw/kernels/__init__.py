@@ -4,6 +4,7 @@ from qkhw.kernels.catalog import KERNELS, kernel_from_json, kernel_of, kernels_o
 from qkhw.kernels.entanglement import entangled_share
 from qkhw.kernels.fidelity.crosstalk import check_crosstalk
 from qkhw.kernels.interface import LEAST_SURVIVAL, Forecast, Gram, GramRequest, Kernel, Spending
+from qkhw.kernels.marginals import unentangled
 from qkhw.kernels.meters import DeviceMeter, ExactMeter, Meter, Progress
 from qkhw.kernels.mitigation import Mitigation
 from qkhw.kernels.rehearsal import Price, Rehearsal
@@ -29,4 +30,5 @@ __all__ = [
     "kernel_of",
     "kernels_of",
     "other_methods",
+    "unentangled",
 ]

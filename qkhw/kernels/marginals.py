@@ -57,7 +57,7 @@ def with_small_cones(feature_map: FeatureMap) -> FeatureMap:
 
 
 def unentangled(feature_map: FeatureMap) -> FeatureMap:
-    """Stands in for a map that cannot be simulated, where any plausible values lead to the same price."""
+    """It can stand in for a map that cannot be simulated, where any plausible values give the same price."""
     return replace(feature_map, gates=tuple(gate for gate in feature_map.gates if len(gate.qubits) == 1))
 
 

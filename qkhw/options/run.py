@@ -13,6 +13,8 @@ from qkhw.options.declaration import option
 from qkhw.options.measuring import KernelOptions, MeasureOptions
 from qkhw.options.search import SearchOptions
 
+_LONGEST_NAME = 60
+
 
 class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
     """All the options of a run. docs/running.md, data.md and search.md explain them."""
@@ -25,6 +27,7 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
         None, "Parameters of the map, or whole vectors of them, that are fitted and take no feature.", "NAMES"
     )
     measure: Literal["finalists", "all"] = option("finalists", "What is measured on the backend.")
+    name: str | None = option(None, "Serves wherever RUN does, for the latest run that has it.", "TEXT")
     # The SHA-256 of each file when the run was first made, by its key. An export's job file has them.
     checksums: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
     # Where the run is kept, which is no part of what it is.
@@ -52,6 +55,13 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
         }
         for name, (value, limit) in settings.items():
             limit.check(value or 0, f"{name} = {value}")
+
+    @field_validator("name")
+    @classmethod
+    def _fits_on_a_line(cls, name: str | None) -> str | None:
+        if name is not None and not (0 < len(name := name.strip()) <= _LONGEST_NAME and name.isprintable()):
+            raise ValueError(f"a name is one line of 1 to {_LONGEST_NAME} characters")
+        return name
 
     @field_validator("checksums", mode="before")
     @classmethod

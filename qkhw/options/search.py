@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from qkhw.options.declaration import Options, option
 
 SCALINGS = ("none", "standard", "robust", "rank", "unit", "symmetric", "pi", "two_pi")
-Baseline = Literal["rbf", "linear", "cubic", "sigmoid"]
+Baseline = Literal["rbf", "laplace", "linear", "cubic", "sigmoid"]
 
 
 class BicOptions(Options):
@@ -71,9 +71,15 @@ class SearchOptions(Options):
     # A classifier's loss. "hinge" is the usual SVM, which is also used with a given C or with "holdout".
     svm: Literal["squared", "hinge"] = "squared"
     ensemble: int = option(1, "Weigh the N best maps by BIC.", "N", ge=1)
+    # Classical kernels to compare with, beside the task's own baselines.
     baselines: tuple[Baseline, ...] = ("rbf",)
     bic: BicOptions = BicOptions()
     ga: GaOptions = GaOptions()
+
+    @property
+    def has_plain_head(self) -> bool:
+        """Whether the final model is the textbook's."""
+        return self.svm == "hinge" or self.scoring == "holdout"
 
     @property
     def is_published(self) -> bool:

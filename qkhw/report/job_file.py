@@ -6,11 +6,11 @@ from qkhw.runs.inputs import Inputs
 
 
 def job_file(inputs: Inputs, *, whole_paths: bool) -> str:
-    """Defaults are written out too, so that the file means the same if they change.
+    """Defaults are written out too, so that the file means the same if they change. The name stays the run's.
 
     With `whole_paths` it finds its files from any folder, but tells where they are kept.
     """
-    settings = inputs.spec.model_dump(mode="json", exclude_none=True)
+    settings = inputs.spec.model_dump(mode="json", exclude_none=True, exclude={"name"})
     if whole_paths:
         settings |= {key: file.path for key, file in inputs.files.items()}
     if inputs.files:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from qkhw.report.tables import console, print_facts, print_table
-from qkhw.report.terminal import METRIC_NAMES, price_text
+from qkhw.report.wording import METRIC_NAMES, price_text
+from qkhw.runs.ablation import closed_form_text
 
 
 def print_plan(plan: dict[str, Any]) -> None:
@@ -19,6 +20,7 @@ def print_plan(plan: dict[str, Any]) -> None:
     names = ("kernel", "method", "qubits", "shots", "tiles", "finalists", "test_rows")
     facts |= {name.replace("_", " "): plan[name] for name in names if plan.get(name)}
     if "expected_signal" in plan:
+        facts["the kernel"] = closed_form_text(plan["closed_form"], plan["can_simulate"])
         facts["expected signal"] = f"{plan['expected_signal']:.1%}, estimated from the calibration"
     if plan.get("forecast_loss") is not None:
         facts["forecast loss"] = f"{100 * plan['forecast_loss']:.1f} points to noise"

@@ -19,18 +19,26 @@ def console() -> Console:
     return plain
 
 
+def shortened(name: str, length: int) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= length else name[: length - 1] + "…"
+
+
 def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
-def table(rows: Sequence[Mapping[str, Any]]) -> Table | Text:
+def table(rows: Sequence[Mapping[str, Any]], plain_headings: bool = False) -> Table | Text:
+    """Headings are keys, whose underscores become spaces, unless they are `plain_headings` already."""
     if not rows:
         return Text("Nothing yet.")
     laid_out = Table(box=None, pad_edge=False)
     for name, value in rows[0].items():
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         laid_out.add_column(
-            Text(name.replace("_", " ")), justify="right" if is_number else "left", overflow="fold"
+            Text(name if plain_headings else name.replace("_", " ")),
+            justify="right" if is_number else "left",
+            overflow="fold",
         )
     for row in rows:
         laid_out.add_row(*(Text(_shown(value)) for value in row.values()))
@@ -42,10 +50,14 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def print_facts(facts: Mapping[str, Any]) -> None:
+    console().print(facts_grid(facts))
+
+
+def facts_grid(facts: Mapping[str, Any]) -> Table:
     grid = Table.grid(padding=(0, 2))
     for name, value in facts.items():
         grid.add_row(Text(name.replace("_", " "), "bold"), Text(_shown(value)))
-    console().print(grid)
+    return grid
 
 
 def _shown(value: Any) -> str:

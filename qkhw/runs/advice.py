@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
-from qkhw.budget import Budget
-from qkhw.devices.billing import FREE_MONTH_SECONDS
+from qkhw.budget import FREE_MONTH_SECONDS, Budget
 from qkhw.runs.budgeting import PLANNED_SHARE, Quote, ShotPlan
 from qkhw.runs.offers import POINT, Offer
 from qkhw.runs.sizing import BEARABLE_LOSS, Sizing

@@ -13,6 +13,8 @@ from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Gram
 from qkhw.runs.decisions import Decisions
+from qkhw.runs.diagnosis import Diagnosis
+from qkhw.runs.evidence import Evidence, evidence
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.model import Model
 from qkhw.search import Exploration, ScoredCandidate
@@ -66,6 +68,22 @@ class FinishedRun:
             with suppress(InputError):  # too much work for so many rows
                 matrices["exact"] = winner.kernel.exact(winner.request(X)).values
         return matrices
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """A result from before there were comparisons stays as it was, and gets all this worked out."""
+        if "comparison" in self.result:
+            return Evidence(self.result, self._arrays)
+        found = evidence(self.inputs, self.ranking, self.test_outputs, self._trained_on)
+        return found._replace(figures=self.result | found.figures)
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        baselines = self.evidence.figures["baselines"]
+        return Diagnosis.of(self.inputs, self.model.members[0].candidate, self._trained_on, baselines)
+
+    def _trained_on(self) -> np.ndarray:
+        return self.matrices["repaired" if "repaired" in self.matrices else "exact"]
 
     @staticmethod
     def load(store: Store, run_id: str) -> "FinishedRun":

@@ -13,6 +13,7 @@ from qkhw.budget import Budget
 from qkhw.errors import InputError, Paused
 from qkhw.kernels import ExactMeter, Meter, Price, Progress, Rehearsal, other_methods
 from qkhw.runs import advice
+from qkhw.runs.ablation import closed_form_text, is_entangled
 from qkhw.runs.budgeting import NO_RUN, PLANNED_SHARE, Funds, Quote, ShotPlan
 from qkhw.runs.decisions import Decisions
 from qkhw.runs.executor import Approval, ExecutorPool, refuse, silence
@@ -41,6 +42,7 @@ class Pipeline:
         run: RunRecord | None = None,
         progress: Progress = silence,
         only_planned: bool = False,
+        tell: Callable[[str], None] | None = None,
     ) -> None:
         store = executors.store if executors else None
         self._inputs, self._run, self._decisions = inputs, run, Decisions(store, run)
@@ -52,6 +54,7 @@ class Pipeline:
         self._device = executor.device if executor else None
         self._selection = Selection(inputs, self._device, self._progress, only_planned)
         self._executors, self._measures_search = executors, inputs.measures_search
+        self._tell = tell
 
     def execute(self, approval: Approval = refuse) -> Outcome:
         """Raises Paused if the run has to wait for more budget or for the service."""
@@ -78,7 +81,9 @@ class Pipeline:
         if self._inputs.backend.billed and self._funds and self._run:
             executor = self._funds.executor
             if executor.scheduler.store.ledger.balance(self._run.account) is None:
-                executor.seek_approval(self._run.account, self.quote().price, approval)
+                quote = self.quote()
+                self._announce(quote.shot_plan)
+                executor.seek_approval(self._run.account, quote.price, approval)
 
     def quote(self) -> Quote:
         """What the run would do and cost. Nothing is bought."""
@@ -123,6 +128,14 @@ class Pipeline:
         if self._inputs.backend.remote:
             return quote.price, self._funds.executor.price(work, NO_RUN)
         return self._funds.executor.price(work), quote.price
+
+    def _announce(self, plan: ShotPlan) -> None:
+        """Once, before anything is spent: whether a device is needed for this kernel at all."""
+        if self._tell and self._funds:
+            leader = self._sizing.of(plan).leader
+            text = closed_form_text(not is_entangled(leader, self._inputs), leader.can_simulate)
+            self._tell(f"The {'kernel' if self._inputs.feature_map else 'leading kernel'} {text}.")
+            self._tell = None
 
     @cached_property
     def _on_model(self) -> Exploration:
@@ -173,6 +186,7 @@ class Pipeline:
             limits = self._left_to_search(plan)
         else:
             plan = self._sizing.first.usual_plan(is_a_budget=False)
+        self._announce(plan)
         return {"shot_plan": plan._asdict(), "search_limits": [limit._asdict() for limit in limits]}
 
     def _accepted(self, quote: Quote) -> ShotPlan:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qkhw.budget import FREE_MONTH_SECONDS
 from qkhw.devices import Device
-from qkhw.devices.billing import FREE_MONTH_SECONDS
 from qkhw.errors import InputError
-from qkhw.kernels import Price, entangled_share
+from qkhw.kernels import Price
+from qkhw.runs.ablation import is_entangled
 from qkhw.runs.budgeting import Quote, ShotPlan
-from qkhw.runs.comparison import distances
+from qkhw.runs.distances import distances
+from qkhw.runs.evidence import Evidence, evidence
 from qkhw.runs.inputs import Inputs
 from qkhw.runs.problems import reference_device, roomier_device
 from qkhw.runs.screening import tiles_of
@@ -21,7 +23,6 @@ from qkhw.search import Candidate, Exploration, ScoredCandidate
 from qkhw.store import RunRecord, Store
 
 _LIBRARIES = ("qkhw", "qiskit", "qiskit-aer", "qiskit-ibm-runtime", "mitiq", "scikit-learn", "numpy")
-_ROUNDING = 1e-6
 
 
 class Outcome(NamedTuple):
@@ -46,7 +47,12 @@ class Outlook(NamedTuple):
 
 
 def save_result(store: Store, run: RunRecord, inputs: Inputs, outcome: Outcome) -> None:
-    result, arrays = _described(inputs.tested_on(outcome.shot_plan.test_rows), outcome), _matrices(outcome)
+    inputs, trained = inputs.tested_on(outcome.shot_plan.test_rows), outcome.trained
+    kernel = trained.model.members[0].candidate.kernel
+    found = evidence(
+        inputs, outcome.ranking, trained.test.outputs, lambda: kernel.repaired(trained.gram).matrix
+    )
+    result, arrays = _described(inputs, outcome, found), _matrices(outcome, found)
     with store.transaction():
         store.runs.save(run.id, "result", json.dumps(result).encode())
         store.runs.save(run.id, "model", json.dumps(outcome.trained.model.to_json()).encode())
@@ -61,6 +67,8 @@ def describe_plan(
         "kernel": outlook.leader.kernel.name,
         "method": outlook.leader.kernel.settings().get("method"),
         "qubits": outlook.leader.feature_map.qubits,
+        "closed_form": not is_entangled(outlook.leader, inputs),
+        "can_simulate": outlook.leader.can_simulate,
         "shots": shot_plan.shots,
         "tiles": shot_plan.tiles,
         "finalists": shot_plan.entrants,
@@ -87,18 +95,6 @@ def describe_plan(
     }
 
 
-def metrics_on_test_rows(inputs: Inputs, outputs: np.ndarray) -> dict[str, Any]:
-    task, test = inputs.task, inputs.data.test
-    return task.test_metrics(test.y, outputs, test.groups)
-
-
-def baseline_report(kind: str, inputs: Inputs) -> dict[str, Any]:
-    data, task, known = inputs.data, inputs.task, inputs.known
-    X = np.vstack([data.train.full, data.validation.full])
-    predictions, settings = task.baseline(kind, X, known.y, data.test.full, known.seed, known.groups)
-    return task.metrics(data.test.y, predictions, data.test.groups) | {"settings": settings}
-
-
 def _figures(price: Price) -> dict[str, Any]:
     return {
         "jobs": price.jobs,
@@ -108,7 +104,7 @@ def _figures(price: Price) -> dict[str, Any]:
     }
 
 
-def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
+def _described(inputs: Inputs, outcome: Outcome, found: Evidence) -> dict[str, Any]:
     """All but the run's id, state and usage."""
     data, spec, trained, device = inputs.data, inputs.spec, outcome.trained, outcome.device
     best = trained.model.members[0]
@@ -127,17 +123,14 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
         },
         "model": _circuit(best.candidate, device)
         | {
-            "entangled": entangled_share(best.candidate.request(inputs.known.X)) > _ROUNDING,
+            "entangled": is_entangled(best.candidate, inputs),
             **({"trained": dict(best.candidate.trained)} if best.candidate.trained else {}),
             "C": best.head.C,
             "columns": len(best.columns if best.landmarks is None else best.landmarks),
             "ensemble": [m.weight for m in trained.model.members],
         },
         "validation": trained.score.to_json(),
-        "test": metrics_on_test_rows(inputs, trained.test.outputs),
-        "baselines": {
-            kind: baseline_report(kind, inputs) for kind in dict.fromkeys(("rbf", *spec.baselines))
-        },
+        **found.figures,
         "search": {
             "scored": outcome.exploration.scored,
             "finalists": [_scored(each, device) for each in outcome.ranking],
@@ -150,10 +143,10 @@ def _described(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _matrices(outcome: Outcome) -> bytes:
-    """As .npz, what cannot be computed again: the test rows' outputs, and the winner's measured matrices."""
+def _matrices(outcome: Outcome, found: Evidence) -> bytes:
+    """As .npz, every model's answers for the test rows, and the winner's measured matrices."""
     gram, stream = outcome.trained.gram, io.BytesIO()
-    arrays: dict[str, Any] = {"test_outputs": outcome.trained.test.outputs}
+    arrays: dict[str, Any] = {"test_outputs": outcome.trained.test.outputs, **found.arrays}
     if gram.errors.any():
         upper = np.triu_indices(len(gram.values))
         arrays |= {
@@ -205,6 +198,7 @@ def _backend(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
     if device is None:
         return facts
     winner = trained.model.members[0].candidate
+    is_coupled = winner.kernel.programs(winner.feature_map, device)[0].coupled
     return facts | {
         "calibrated_at": device.calibrated_at,
         "tiles": tiles_of(winner, device, shot_plan.tiles),
@@ -213,6 +207,7 @@ def _backend(inputs: Inputs, outcome: Outcome) -> dict[str, Any]:
         "shots_asked_for": shot_plan.shots,
         "new_row_shots": round(float(trained.test.shots.mean()), 1),
         "mitigation": winner.kernel.mitigation(spec).name,
+        "twirling": bool(is_coupled if spec.twirling is None else spec.twirling),
         "diagonal": float(trained.gram.raw.diagonal().mean()),
         "standard_error": float(np.sqrt(np.mean(trained.gram.errors**2))),
         "clipped_entries": trained.gram.clipped,

@@ -1,6 +1,7 @@
 """A run's life in a store: created, queued, resumed or cancelled. Its work is the pipeline's."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from qkhw.budget import Budget
@@ -41,14 +42,18 @@ def run(spec: RunSpec, approve: Approval = refuse, progress: Progress = silence)
 
 
 def submit(
-    store: Store, inputs: Inputs, approve: Approval = refuse, progress: Progress = silence
+    store: Store,
+    inputs: Inputs,
+    approve: Approval = refuse,
+    progress: Progress = silence,
+    tell: Callable[[str], None] | None = None,
 ) -> RunRecord:
     """Queue a run for a worker, with its spending approved now."""
     record = create(store, inputs, "paused")
     if inputs.backend.billed:
         try:
             with ExecutorPool(store) as executors:
-                Pipeline(inputs, executors, record, progress).approve(approve)
+                Pipeline(inputs, executors, record, progress, tell=tell).approve(approve)
         except QkhwError as error:
             state = "paused" if isinstance(error, Paused) else "failed"
             store.runs.move(record.id, ("paused",), state, str(error))
@@ -65,6 +70,7 @@ def advance(
     progress: Progress = silence,
     budget: Budget | None = None,
     leaving: tuple[str, ...] = UNFINISHED,
+    tell: Callable[[str], None] | None = None,
 ) -> dict[str, Any]:
     """Take a run from wherever it stands to its result. `budget` replaces its cap on all that it spends."""
     with store.claim(f"run-{run_id}", _CLAIM_PATIENCE) as claimed:
@@ -84,7 +90,8 @@ def advance(
                 store.ledger.set_budget(record.account, budget)
             with held(store, record):
                 inputs = Inputs.load(store, record)
-                outcome = Pipeline(inputs, executors, store.runs.get(run_id), progress).execute(approve)
+                pipeline = Pipeline(inputs, executors, store.runs.get(run_id), progress, tell=tell)
+                outcome = pipeline.execute(approve)
                 progress("baselines", 0, 1)
                 save_result(store, record, inputs, outcome)
                 progress("baselines", 1, 1)

@@ -37,7 +37,7 @@ def train_and_test(
         inputs, meter, "train", plan.tiles, candidates, [plan.suited_to(each).shots for each in candidates]
     )
     best_gram, weights = next(grams), model_weights([each.score for each in winners])
-    is_plain = spec.svm == "hinge" or spec.scoring == "holdout"
+    is_plain = spec.has_plain_head
     training = inputs.known.training(spec.refit, spec.C)
     members = tuple(
         fit_member(inputs.task, training, candidate, gram, float(weight), plan.suited_to(candidate), is_plain)

@@ -26,7 +26,7 @@ class Balance(NamedTuple):
 
 
 _SHARES = """
-    SELECT job, run, account, stage, jobs.state, times_run, billed,
+    SELECT job, run, account, stage, jobs.state, times_run, billed, paid, ended,
            coalesce(discounts.executions, shares.executions) * times_run AS executions,
            coalesce(discounts.seconds, fraction * coalesce(billed, estimate * times_run)) AS seconds,
            coalesce(discounts.seconds,
@@ -75,6 +75,15 @@ class Ledger:
             "SELECT stage FROM shares WHERE run = ? GROUP BY 1 ORDER BY min(rowid)", [run_id]
         )
         return {stage: self._total("", "run = ? AND stage = ?", run_id, stage) for (stage,) in stages}
+
+    def paid_since(self, moment: float) -> dict[str, float]:
+        """By run, a real device's seconds in jobs that ended after a time or have yet to end."""
+        rows = self._db.query(
+            f"""SELECT run, total(seconds) FROM ({_SHARES})
+                WHERE paid AND state != 'planned' AND (ended IS NULL OR ended > ?) GROUP BY run""",
+            [moment],
+        )
+        return {run: round(seconds, 3) for run, seconds in rows}
 
     def record_discount(self, tag: str, run_id: str, executions: int, seconds: float) -> None:
         self._db.change("INSERT INTO discounts VALUES (?, ?, ?, ?)", [tag, run_id, executions, seconds])

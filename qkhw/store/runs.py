@@ -23,6 +23,10 @@ class RunRecord(NamedTuple):
     attempts: int
     predates_twirling: bool
 
+    @property
+    def name(self) -> str | None:
+        return self.spec.get("name")
+
 
 class Runs:
     def __init__(self, database: Database) -> None:
@@ -48,12 +52,22 @@ class Runs:
         return self.get(run_id)
 
     def get(self, run_id: str) -> RunRecord:
-        """The run with this id, or with the only id that starts so."""
+        """The run with this id, or else the latest of this name, or else the only one whose id starts so."""
         rows = self._db.query("SELECT * FROM runs WHERE id >= ?1 AND id < ?1 || '~'", [run_id])
+        if not any(row["id"] == run_id for row in rows) and (named := self.named(run_id)):
+            return named
         if len(rows) != 1 or not run_id:
             problem = "several runs start with" if rows else "there is no run"
             raise InputError(f"{problem} {run_id!r} in {self._db.folder}; `qkhw status` lists the runs")
         return _record(rows[0])
+
+    def named(self, name: str) -> RunRecord | None:
+        """An estimator's fit, which has no result to show, never takes a name from a run."""
+        sql = (
+            "SELECT * FROM runs WHERE json_extract(spec, '$.name') = ? ORDER BY kind = 'run' DESC, rowid "
+            "DESC LIMIT 1"
+        )
+        return next(map(_record, self._db.query(sql, [name.strip()])), None)
 
     def all(self, *states: str) -> list[RunRecord]:
         """Oldest first; only those in `states` if any are given."""

@@ -17,6 +17,7 @@ def summary(store: Store, run: RunRecord) -> dict[str, Any]:
     balance = store.ledger.balance(run.account)
     return {
         "run_id": run.id,
+        **({"name": run.name} if run.name else {}),
         "state": shown_state(store, run),
         **({"message": run.message} if run.message else {}),
         **(json.loads(result) if result else {}),

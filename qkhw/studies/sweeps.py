@@ -53,12 +53,8 @@ class Sweep(NamedTuple):
         """The run that one value stands for."""
         spec = changed(spec, **{self.option: self.spelled(value)})
         spec.check_limits()
-        if (backend := describe_backend(spec.backend)).remote:
-            raise InputError(
-                f"studies never spend on a real device; save its noise with `qkhw calibration save "
-                f"{spec.backend}` and give that file in its place"
-            )
-        if backend.exact:
+        check_is_simulated(spec.backend)
+        if describe_backend(spec.backend).exact:
             raise InputError(
                 "exact is every study's reference and has no noise to study; name a simulated device, "
                 "such as fake_fez, or depolarizing:0 for shot noise alone"
@@ -85,12 +81,20 @@ SWEEPS = {
 }
 
 
+def check_is_simulated(backend: str) -> None:
+    if describe_backend(backend).remote:
+        raise InputError(
+            f"studies never spend on a real device; save its noise with `qkhw calibration save "
+            f"{backend}` and give that file in its place"
+        )
+
+
 def changed(spec: RunSpec, **changes: Any) -> RunSpec:
     return validated(RunSpec, spec.model_dump() | changes)
 
 
 def load_study_options(
-    sweep: Sweep, source: str | None, values: str | None, repeats: int | None
+    name: str, source: str | None, values: str | None, repeats: int | None
 ) -> StudyOptions:
     """The flags over the [study] table of `source`, if that is a job file."""
     given: dict[str, Any] = {}
@@ -98,5 +102,5 @@ def load_study_options(
         table = read_job_file(Path(source)).get("study", {})
         given = validated(StudyOptions, table, f"{source}: [study] ").model_dump()
     if values is not None:
-        given[sweep.name] = [value.strip() for value in values.split(",") if value.strip()]
+        given[name] = [value.strip() for value in values.split(",") if value.strip()]
     return validated(StudyOptions, given if repeats is None else given | {"repeats": repeats})

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from qkhw.data import Scaling
-from qkhw.tasks.rows import distinct_rows, stratified_parts
 
 # For rows whose mean squared length is 1.
 _GAMMAS = tuple(2.0**power for power in range(-4, 7))
 SETTINGS: dict[str, list[dict[str, Any]]] = {
     "rbf": [{"metric": "rbf", "gamma": gamma} for gamma in _GAMMAS],
+    "laplace": [{"metric": "laplacian", "gamma": 2.0**power} for power in range(-5, 6)],
     "linear": [{"metric": "linear"}],
     "cubic": [{"metric": "poly", "degree": 3, "gamma": gamma, "coef0": 1.0} for gamma in _GAMMAS[:8]],
     "sigmoid": [
@@ -21,14 +21,7 @@ SETTINGS: dict[str, list[dict[str, Any]]] = {
         for shift, gamma in product((-1.0, 0.0), _GAMMAS[:6])
     ],
 }
-_TUNING_ROWS = 600
 _ENTRIES_AT_ONCE = 2_000_000
-
-
-def tuning_rows(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """An even sample without copies."""
-    distinct, _ = distinct_rows(X)
-    return distinct[stratified_parts(y[distinct], -(-len(distinct) // _TUNING_ROWS), seed) == 0]
 
 
 def scalings(X: np.ndarray) -> list[Scaling]:
@@ -43,6 +36,12 @@ def unit_gram(rows: np.ndarray, settings: dict[str, Any]) -> tuple[np.ndarray, f
     return gram / size, size
 
 
+def gram_of_baseline(kind: str, settings: dict[str, Any], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The matrix of some rows under the kernel that was tuned, to those `settings`, on the `known` ones."""
+    shape = {name: settings.get(name, value) for name, value in SETTINGS[kind][0].items()}
+    return unit_gram(_unit_spread(settings["scaling"], known).apply(rows), shape)[0]
+
+
 def tested(
     fit: Callable[[np.ndarray], Callable[[np.ndarray], np.ndarray]],
     scaling: Scaling,
@@ -51,7 +50,7 @@ def tested(
     X: np.ndarray,
     X_test: np.ndarray,
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """As `Task.baseline` returns it. `fit` takes the matrix of X, and gives a function of new kernel rows."""
+    """The outputs and the settings. `fit` takes the matrix of X, and gives a function of new kernel rows."""
     known = scaling.apply(X)
     gram, size = unit_gram(known, settings)
     predict, stride = fit(gram), max(1, _ENTRIES_AT_ONCE // len(X))

@@ -13,8 +13,15 @@ from qkhw.data import Labels, Prepared
 from qkhw.errors import InputError
 from qkhw.options import SearchOptions
 from qkhw.stored import number, numbers, require
+from qkhw.tasks.baselines import Baseline
+from qkhw.tasks.differences import Difference
 from qkhw.tasks.ridge import BLOCK_ROWS
 from qkhw.tasks.rows import KnownRows, Training, stratified_parts
+
+
+def single_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
+    """Without the counts, lists and settings among them."""
+    return {name: value for name, value in metrics.items() if isinstance(value, float)}
 
 
 class Validation(NamedTuple):
@@ -85,7 +92,8 @@ class Task(ABC):
         name: Its value of the option `task`.
         labelling: How the label column is read, and the rows are split.
         head: The class that reads back what `fit` returns.
-        learner: What the heads and the baselines are, for people.
+        learner: What the heads and the baselines with a kernel are, for people.
+        baselines: The kinds that every run is compared with.
         headline: The metric that stands for the whole. It is 1 for perfect predictions, and 0.01 is a point.
             Both `validate` and `metrics` give it. No metric may be called loss, bic, cost or C.
         headline_name: The same for people.
@@ -100,6 +108,7 @@ class Task(ABC):
     labelling: ClassVar[type[Labels]]
     head: ClassVar[type[Head]] = Head
     learner: ClassVar[str]
+    baselines: ClassVar[tuple[str, ...]]
     headline: ClassVar[str]
     headline_name: ClassVar[str]
     looks_twice: ClassVar[bool] = False
@@ -160,6 +169,10 @@ class Task(ABC):
     ) -> Head:
         """The final head: the textbook's if it `is_plain`. `training.C`, if None, is tuned on these rows."""
 
+    def described(self, is_plain: bool) -> str:
+        """What `fit` gives, in the words of a paper."""
+        return self.learner
+
     def on_columns(
         self,
         head: Head,
@@ -197,24 +210,28 @@ class Task(ABC):
     def test_metrics(
         self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray | None = None
     ) -> dict[str, Any]:
-        """`metrics` of a model's outputs, with any that a baseline's bare predictions do not allow."""
+        """`metrics` of a model's outputs, with any that bare predictions do not allow."""
         return self.metrics(y, self.predictions(outputs), groups)
 
     @abstractmethod
-    def baseline(
-        self,
-        kind: str,
-        X: np.ndarray,
-        y: np.ndarray,
-        X_test: np.ndarray,
-        seed: int,
-        groups: np.ndarray | None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        """The predictions for X_test of a classical kernel tuned on X and y, and the settings chosen."""
+    def baseline(self, kind: str, training: Training, X_test: np.ndarray) -> Baseline:
+        """One of its `baselines`, or a classical kernel, tuned on `training` alone."""
+
+    def baseline_metrics(self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
+        """`metrics` of a baseline's outputs, with any others that those allow."""
+        return self.metrics(y, self.predictions(outputs), groups)
+
+    @abstractmethod
+    def compared(self, y: np.ndarray, own: np.ndarray, other: np.ndarray, groups: np.ndarray) -> Difference:
+        """The headline metric of `own` predictions less that of the `other`, for the same test rows."""
 
     def shown(self, y: np.ndarray) -> list[Any]:
         """Labels or predictions as a table holds them."""
         return y.tolist()
+
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        """As (rows, classes), if the labels have classes."""
+        return outputs
 
     def details(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
         """More columns for exported predictions and for `predict`, by their headings."""

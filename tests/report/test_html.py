@@ -14,9 +14,9 @@ from scipy.spatial.distance import pdist
 from qkhw.devices import load_device
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate
 from qkhw.options import RunSpec
+from qkhw.report.figures.diagram import diagram
+from qkhw.report.figures.lattice import positions
 from qkhw.report.html import grams, write_report
-from qkhw.report.html.circuit import diagram
-from qkhw.report.html.lattice import positions
 from qkhw.report.html.page import render
 from qkhw.tasks import KnownRows
 

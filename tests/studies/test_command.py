@@ -117,5 +117,5 @@ def test_a_bad_study_is_refused_before_any_work(qkhw, words, message):
 @pytest.mark.parametrize("name", SWEEPS)
 def test_each_ready_job_file_sets_its_sweep(name):
     path, sweep = JOBS / f"study-{name}.toml", SWEEPS[name]
-    values = sweep.values(load_study_options(sweep, str(path), None, None))
+    values = sweep.values(load_study_options(sweep.name, str(path), None, None))
     assert len({sweep.setting(load_spec(path), value) for value in values}) == len(values) > 2

@@ -6,7 +6,14 @@ from pathlib import Path
 from qkhw.report.export.circuits import write_circuits
 from qkhw.report.export.folder import delivered
 from qkhw.report.export.outcomes import write_outcomes
-from qkhw.report.export.tables import write_candidates, write_expectations, write_grams, write_rows
+from qkhw.report.export.paper import write_paper
+from qkhw.report.export.tables import (
+    write_candidates,
+    write_diagnostics,
+    write_expectations,
+    write_grams,
+    write_rows,
+)
 from qkhw.report.job_file import job_file
 from qkhw.report.outputs import Outputs
 from qkhw.runs.finished import FinishedRun
@@ -25,6 +32,8 @@ def export_run(run: FinishedRun, store: Store, folder: Path, overwrite: bool = F
         write_rows(run, draft)
         write_expectations(run, draft)
         write_candidates(run, draft)
+        write_diagnostics(run, draft)
+        write_paper(run, draft)
         write_outcomes(run, store, draft)
 
     return delivered(write, Outputs(folder, "export", overwrite, inputs=run.inputs.paths))

@@ -8,6 +8,7 @@ import numpy as np
 
 from qkhw.data import write_csv
 from qkhw.maps.drawing import gates_text
+from qkhw.runs.evidence import PREDICTIONS_OF
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate, Score
 from qkhw.tasks import KnownRows
@@ -50,18 +51,36 @@ def _parts(known: KnownRows) -> list[str]:
 
 def write_rows(run: FinishedRun, folder: Path) -> None:
     data, known, task = run.inputs.data, run.inputs.known, run.model.task
+    lines = _source_rows(np.concatenate([data.train.lines, data.validation.lines]))
     _save(
         folder / "gram_rows.csv",
-        [*data.features, "label", "part"],
-        zip(*known.X.T.tolist(), task.shown(known.y), _parts(known), strict=True),
+        [*data.features, "label", "part", "source_row"],
+        zip(*known.X.T.tolist(), task.shown(known.y), _parts(known), lines, strict=True),
     )
-    predicted, details = task.predictions(run.test_outputs), task.details(run.test_outputs)
-    columns = [task.shown(data.test.y), task.shown(predicted), *(each.tolist() for each in details.values())]
+    figures, arrays = run.evidence
+    columns = {
+        "label": task.shown(data.test.y),
+        "prediction": task.shown(task.predictions(run.test_outputs)),
+        **{name: each.tolist() for name, each in task.details(run.test_outputs).items()},
+        "source_row": _source_rows(data.test.lines),
+        **{f"baseline_{kind}": task.shown(arrays[PREDICTIONS_OF + kind]) for kind in figures["baselines"]},
+    }
     _save(
         folder / "test_predictions.csv",
-        [*data.features, "label", "prediction", *details],
-        zip(*data.test.X.T.tolist(), *columns, strict=True),
+        [*data.features, *columns],
+        zip(*data.test.X.T.tolist(), *columns.values(), strict=True),
     )
+
+
+def _source_rows(lines: np.ndarray) -> list[int | None]:
+    return [line or None for line in lines.tolist()]
+
+
+def write_diagnostics(run: FinishedRun, folder: Path) -> None:
+    """What the diagnostics were computed from."""
+    found = run.diagnosis
+    matrices: dict[str, Any] = {name: each.gram for name, each in found.spectra.items()}
+    np.savez(folder / "diagnostics.npz", rows=found.rows, targets=found.targets, **matrices)
 
 
 def write_candidates(run: FinishedRun, folder: Path) -> None:

@@ -3,22 +3,17 @@
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from qkhw.budget import Budget
 from qkhw.data.wording import counted
 from qkhw.devices.overview import details
-from qkhw.report.html import charts, chip, grams, qubits
-from qkhw.report.html.boundary import decision_boundary
-from qkhw.report.html.circuit import diagram
+from qkhw.report import wording
+from qkhw.report.figures import drawings, grams
+from qkhw.report.figures.diagram import diagram
+from qkhw.report.figures.style import rendered
 from qkhw.report.job_file import job_file
-from qkhw.report.terminal import (
-    FOUND_BY,
-    METRIC_NAMES,
-    distances_text,
-    settings_text,
-    spending,
-    truncation_text,
-)
+from qkhw.runs.ablation import closed_form_text
 from qkhw.runs.finished import FinishedRun
 
 
@@ -30,73 +25,44 @@ def render(run: FinishedRun) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"f": format, "counted": counted}
-    result, exploration, task = run.result, run.exploration, run.model.task
-    kernel, error = run.model.members[0].candidate.kernel, result["backend"].get("simulation_error")
-    found = result["backend"].get("distances", {})
-    scores = {"Quantum kernel": result["test"]} | {
-        f"Tuned {'RBF' if kind == 'rbf' else kind} {task.learner}": each
-        for kind, each in result["baselines"].items()
-    }
+    templates.filters |= {"f": format, "counted": counted, "capital": wording.capital}
+    figures, task, winner = run.evidence.figures, run.model.task, run.model.members[0].candidate
+    error, found = figures["backend"].get("simulation_error"), figures["backend"].get("distances", {})
     return templates.get_template("report.html").render(
-        result | _on_device(run) | _on_test_rows(run, scores),
-        found_by=FOUND_BY,
+        figures | _on_device(run),
+        wording=wording,
         spec=run.inputs.spec,
         job_file=job_file(run.inputs, whole_paths=False),
-        scores=scores,
-        kernel=kernel,
-        settings=settings_text(kernel.settings()),
-        distances=distances_text(found) if "rehearsed_from_exact" in found else None,
-        truncation=truncation_text(error) if error else None,
-        qubits_chart=qubits.contributions(run.expectations, kernel.settings().get("weights")),
+        verdict=wording.verdict_text(figures, task.learner, task.headline_name),
+        rival=wording.baseline_name(figures["comparison"]["against"], task.learner),
+        scores=wording.scores_by_model(figures, task.learner),
+        classes=wording.class_names(run.inputs.data.classes),
+        nature=closed_form_text(figures["closed_form"], winner.can_simulate),
+        kernel=winner.kernel,
+        distances=wording.distances_text(found) if "rehearsed_from_exact" in found else None,
+        truncation=wording.truncation_text(error) if error else None,
         headline=task.headline,
         headline_name=task.headline_name,
         members=[(member, diagram(member.candidate.feature_map)) for member in run.model.members],
-        progress_chart=charts.progress(exploration.history, task),
-        trade_off_chart=charts.trade_off(exploration.front, run.ranking, run.device is not None, task),
-        grams=grams.pictured(run.matrices, run.inputs.data.classes, run.inputs.known),
+        charts=_charts(run),
+        gram_kinds=grams.kinds(run.matrices),
+        rows_pictured=grams.MOST_ROWS,
         gram_errors=grams.errors(run.matrices),
     )
 
 
-def _on_test_rows(run: FinishedRun, scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    data = run.inputs.data
-    if not data.classes:
-        task, outputs = run.model.task, run.test_outputs
-        *_, low, high = task.details(outputs).values()
-        chart = charts.parity_and_residuals(data.test.y, task.predictions(outputs), low, high)
-        return {"metric_names": METRIC_NAMES, "parity_chart": chart}
-    return {
-        "verdict": _verdict(scores),
-        "accuracy_chart": charts.accuracies(scores),
-        "boundary_chart": decision_boundary(run),
-    }
+def _charts(run: FinishedRun) -> dict[str, Markup]:
+    """As <svg> elements, whose text matplotlib has escaped."""
+    documents = {name: rendered(draw, "svg") for name, draw in drawings(run).items()}
+    return {name: Markup(svg[svg.index(b"<svg") :].decode()) for name, svg in documents.items() if svg}
 
 
 def _on_device(run: FinishedRun) -> dict[str, Any]:
     if run.device is None:
         return {"device": None}
-    backend, budget, winner = run.result["backend"], run.result["budget"], run.model.members[0].candidate
+    budget = run.result["budget"]
     return {
         "device": details(run.device),
-        "chip_chart": chip.picture(
-            run.device,
-            backend["tiles"],
-            winner.kernel.programs(winner.feature_map, run.device)[0].shape.edges,
-        ),
-        "spent": spending(run.result["usage"], backend["simulated"]),
+        "spent": wording.spending(run.result["usage"], run.result["backend"]["simulated"]),
         "cap": budget and Budget(**budget).show(budget["cap"]),
-    }
-
-
-def _verdict(scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """How the quantum kernel, which comes first, stands against the strongest baseline."""
-    (_, quantum), *baselines = scores.items()
-    name, rival = max(baselines, key=lambda pair: pair[1]["balanced_accuracy"])
-    lows, highs = zip(quantum["interval"], rival["interval"], strict=True)
-    return {
-        "name": name,
-        "rival": rival,
-        "lead": quantum["balanced_accuracy"] - rival["balanced_accuracy"],
-        "overlap": max(lows) <= min(highs),
     }

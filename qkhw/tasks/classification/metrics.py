@@ -42,7 +42,17 @@ def accuracy_report(
         "lowest_class_accuracy": float(present.min()),
         "class_accuracy": [float(counts[c, c] / size) if size else None for c, size in enumerate(sizes)],
         "interval": _interval(y_true, y_true == y_predicted, group_codes(groups, len(y_true))),
+        **_precision_recall_f1(counts),
+        "confusion": counts.tolist(),
     }
+
+
+def _precision_recall_f1(counts: np.ndarray) -> dict[str, float]:
+    """Of the second of two classes, or else the mean over those that occur or are predicted. 0 / 0 is 0."""
+    right, true, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    codes = [1] if len(counts) == 2 else np.flatnonzero(true + predicted)
+    divisors = {"precision": predicted, "recall": true, "f1": (true + predicted) / 2}
+    return {name: float((right / each.clip(0.5))[codes].mean()) for name, each in divisors.items()}
 
 
 def _interval(y: np.ndarray, right: np.ndarray, groups: np.ndarray) -> list[float]:

@@ -11,6 +11,7 @@ from qkhw.data import Classes, Prepared
 from qkhw.errors import InputError
 from qkhw.options import SearchOptions
 from qkhw.stored import numbers, require
+from qkhw.tasks.baselines import Baseline
 from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
 from qkhw.tasks.classification.margins import KINDS, MARGIN_C_GRID, machines
@@ -22,7 +23,9 @@ from qkhw.tasks.classification.platt import (
     head_targets,
     log_softmax,
 )
+from qkhw.tasks.classification.scores import calibration, ranking
 from qkhw.tasks.classification.validation import C_GRID, holdout
+from qkhw.tasks.differences import Difference, paired_difference
 from qkhw.tasks.interface import Head, Task, Validation
 from qkhw.tasks.ridge import BLOCK_ROWS, best_over_C
 from qkhw.tasks.rows import KnownRows, Training
@@ -45,6 +48,7 @@ class Classification(Task):
     labelling = Classes
     head = Classifier
     learner = "SVM"
+    baselines = ("rbf", "laplace", "logistic", "forest", "boosting")
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
     looks_twice = True
     spread_of_weights = 0.6
@@ -120,6 +124,9 @@ class Classification(Task):
         grid, is_cheap = _below_the_noise(MARGIN_C_GRID, is_noisy), len(y) <= _MOST_ROWS_FOR_EVERY_C
         return averaged(list(machines(gram, y, self.width, groups, grid, len(y), is_cheap)), y, self.width)
 
+    def described(self, is_plain: bool) -> str:
+        return "a class-balanced SVM" if is_plain else "an average of class-balanced SVMs with squared losses"
+
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.argmax(axis=1)
 
@@ -136,16 +143,24 @@ class Classification(Task):
     ) -> dict[str, Any]:
         return accuracy_report(y, predictions, self.width, groups)
 
-    def baseline(
-        self,
-        kind: str,
-        X: np.ndarray,
-        y: np.ndarray,
-        X_test: np.ndarray,
-        seed: int,
-        groups: np.ndarray | None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        return baseline(kind, X, y, X_test, seed, groups)
+    def test_metrics(
+        self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        chances = self.probabilities(outputs)
+        return super().test_metrics(y, outputs, groups) | ranking(y, chances) | calibration(y, chances)
+
+    def baseline(self, kind: str, training: Training, X_test: np.ndarray) -> Baseline:
+        return baseline(kind, training, X_test)
+
+    def baseline_metrics(self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
+        return super().baseline_metrics(y, outputs, groups) | ranking(y, outputs)
+
+    def compared(self, y: np.ndarray, own: np.ndarray, other: np.ndarray, groups: np.ndarray) -> Difference:
+        _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        worth = 1 / (len(sizes) * sizes)  # of a row of each class
+        gains = worth[codes] * ((own == y).astype(int) - (other == y))
+        # Bonett and Price add one disagreement each way. Here the classes share those two.
+        return paired_difference(gains, y, groups, (2 * worth**2 / len(sizes)).tolist())
 
     def shown(self, y: np.ndarray) -> list[Any]:
         return [self.classes[code] for code in y]

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from qkhw.data import Targets
-from qkhw.tasks.classical import SETTINGS, scalings, tested, tuning_rows, unit_gram
+from qkhw.tasks.baselines import Baseline
+from qkhw.tasks.differences import Difference, paired_difference
 from qkhw.tasks.interface import Head, Noise, Task, Validation
+from qkhw.tasks.regression.baselines import baseline
 from qkhw.tasks.regression.likelihood import C_GRID, best_C, leave_one_out, marginal_nll
+from qkhw.tasks.regression.metrics import errors
 from qkhw.tasks.regression.regressor import DEVIATIONS_TO_COVER, Regressor, fit_regressor, with_intervals
 from qkhw.tasks.ridge import BLOCK_ROWS, among
-from qkhw.tasks.rows import KnownRows, Training, distinct_rows, group_codes
+from qkhw.tasks.rows import KnownRows, Training, distinct_rows
 
 # A larger one can suit the training rows' own noise by luck, and then magnify that of new rows.
 _LARGEST_C_UNDER_NOISE = 300.0
@@ -28,6 +31,7 @@ class Regression(Task):
     head = Regressor
     learner = "ridge regression"
     headline, headline_name = "r2", "R²"
+    baselines = ("rbf", "laplace", "ridge", "forest", "boosting")
     rows_at_once = 2000
     details_name = "intervals"
     study_metrics = ("coverage",)
@@ -67,7 +71,7 @@ class Regression(Task):
         )
 
     def validation_metrics(self, known: KnownRows, predicted: np.ndarray) -> dict[str, float]:
-        return _errors(known.y[known.validation], predicted[known.validation])
+        return errors(known.y[known.validation], predicted[known.validation])
 
     def fit(
         self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
@@ -92,6 +96,9 @@ class Regression(Task):
         assert isinstance(head, Regressor)
         return with_intervals(head, gram, training, columns, weights, noise, fitted)
 
+    def described(self, is_plain: bool) -> str:
+        return "a Gaussian process, whose mean is kernel ridge regression with the ridge 1/C"
+
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]
 
@@ -110,37 +117,14 @@ class Regression(Task):
     def metrics(
         self, y: np.ndarray, predictions: np.ndarray, groups: np.ndarray | None = None
     ) -> dict[str, Any]:
-        return {"rows": len(y), **_errors(y, predictions)}
+        return {"rows": len(y), **errors(y, predictions)}
 
-    def baseline(
-        self,
-        kind: str,
-        X: np.ndarray,
-        y: np.ndarray,
-        X_test: np.ndarray,
-        seed: int,
-        groups: np.ndarray | None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        from sklearn.kernel_ridge import KernelRidge
+    def baseline(self, kind: str, training: Training, X_test: np.ndarray) -> Baseline:
+        return baseline(kind, training, X_test)
 
-        sample, groups = tuning_rows(X, y, seed), group_codes(groups, len(y))
-
-        def tuned(rows: np.ndarray, settings: dict[str, Any]) -> tuple[float, float]:
-            held_out = partial(leave_one_out, unit_gram(rows, settings)[0], y[sample], groups[sample])
-            return best_C(lambda C: held_out(C, len(sample)).nll, C_GRID)
-
-        tried = (
-            (*tuned(scaling.apply(X[sample]), settings), scaling, settings)
-            for scaling in scalings(X)
-            for settings in SETTINGS[kind]
-        )
-        _, C, scaling, settings = min(tried, key=lambda each: each[0])
-
-        def fit(gram: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-            machine = KernelRidge(1 / C, kernel="precomputed").fit(gram + 1, y - y.mean())
-            return lambda kernel_rows: machine.predict(kernel_rows + 1) + y.mean()
-
-        return tested(fit, scaling, settings, C, X, X_test)
+    def compared(self, y: np.ndarray, own: np.ndarray, other: np.ndarray, groups: np.ndarray) -> Difference:
+        gains = ((other - y) ** 2 - (own - y) ** 2) / (len(y) * (y.var() or 1.0))
+        return paired_difference(gains, np.zeros(len(y), int), groups)
 
     def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
         for C in [training.C] if training.C else [C for C in C_GRID if own.C >= C]:
@@ -174,13 +158,3 @@ def _as_replicates(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np
         return None
     order = np.argsort(firsts)
     return firsts[order], (np.bincount(group_of, y) / sizes)[order]
-
-
-def _errors(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
-    """R² is 0 for validation rows whose labels do not vary. Such test rows are refused."""
-    squared = float(np.mean((predictions - y) ** 2))
-    return {
-        "rmse": squared**0.5,
-        "mae": float(np.abs(predictions - y).mean()),
-        "r2": 1 - squared / float(y.var()) if np.ptp(y) else 0.0,
-    }

@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 
 from qkhw.devices import Device
 from qkhw.maps.layering import Edge
-from qkhw.report.html.figures import BLUE, FAINT, FULL_WIDTH, INK, MUTED, ORANGE, RED, as_svg
-from qkhw.report.html.lattice import positions
+from qkhw.report.figures.lattice import positions
+from qkhw.report.figures.style import BLUE, FAINT, FULL_WIDTH, INK, MUTED, ORANGE, RED
 
 _INCHES_PER_COUPLER = 0.36
 _LARGEST_PLOT = np.array([8.0, 6.0])
@@ -23,7 +23,6 @@ _QUBIT_COLOURS = {
 }
 
 
-@as_svg
 def picture(device: Device, tiles: Sequence[Sequence[int]], coupled: Sequence[Edge]) -> Figure:
     """`coupled` are the positions of a tile that are drawn as joined."""
     used = {frozenset((tile[a], tile[b])) for tile in tiles for a, b in coupled}

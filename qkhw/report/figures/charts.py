@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qkhw.report.html.figures import BLUE, FAINT, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE, as_svg
-from qkhw.report.terminal import FOUND_BY
+from qkhw.report.figures.style import BLUE, FAINT, FULL_WIDTH, GREEN, HALF_WIDTH, INK, MUTED, ORANGE
+from qkhw.report.wording import FOUND_BY, capital
 from qkhw.search import ScoredCandidate, Step
 from qkhw.tasks import Task
 
@@ -23,12 +23,11 @@ def _percent(share: float, _position: float) -> str:
 
 
 def _label_headline(axes: Axes, task: Task) -> None:
-    axes.set_ylabel(task.headline_name.capitalize())
+    axes.set_ylabel(capital(task.headline_name))
     if "accuracy" in task.headline:
         axes.yaxis.set_major_formatter(_percent)
 
 
-@as_svg
 def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     """The first model is the quantum one."""
     figure = Figure((FULL_WIDTH, 0.6 + 0.32 * len(scores)))
@@ -40,7 +39,7 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     low, high = axes.get_xlim()
     axes.set(xlim=(max(low - 0.05, 0), min(high + 0.05, 1)), ylim=(len(scores) - 0.4, -0.6))
     axes.set_xlabel("Balanced test accuracy, with its 95% interval")
-    axes.set_yticks(range(len(scores)), list(scores), color=INK)
+    axes.set_yticks(range(len(scores)), list(map(capital, scores)), color=INK)
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_formatter(_percent)
@@ -48,7 +47,6 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     return figure
 
 
-@as_svg
 def parity_and_residuals(
     labels: np.ndarray, predictions: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> Figure:
@@ -82,7 +80,6 @@ def parity_and_residuals(
     return figure
 
 
-@as_svg
 def progress(history: Sequence[Step], task: Task) -> Figure | None:
     if all(step.score.ruined for step in history):
         return None
@@ -105,7 +102,6 @@ def progress(history: Sequence[Step], task: Task) -> Figure | None:
     return figure
 
 
-@as_svg
 def trade_off(
     front: Sequence[ScoredCandidate], ranking: Sequence[ScoredCandidate], on_device: bool, task: Task
 ) -> Figure | None:

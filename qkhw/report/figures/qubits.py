@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qkhw.report.html.figures import BLUE, FULL_WIDTH, MUTED, ORANGE, as_svg
+from qkhw.report.figures.style import BLUE, FULL_WIDTH, MUTED, ORANGE
 
 
-@as_svg
 def contributions(found: Mapping[str, np.ndarray], weights: Sequence[float] | None) -> Figure | None:
     """`found` is a finished run's `expectations`."""
     if not found:

@@ -1,16 +1,12 @@
-"""The look that all figures share, and their way into the page."""
+"""The look that all figures share, and their way into a file."""
 
 import io
 import warnings
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, Literal
 
 import matplotlib.style
-from markupsafe import Markup
 from matplotlib.figure import Figure
-
-Arguments = ParamSpec("Arguments")
 
 INK, MUTED, FAINT = "#1c2433", "#667085", "#d5dae3"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -22,6 +18,7 @@ FULL_WIDTH, HALF_WIDTH = 10.0, 4.9
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a user's $x$ is no formula
     "svg.fonttype": "none",  # the browser sets the text, in whatever script
+    "pdf.fonttype": 42,  # journals refuse the default, type 3
     "svg.hashsalt": "qkhw",
     "font.size": 9,
     "font.family": "sans-serif",
@@ -39,26 +36,23 @@ _STYLE: dict[str, Any] = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
 }
-_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_NO_METADATA = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": dict.fromkeys(("Creator", "CreationDate")),
+}
+
+Drawing = Callable[[], Figure | None]
 
 
-def as_svg(draw: Callable[Arguments, Figure | None]) -> Callable[Arguments, Markup | None]:
-    """Draws in the report's style, whatever the user's own, and gives an <svg> element with escaped text."""
-
-    @wraps(draw)
-    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Markup | None:
-        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            if (figure := draw(*args, **kwargs)) is None:
-                return None
-            stream = io.StringIO()
-            figure.savefig(stream, format="svg", metadata=_NO_METADATA)
-        document = stream.getvalue()
-        return Markup(document[document.index("<svg") :])
-
-    return drawn
-
-
-def shortened(name: str, length: int) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= length else name[: length - 1] + "…"
+def rendered(draw: Drawing, kind: Literal["svg", "pdf", "png"]) -> bytes | None:
+    """Draws in this style, whatever the user's own. None if there is nothing to draw."""
+    fonts = {"font.sans-serif": ["DejaVu Sans"]} if kind != "svg" else {}  # the one that is always there
+    with matplotlib.style.context(["default", _STYLE, fonts]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        if (figure := draw()) is None:
+            return None
+        stream = io.BytesIO()
+        figure.savefig(
+            stream, format=kind, metadata=_NO_METADATA.get(kind), dpi=None if kind == "svg" else 200
+        )
+    return stream.getvalue()

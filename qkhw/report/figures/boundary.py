@@ -6,7 +6,9 @@ from matplotlib.figure import Figure
 from qkhw.backends.catalog import EXACT
 from qkhw.errors import InputError
 from qkhw.kernels import ExactMeter
-from qkhw.report.html.figures import FULL_WIDTH, INK, PALETTE, as_svg, shortened
+from qkhw.report.figures.style import FULL_WIDTH, INK, PALETTE
+from qkhw.report.tables import shortened
+from qkhw.report.wording import class_names
 from qkhw.runs.finished import FinishedRun
 
 _GRID = 100
@@ -18,7 +20,6 @@ _MOST_QUBITS = 14
 _MARKERS = "os^Dv"
 
 
-@as_svg
 def decision_boundary(run: FinishedRun) -> Figure | None:
     """From the exact kernel, so that a report never spends."""
     data, model = run.inputs.data, run.model.measured_with(backend=EXACT)
@@ -40,17 +41,18 @@ def decision_boundary(run: FinishedRun) -> Figure | None:
         return None
 
     figure = Figure((FULL_WIDTH, 4.6))
-    axes = figure.subplots()
-    for code, name in enumerate(data.classes):
+    axes, legend = figure.subplots(), {}
+    for code, name in enumerate(class_names(data.classes)):
         colour = PALETTE[code % len(PALETTE)]
         lead = (chances[:, code] - np.delete(chances, code, axis=1).max(axis=1)).reshape(across.shape)
         axes.contourf(across, up, lead, [0, 0.5, 1.01], colors=[(colour, 0.1), (colour, 0.22)])
         axes.contour(across, up, lead, [0], colors=INK, linewidths=0.8)
         marker = _MARKERS[code % len(_MARKERS)]
-        label = f"class {shortened(name, 24)}" if code < _MOST_CLASSES_IN_LEGEND else None
-        axes.plot(*points[labels == code].T, marker, color=colour, label=label, mec="white", mew=0.4, ms=5.5)
+        (dots,) = axes.plot(*points[labels == code].T, marker, color=colour, mec="white", mew=0.4, ms=5.5)
+        legend[dots] = shortened(name, 24)
     wrong = model.task.predictions(run.test_outputs[shown]) != labels
-    axes.plot(*points[wrong].T, "o", color=INK, mfc="none", mew=0.8, ms=9, label="wrong in the test")
+    (rings,) = axes.plot(*points[wrong].T, "o", color=INK, mfc="none", mew=0.8, ms=9)
+    legend = dict(list(legend.items())[:_MOST_CLASSES_IN_LEGEND]) | {rings: "wrong in the test"}
     axes.set(xlabel=shortened(data.features[0], 70), ylabel=shortened(data.features[1], 50))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(list(legend), list(legend.values()), loc="upper left", bbox_to_anchor=(1, 1))
     return figure

@@ -2,36 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qkhw.report.html.figures import FULL_WIDTH, as_svg, shortened
+from qkhw.report.figures.style import FULL_WIDTH
+from qkhw.report.tables import shortened
+from qkhw.report.wording import class_names
 from qkhw.tasks import KnownRows
 
 _MEASURED = ("raw", "mitigated", "repaired")
-_MOST_ROWS = 240
+MOST_ROWS = 240
 _MOST_CLASSES_NAMED = 10
 
 
-class Picture(NamedTuple):
-    svg: Markup | None
-    rows: int
-    kinds: list[str]
+def kinds(matrices: Mapping[str, np.ndarray]) -> list[str]:
+    return [name for name in ("exact", *_MEASURED) if name in matrices]
 
 
-def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], known: KnownRows) -> Picture:
+def pictured(matrices: Mapping[str, np.ndarray], classes: Sequence[str], known: KnownRows) -> Figure:
     """Rows go by label and then by the first feature. Of many rows, an evenly spaced sample is shown."""
     order = np.lexsort((known.X[:, 0], known.y))
-    order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).round().astype(int)]
-    names = [name for name in ("exact", *_MEASURED) if name in matrices]
-    panels = {name: matrices[name][np.ix_(order, order)] for name in names}
-    return Picture(
-        _heatmaps(panels, known.y[order] if classes else np.zeros(len(order)), classes), len(order), names
-    )
+    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).round().astype(int)]
+    panels = {name: matrices[name][np.ix_(order, order)] for name in kinds(matrices)}
+    return _heatmaps(panels, known.y[order] if classes else np.zeros(len(order)), class_names(classes))
 
 
 def errors(matrices: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:
@@ -46,7 +41,6 @@ def errors(matrices: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:
     }
 
 
-@as_svg
 def _heatmaps(panels: dict[str, np.ndarray], labels: np.ndarray, classes: Sequence[str]) -> Figure:
     # Noise of a few per cent is invisible on a scale from 0 to 1, so differences get their own panels.
     gaps = {
@@ -79,4 +73,3 @@ def _mark_classes(axes: Axes, labels: np.ndarray, names: Sequence[str]) -> None:
     if names:
         axes.set_yticks(starts + sizes / 2 - 0.5, [shortened(names[code], 12) for code in codes])
         axes.tick_params(length=0)
-        axes.set_ylabel("Class")

@@ -1,0 +1,1 @@
+"""Tables and text for a paper, from a run or from a study of splits."""

@@ -1,0 +1,135 @@
+"""A study of splits as a table for the terminal, and as files for a paper."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from qkhw.data import write_csv
+from qkhw.report import wording
+from qkhw.report.figures.style import BLUE, FAINT, FULL_WIDTH, INK, MUTED, rendered
+from qkhw.report.paper import methods
+from qkhw.report.paper.references import cite, write_methods
+from qkhw.report.paper.results import write_results
+from qkhw.report.tables import console, print_facts, print_table
+from qkhw.runs.inputs import Inputs
+from qkhw.studies.trials import Json
+
+SPLITS_FILES = (
+    "table.csv",
+    "table.tex",
+    "cells.csv",
+    "study.png",
+    "study.pdf",
+    "methods.txt",
+    "references.bib",
+)
+
+
+def answer(result: Json, inputs: Inputs) -> str:
+    verdict = wording.verdict_text(result, inputs.task.learner, inputs.task.headline_name)
+    return f"Over {result['repeats']} splits, {verdict[0].lower()}{verdict[1:]}"
+
+
+def print_splits(result: Json, inputs: Inputs) -> None:
+    out, metric = console(), result["metric"]
+    out.print(result["answer"], style="bold")
+    out.print(f"{_caption(result, inputs)}\n")
+    others = [name for name in ("auc", "f1", "rmse", "mae") if name in result["test"]]
+    print_table(
+        [
+            {"": model, result["metric_name"]: f"{each[metric]:.3f} ± {each['deviation']:.3f}"}
+            | {wording.METRIC_NAMES[name]: f"{each[name]:#.3g}" for name in others}
+            for model, each in wording.scores_by_model(result, inputs.task.learner).items()
+        ]
+    )
+    facts = {
+        "Quantum": _closed_forms(result),
+        "Ablation": wording.ablation_text(result, not inputs.backend.exact),
+        "Device time": f"{result['qpu_seconds']:,.0f} s a split (estimated)" * (not inputs.backend.exact),
+    }
+    out.print()
+    print_facts({name: text for name, text in facts.items() if text})
+
+
+def write_splits(result: Json, inputs: Inputs, folder: Path) -> None:
+    metric, learner, cells = result["metric"], inputs.task.learner, result["cells"]
+    caption = f"{_caption(result, inputs)} {result['answer']}"
+    write_results(wording.scores_by_model(result, learner), metric, caption, folder / "table")
+    facts = ("seed", "test_rows", "kernel", "qubits", "closed_form", "qpu_seconds")
+    with (folder / "cells.csv").open("w", encoding="utf-8", newline="") as stream:
+        write_csv(
+            stream,
+            [*facts, metric, *(f"{kind}_{metric}" for kind in result["baselines"])],
+            (
+                [
+                    *map(cell.get, facts),
+                    *(each[metric] for each in wording.scores_by_model(cell, learner).values()),
+                ]
+                for cell in cells
+            ),
+        )
+    (folder / "study.png").write_bytes(rendered(lambda: _figure(result, learner), "png") or b"")
+    (folder / "study.pdf").write_bytes(rendered(lambda: _figure(result, learner), "pdf") or b"")
+    write_methods(_methods(result, inputs), folder)
+
+
+def _caption(result: Json, inputs: Inputs) -> str:
+    data, how = result["data"], "without noise" if inputs.backend.exact else "simulated"
+    return (
+        f"Means and standard deviations over {result['repeats']} splits of {data['name']} into "
+        f"{data['known_rows']:,} known and "
+        f"{data['test_rows']:,} test rows, with the quantum kernel on {Path(result['backend']).name} ({how})."
+    )
+
+
+def _closed_forms(result: Json) -> str:
+    return (
+        f"the kernel had a classical closed form in {result['closed_forms']} of the {result['repeats']} "
+        "splits"
+    )
+
+
+def _figure(result: Json, learner: str) -> Figure:
+    by_split = [wording.scores_by_model(cell, learner) for cell in result["cells"]]
+    values = np.array([[each[result["metric"]] for each in split.values()] for split in by_split])
+    figure = Figure((0.7 * FULL_WIDTH, 0.8 + 0.4 * values.shape[1]))
+    axes, places = figure.subplots(), np.arange(values.shape[1])
+    axes.plot(values.T, places, color=FAINT, lw=0.5)
+    for place, own in zip(places, values.T, strict=True):
+        axes.plot(own, np.full(len(own), place), "o", color=MUTED if place else BLUE, ms=4, alpha=0.7, mew=0)
+    axes.plot(values.mean(axis=0), places, "|", color=INK, ms=16, mew=2)
+    axes.set_yticks(places, list(map(wording.capital, by_split[0])), color=INK)
+    axes.set(
+        xlabel=f"Test {result['metric_name']} in each split, and its mean", ylim=(len(places) - 0.5, -0.5)
+    )
+    return figure
+
+
+def _methods(result: Json, inputs: Inputs) -> Iterator[str]:
+    spec, task, last = inputs.spec, inputs.task, result["seed"] + result["repeats"] - 1
+    yield methods.software(result["versions"], f"the seeds {result['seed']} to {last}")
+    yield from methods.data_and_split(inputs.tested_on(result["data"]["test_rows"]))
+    yield f"That split and all that follows were repeated for each of the {result['repeats']} seeds."
+    yield methods.source_of_map(inputs)
+    kernels = " or ".join(
+        map(methods.kernel_cited, dict.fromkeys(cell["kernel"] for cell in result["cells"]))
+    )
+    yield f"We trained {task.described(bool(spec.C) or spec.has_plain_head)} on {kernels}."
+    noise = (
+        "without noise or shots"
+        if inputs.backend.exact
+        else f"with the {spec.noise} noise of {Path(spec.backend).name}"
+    )
+    yield f"No quantum hardware was used: every kernel was simulated, {noise}."
+    yield methods.baselines(inputs, result["baselines"])
+    yield (
+        f"The one with the best mean cross-validated {task.headline_name} was compared with the quantum "
+        "kernel by the "
+        f"corrected resampled t-test of Nadeau and Bengio {cite('nadeau2003')}. Its variance was held "
+        "between that of a "
+        "test on the whole table, and that of one test set plus the correction for the overlap of the "
+        "training rows."
+    )
+    yield f"{result['answer']} {wording.capital(_closed_forms(result))}."
