@@ -21,7 +21,7 @@ WITH_DATA = (
     "wide",
     "papers",
 )
-WITHOUT_DATA = ("mitigation", "grams", "wide_speed", "cache", "coverage", "limits", "chaos")
+WITHOUT_DATA = ("mitigation", "grams", "wide_speed", "cache", "coverage", "verdicts", "limits", "chaos")
 
 
 @click.command(help=__doc__)

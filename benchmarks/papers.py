@@ -18,6 +18,7 @@ from qkhw.runs import load_spec, run
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate, covariant_map
 from qkhw.store import Store
+from qkhw.tasks import Training
 from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import fit_classifier
 from qkhw.tasks.classification.metrics import accuracy_report
@@ -90,10 +91,9 @@ def by_training_size(done: FinishedRun) -> list[float]:
 def classical(done: FinishedRun) -> list[float]:
     """Balanced and lowest-class accuracy of each baseline, fitted like the presets to training rows only."""
     train, test, accuracies = done.inputs.data.train, done.inputs.data.test, []
+    training = Training(train.full, train.y, np.arange(len(train)), seed=done.result["seed"])
     for kind in done.inputs.spec.baselines:
-        report = accuracy_report(
-            test.y, baseline(kind, train.full, train.y, test.full, done.result["seed"])[0], 2
-        )
+        report = accuracy_report(test.y, baseline(kind, training, test.full).outputs.argmax(axis=1), 2)
         accuracies += [report["balanced_accuracy"], report["lowest_class_accuracy"]]
     return accuracies
 

@@ -1,4 +1,4 @@
-"""The default search and `--kernel best` on public tables, beside the tuned RBF baseline.
+"""The default search and `--kernel best` on public tables, beside the best tuned baseline and the RBF one.
 
 The first half of each set was used in building the searches, on seeds from 100.
 """
@@ -35,17 +35,25 @@ def figures(job):
             frame.iloc[:, -1] = np.random.default_rng(options["seed"]).permutation(frame.iloc[:, -1])
             frame.to_csv(source := f"{store}/shuffled.csv", index=False)
         seconds, result = timed(run, load_spec(source, store=store, **options))
-    test, rbf = result["test"], result["baselines"]["rbf"]
+    test, baselines, comparison = result["test"], result["baselines"], result["comparison"]
     metric = "rmse" if "rmse" in test else "accuracy" if "split" in options else "balanced_accuracy"
     shown = "r2" if metric == "rmse" else metric
+    own, rbf, best = (each[metric] for each in (test, baselines["rbf"], baselines[comparison["against"]]))
+
+    def gain(other):
+        return 100 * (np.log(own / other) if metric == "rmse" else own - other)
+
     return {
         "table": table,
         "half": half,
         "seed": options["seed"],
-        "own": test[metric],
-        "rbf": rbf[metric],
-        "gain": 100
-        * (np.log(test[metric] / rbf[metric]) if metric == "rmse" else test[metric] - rbf[metric]),
+        "own": own,
+        "rbf": rbf,
+        "best": best,
+        "gain": gain(rbf),
+        "lead": gain(best),
+        "verdict": comparison["verdict"],
+        "closed form": result["closed_form"],
         "flattery": 100 * (result["validation"][shown] - test[shown]),
         "coverage": 100 * test.get("coverage", np.nan),
         "took a step": result["model"]["fitted_angles"] > 0,
@@ -77,15 +85,24 @@ def jobs(name, folder, seeds):
 def summary(name, runs):
     """A regression's gain is the change of the geometric mean of its error, in percent."""
     is_regression = runs.coverage.notna().all()
-    # Tables are fixed and seeds are drawn, except where there is one seed for many tables.
-    draws = runs.groupby("seed").gain.mean() if runs.seed.nunique() > 1 else runs.gain
-    gain = 100 * np.expm1(draws.mean() / 100) if is_regression else draws.mean()
-    error = draws.sem() * (1 + gain / 100 if is_regression else 1)
+
+    def shown(column):
+        # Tables are fixed and seeds are drawn, except where there is one seed for many tables.
+        draws = runs.groupby("seed")[column].mean() if runs.seed.nunique() > 1 else runs[column]
+        gain = 100 * np.expm1(draws.mean() / 100) if is_regression else draws.mean()
+        return f"{gain:+.1f} ± {draws.sem() * (1 + gain / 100 if is_regression else 1):.1f}"
+
     return {
         "Table": name,
         "qkhw": f"{runs.own.mean():.4g} ± {runs.own.sem():.2g}",
+        "Best baseline": f"{runs.best.mean():.4g}",
+        "Gain on it": shown("lead"),
+        "Better, level, worse": ", ".join(
+            str((runs.verdict == each).sum()) for each in ("better", "level", "worse")
+        ),
+        "Closed forms": runs["closed form"].sum(),
         "RBF": f"{runs.rbf.mean():.4g}",
-        "Gain": f"{gain:+.1f} ± {error:.1f}",
+        "Gain on RBF": shown("gain"),
         "Validation less test, points": f"{runs.flattery.mean():+.1f}",
         "Coverage, %": f"{runs.coverage.mean():.1f} ± {runs.coverage.sem():.1f}" if is_regression else "",
         "Took a step": f"{runs['took a step'].sum()} of {len(runs)}",
@@ -119,7 +136,8 @@ def main(folder, sets, kernels, backend, first_seed, seeds, processes):
                     ("all", runs),
                 ]
             print(
-                f"{name}, --kernel {kernel}: median gain {runs.groupby('table').gain.mean().median():+.1f}\n"
+                f"{name}, --kernel {kernel}: median gain on RBF "
+                f"{runs.groupby('table').gain.mean().median():+.1f}\n"
             )
             print_rows(summary(*group) for group in groups)
 

@@ -15,6 +15,14 @@ def own_store(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("QKHW_STORE", str(tmp_path / "default-store"))
 
 
+@pytest.fixture(autouse=True)
+def few_trees(request, monkeypatch):
+    """Hundreds of tests make a run for other reasons than its baselines, which would double their time."""
+    if not request.node.get_closest_marker("whole_baselines"):
+        for name, trees in (("TREES", 5), ("TREES_TO_TUNE", 2), ("BOOSTED_TREES", 10)):
+            monkeypatch.setattr(f"qkhw.tasks.baselines.{name}", trees)
+
+
 @pytest.fixture
 def qkhw(tmp_path, monkeypatch):
     """Runs the command line in an empty folder and checks its exit status; `--json` output comes parsed."""

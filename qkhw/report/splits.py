@@ -126,10 +126,8 @@ def _methods(result: Json, inputs: Inputs) -> Iterator[str]:
     yield methods.baselines(inputs, result["baselines"])
     yield (
         f"The one with the best mean cross-validated {task.headline_name} was compared with the quantum "
-        "kernel by the "
-        f"corrected resampled t-test of Nadeau and Bengio {cite('nadeau2003')}. Its variance was held "
-        "between that of a "
-        "test on the whole table, and that of one test set plus the correction for the overlap of the "
-        "training rows."
+        f"kernel by the corrected resampled t-test of Nadeau and Bengio {cite('nadeau2003')}. To their "
+        "correction we added the variance of a test on the whole table, and we capped the sum at the "
+        "correction for the training rows' own overlap plus the variance of one test set."
     )
     yield f"{result['answer']} {wording.capital(_closed_forms(result))}."

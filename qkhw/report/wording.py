@@ -1,6 +1,7 @@
 """Names and sentences that the terminal, the report and the export share."""
 
 from collections.abc import Mapping, Sequence
+from math import isfinite
 from typing import Any
 
 from qkhw.data.wording import counted
@@ -43,6 +44,8 @@ def class_names(classes: Sequence[str]) -> list[str]:
         try:
             number = float(name)
         except ValueError:
+            return name
+        if not isfinite(number):  # a word such as "Infinity"
             return name
         return f"class {name}" if name.isdigit() or not number.is_integer() else f"class {number:.0f}"
 

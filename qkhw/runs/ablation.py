@@ -28,7 +28,7 @@ def closed_form_text(has_closed_form: bool, can_simulate: bool) -> str:
     """To follow the words "The kernel"."""
     if has_closed_form:
         return "has a classical closed form: it is a formula of single qubits, so it needs no quantum device"
-    reach = "but this computer can simulate it" if can_simulate else "and qkhw cannot simulate it quickly"
+    reach = "but can be simulated classically" if can_simulate else "and qkhw cannot simulate it quickly"
     return f"is entangled and has no closed form in single qubits, {reach}"
 
 

@@ -46,7 +46,7 @@ class Diagnosis(NamedTuple):
                 "effective_rank": each.effective_rank,
                 "alignment": each.alignment(self.targets),
                 "concentration": each.concentration(),
-                "model_complexity": each.complexity(self.targets),
+                **each.complexity(self.targets),
                 **({} if each is quantum else {"geometric_difference": quantum.geometric_difference(each)}),
             }
             for name, each in self.spectra.items()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,15 +57,23 @@ class Tuner:
     weights: Callable[[np.ndarray], np.ndarray]
     outputs: Callable[[Any, np.ndarray], np.ndarray]
 
+    @property
+    def few_features(self) -> int:
+        return isqrt(self.training.X.shape[1])
+
+    @property
+    def many_features(self) -> int:
+        """All of them, unless that would be slow."""
+        return min(self.training.X.shape[1], max(_FEATURES_AT_A_SPLIT, self.few_features))
+
     def linear(self, model: Callable[..., Any], grid: Sequence[Settings]) -> Baseline:
         return self._tested(model, *self._best(model, grid))
 
-    def forest(self, model: Callable[..., Any]) -> Baseline:
-        features = self.training.X.shape[1]
-        few = max(int(features**0.5), 1)
+    def forest(self, model: Callable[..., Any], shapes: Sequence[tuple[int, int]]) -> Baseline:
+        """`shapes` are the features tried at a split, and the fewest rows in a leaf."""
         grid = [
-            {"n_estimators": TREES_TO_TUNE, "max_features": few, "min_samples_leaf": 1},
-            {"n_estimators": TREES_TO_TUNE, "max_features": self._many_features, "min_samples_leaf": 2},
+            {"n_estimators": TREES_TO_TUNE, "max_features": features, "min_samples_leaf": rows}
+            for features, rows in shapes
         ]
         settings, score = self._best(model, grid)
         return self._tested(model, settings | {"n_estimators": TREES}, score)
@@ -73,7 +82,7 @@ class Tuner:
         """One fit holds every smaller number of stages, so that is what is tuned."""
         stages = max(BOOSTED_TREES // trees_in_a_stage, _FEWEST_STAGES)
         rate = round(min(_STAGES_TIMES_RATE / stages, _FASTEST_RATE), 3)
-        settings = {"n_estimators": stages, "learning_rate": rate, "max_features": self._many_features}
+        settings = {"n_estimators": stages, "learning_rate": rate, "max_features": self.many_features}
         staged = np.tile(self._sample.y[:1], (stages, len(self._sample.y)))
         for held, fitted in self._fitted_without_each_fold(model, settings):
             staged[:, held] = list(fitted.staged_predict(self._sample.X[held]))
@@ -91,11 +100,6 @@ class Tuner:
     def _sample(self) -> Training:
         sample = tuning_rows(self.training)
         return sample._replace(X=self._scaling.apply(sample.X))
-
-    @property
-    def _many_features(self) -> int:
-        features = self.training.X.shape[1]
-        return min(features, max(_FEATURES_AT_A_SPLIT, int(features**0.5)))
 
     def _best(self, model: Callable[..., Any], grid: Sequence[Settings]) -> tuple[Settings, float]:
         scores = []

@@ -3,12 +3,12 @@
 Every matrix here is symmetric, and is first scaled to a trace of its number of rows, as in Huang et al.
 """
 
-from functools import cached_property
-
 import numpy as np
+from scipy.linalg import eigvalsh
 
 # Huang et al.'s λ. It keeps eigenvalues that are only rounding or shot noise from ruling the inverses.
 REGULARISATION = 0.01
+_RIDGES, _NEGLIGIBLE = (0.1, 0.05, 0.025, 0.01, 1e-3, 1e-4, 1e-5), 0.045
 _ROUNDING = 1e-12
 
 
@@ -36,16 +36,30 @@ class Spectrum:
         size = np.linalg.norm(gram) * np.linalg.norm(centred.T @ centred)
         return float((centred * (gram @ centred)).sum() / size) if size > _ROUNDING else 0.0
 
-    def complexity(self, targets: np.ndarray) -> float:
-        """s = yᵀ √K (K + λ)⁻² √K y, as a mean over the columns y of `targets`."""
-        return float(((self._inverse_root.T @ targets) ** 2).sum(axis=0).mean())
+    def complexity(self, targets: np.ndarray) -> dict[str, float]:
+        """s = yᵀ √K (K + λ)⁻² √K y and the error √(λ² yᵀ (K + λ)⁻² y / N), as means over the columns y."""
+        weights = (self._vectors.T @ targets / (self.values + REGULARISATION)[:, None]) ** 2
+        return {
+            "model_complexity": float((self.values @ weights).mean()),
+            "training_error": float(REGULARISATION * np.sqrt(weights.mean())),
+        }
 
-    def geometric_difference(self, classical: "Spectrum") -> float:
-        """g = √‖√K √C (C + λ)⁻² √C √K‖, where K is this kernel and C the classical one."""
-        root = self._vectors * np.sqrt(self.values)
-        return float(np.linalg.norm(classical._inverse_root.T @ root, 2))
+    def geometric_difference(self, classical: "Spectrum") -> dict[str, float]:
+        """g = √‖√K √C (C + λ)⁻² √C √K‖ from the classical kernel C to this one, K.
 
-    @cached_property
-    def _inverse_root(self) -> np.ndarray:
-        """R with R·Rᵀ = √K (K + λ)⁻² √K."""
-        return self._vectors * np.sqrt(self.values) / (self.values + REGULARISATION)
+        A ridge makes g small by giving up what C cannot fit. So λ is the largest at which that part,
+        λ √‖√K (C + λ)⁻² √K‖, is negligible, or else the smallest.
+        """
+        root = classical._vectors.T @ (self._vectors * np.sqrt(self.values))
+        for ridge in _RIDGES:
+            inverted = root / (classical.values + ridge)[:, None]
+            if (unfitted := ridge * _norm(inverted)) <= _NEGLIGIBLE:
+                break
+        value = _norm(np.sqrt(classical.values)[:, None] * inverted)
+        return {"value": value, "regularisation": ridge, "training_error": unfitted}
+
+
+def _norm(matrix: np.ndarray) -> float:
+    """The spectral norm. One eigenvalue is found sooner than all the singular values."""
+    last = len(matrix) - 1
+    return float(np.sqrt(max(eigvalsh(matrix.T @ matrix, subset_by_index=(last, last))[0], 0)))

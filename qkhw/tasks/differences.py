@@ -59,19 +59,15 @@ def paired_difference(
     return Difference(float(gains.sum()), float(np.sqrt(variance)), float(freedom))
 
 
-def difference_over_splits(
-    differences: np.ndarray, errors: np.ndarray, tested_for_each_known: float
-) -> Difference:
-    """Nadeau and Bengio's corrected resampled t-test, from two or more splits' paired differences.
+def difference_over_splits(differences: np.ndarray, errors: np.ndarray, ratio: float) -> Difference:
+    """From two or more splits' paired differences. `ratio` is that of test rows to training rows.
 
-    Their correction takes all the spread for that of the test rows, and grows without bound as those
-    outnumber the training rows. So it is capped at the correction for the training rows' own overlap, plus
-    the whole variance of one test set.
+    It is Nadeau and Bengio's corrected resampled t-test, with two changes.
     """
-    splits, spread = len(differences), differences.var(ddof=1)
-    of_test_rows = np.mean(errors**2)
-    corrected = spread * (1 / splits + tested_for_each_known)
-    cap = spread * (1 / splits + 1 / tested_for_each_known) + of_test_rows
-    # Splits can agree by luck, but the mean is no surer than a test on every row of the table.
-    floor = of_test_rows * tested_for_each_known / (1 + tested_for_each_known)
-    return Difference(float(differences.mean()), float(np.sqrt(np.clip(corrected, floor, cap))), splits - 1)
+    splits, spread, of_one_test = len(differences), differences.var(ddof=1), np.mean(errors**2)
+    # Their correction alone claims too much on a few large groups, so a test on the whole table is added.
+    correction = spread * ratio + of_one_test * ratio / (1 + ratio)
+    # It grows without bound with the test rows, although training sets then hardly overlap.
+    cap = spread / ratio + of_one_test
+    error = np.sqrt(spread / splits + min(correction, cap))
+    return Difference(float(differences.mean()), float(error), splits - 1)

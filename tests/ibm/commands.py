@@ -26,7 +26,7 @@ CHILD_NAME = "qkhw under test"
 # Forking from a process that has imported everything saves seconds for each command.
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    [__name__, "qkhw.backends.ibm", "qkhw.runs.worker", "qkhw.report.terminal", "sklearn.svm"]
+    [__name__, "qkhw.backends.ibm", "qkhw.runs.worker", "qkhw.report.terminal", "sklearn.ensemble"]
 )
 
 

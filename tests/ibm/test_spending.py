@@ -1,5 +1,8 @@
 """Approval, caps and allowance, judged by the stand-in's ledger."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from tests.ibm.commands import (
@@ -117,3 +120,15 @@ def test_a_job_refused_for_its_upload_is_not_cut_into_crumbs(standin):
     paused = qkhw_json("run", *options, *BUDGET, status=3)
     assert standin.requests["submit"] == 2
     assert 2 <= sum(paused["open_jobs"].values()) <= 3
+
+
+def test_usage_is_what_the_service_billed_in_the_last_28_days(standin, monkeypatch):
+    assert "closed form" in qkhw("run", *FIXED_MAP, status=3).stderr
+    qkhw("run", *FIXED_MAP, *BUDGET, "--name", "paid")
+    qkhw("run", *FIXED_MAP, "--backend", "fake_guadalupe")
+    spent, billed = qkhw_json("usage"), standin.ledger.billed
+    assert spent["recent_seconds"] == pytest.approx(billed) == 600 - spent["left_seconds"]
+    assert [(run["name"], run["simulated"]) for run in spent["runs"]] == [("paid", False), (None, True)]
+    later = time.time() + 28.1 * 86_400
+    monkeypatch.setattr("qkhw.store.spending.time", SimpleNamespace(time=lambda: later))
+    assert qkhw_json("usage") | {"runs": 0} == spent | {"runs": 0, "recent_seconds": 0, "left_seconds": 600}

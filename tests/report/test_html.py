@@ -14,13 +14,27 @@ from scipy.spatial.distance import pdist
 from qkhw.devices import load_device
 from qkhw.maps import ROTATIONS, Angle, FeatureMap, Gate
 from qkhw.options import RunSpec
+from qkhw.report.figures import grams
 from qkhw.report.figures.diagram import diagram
 from qkhw.report.figures.lattice import positions
-from qkhw.report.html import grams, write_report
+from qkhw.report.figures.style import rendered
+from qkhw.report.html import write_report
 from qkhw.report.html.page import render
 from qkhw.tasks import KnownRows
 
-EVERY_SECTION = ["accuracy", "boundary", "circuit", "search", "gram", "chip", "budget", "data", "repeat"]
+EVERY_SECTION = [
+    "accuracy",
+    "classes",
+    "boundary",
+    "quantum",
+    "circuit",
+    "search",
+    "gram",
+    "chip",
+    "budget",
+    "data",
+    "repeat",
+]
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +70,7 @@ def test_names_stay_text(hostile_run, report):
     assert not page.select("script, img")
     drawn = [text.text for text in page.select("#boundary svg text")]
     for name in data.classes:
-        assert f"class {name}" in drawn
-        assert f"Class {name}" in page.select_one("#accuracy table").text
+        assert name in drawn and name in page.select_one("#classes table").text
     assert {"<script>alert(1)</script>", "=$x$ {{ 7*7 }}"} <= set(drawn)
     assert [code.text for code in page.select_one(".inputs").select("code")] == list(data.features)
 
@@ -75,7 +88,7 @@ def test_a_browser_shows_it_without_errors_or_requests(report):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
         assert page.locator("#boundary").get_by_text("<script>alert(1)</script>").is_visible()
-        for section in ("accuracy", "boundary", "circuit", "search", "gram", "chip"):
+        for section in ("accuracy", "classes", "quantum", "boundary", "circuit", "search", "gram", "chip"):
             assert page.locator(f"#{section} svg").first.bounding_box()["height"] > 30
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -91,7 +104,7 @@ def test_an_exact_run_of_a_fixed_map_has_no_device_or_search(qkhw):
     first = path.read_bytes()
     qkhw("report", run_id)
     assert path.read_bytes() == first
-    assert sections(parsed(path)) == ["accuracy", "circuit", "gram", "data", "repeat"]
+    assert sections(parsed(path)) == ["accuracy", "classes", "quantum", "circuit", "gram", "data", "repeat"]
 
 
 def test_hardware_without_an_exact_matrix(hostile_run, monkeypatch):
@@ -108,10 +121,8 @@ def test_thousands_of_rows_make_a_small_picture():
     matrices = {
         name: rng.random((2000, 2000), np.float32) for name in ("exact", "raw", "mitigated", "repaired")
     }
-    picture = grams.pictured(
-        matrices, ["a", "b"], KnownRows(rng.random((2000, 1)), np.arange(2000) % 2, 1000)
-    )
-    assert len(picture.svg) < 2_000_000
+    known = KnownRows(rng.random((2000, 1)), np.arange(2000) % 2, 1000)
+    assert len(rendered(lambda: grams.pictured(matrices, ["a", "b"], known), "svg")) < 2_000_000
 
 
 def test_gram_errors_leave_out_the_diagonal():

@@ -92,19 +92,22 @@ def test_the_interval_covers_the_true_accuracy(accuracies):
     assert 0.93 <= np.mean(covered) <= 0.99
 
 
+def by_baseline(kind, X, y, X_test, seed=0):
+    return baseline(kind, Training(X, y, np.arange(len(y)), seed=seed), X_test).outputs.argmax(axis=1)
+
+
 def test_the_rbf_baseline_is_as_good_as_a_grid_search():
     X, y = make_moons(2150, noise=0.25, random_state=0)
     grid = GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": [0.3, 1, 3]}).fit(X[:150], y[:150])
     X_in_odd_units = X * [1000, 0.01] + 50
-    predicted, settings = baseline("rbf", X_in_odd_units[:150], y[:150], X_in_odd_units[150:], seed=0)
+    predicted = by_baseline("rbf", X_in_odd_units[:150], y[:150], X_in_odd_units[150:])
     assert np.mean(predicted == y[150:]) > grid.score(X[150:], y[150:]) - 0.015
-    assert json.dumps(settings)
 
 
 @pytest.mark.parametrize("kind", ["linear", "cubic", "sigmoid"])
 def test_other_baselines_separate_blobs(kind):
     X, y = make_blobs(120, centers=[[0, 0], [4, 0], [0, 4]], cluster_std=0.5, random_state=0)
-    assert np.mean(baseline(kind, X[:60], y[:60], X[60:], seed=0)[0] == y[60:]) > 0.95
+    assert np.mean(by_baseline(kind, X[:60], y[:60], X[60:]) == y[60:]) > 0.95
 
 
 def test_with_a_rare_class_and_mixed_units_the_baseline_keeps_up_with_a_standardised_grid_search():
@@ -115,6 +118,6 @@ def test_with_a_rare_class_and_mixed_units_the_baseline_keeps_up_with_a_standard
         machine = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
         grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.01, 0.1, 1]}
         rival = GridSearchCV(machine, grid, scoring="balanced_accuracy").fit(X[:200], y[:200])
-        predicted, _ = baseline("rbf", X[:200], y[:200], X[200:], seed)
+        predicted = by_baseline("rbf", X[:200], y[:200], X[200:], seed)
         gains.append(balanced_accuracy_score(y[200:], predicted) - rival.score(X[200:], y[200:]))
     assert np.mean(gains) > -0.005

@@ -60,6 +60,7 @@ def test_a_kernel_that_knows_the_labels_scores_better_than_one_that_memorises(in
     assert task.validate(rbf_kernel(known.X), known, C=7.0, is_noisy=is_noisy, by_holdout=False).C == 7
 
 
+@pytest.mark.whole_baselines
 def test_its_head_and_its_baselines_predict_unseen_rows(inputs, fitted):
     (_, training, head), task, test = fitted, inputs.task, inputs.data.test
     outputs = head.outputs(rbf_kernel(test.X, training.X, gamma=2))
@@ -67,9 +68,19 @@ def test_its_head_and_its_baselines_predict_unseen_rows(inputs, fitted):
     assert headline(inputs, task.predictions(outputs)) > 0.75
     assert headline(inputs, test.y) == 1
     assert set(task.study_metrics) <= set(task.test_metrics(test.y, outputs))
-    for kind in ("rbf", "linear", "cubic", "sigmoid"):
-        predictions, settings = task.baseline(kind, training.X, training.y, test.X, 0, training.groups)
-        assert headline(inputs, predictions) > 0.7 and json.dumps(settings)
+    for kind in (*task.baselines, "linear", "cubic", "sigmoid"):
+        found = task.baseline(kind, training, test.X)
+        assert min(headline(inputs, task.predictions(found.outputs)), found.validation) > 0.65
+        assert json.dumps([found.settings, task.baseline_metrics(test.y, found.outputs, test.groups)])
+
+
+def test_a_paired_difference_is_that_of_the_headline(inputs):
+    task, test = inputs.task, inputs.data.test
+    shuffled = np.random.default_rng(0).permutation(test.y)
+    ahead = task.compared(test.y, test.y, shuffled, test.groups)
+    assert ahead.mean == pytest.approx(1 - headline(inputs, shuffled)) and ahead.verdict == "better"
+    assert task.compared(test.y, shuffled, test.y, test.groups) == ahead._replace(mean=-ahead.mean)
+    assert task.compared(test.y, shuffled, shuffled, test.groups).verdict == "level"
 
 
 def test_it_gives_a_table_a_value_for_each_row(inputs, fitted):

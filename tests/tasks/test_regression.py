@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from qkhw import InputError, QuantumKernelSVC
-from qkhw.tasks import KnownRows
+from qkhw.tasks import KnownRows, Training
 from qkhw.tasks.regression import Regression
 
 rng = np.random.default_rng(0)
@@ -61,7 +61,8 @@ def test_the_baseline_keeps_up_with_a_grid_search():
     grid = {"kernelridge__alpha": np.logspace(-5, 0, 6), "kernelridge__gamma": np.logspace(-2, 1, 7)}
     rival = GridSearchCV(make_pipeline(StandardScaler(), KernelRidge(kernel="rbf")), grid).fit(X[:80], y[:80])
     odd_units = X * [1000, 0.01] + 50
-    predicted, _ = Regression().baseline("rbf", odd_units[:80], y[:80], odd_units[80:], 0, None)
+    training = Training(odd_units[:80], y[:80], np.arange(80))
+    predicted = Regression().baseline("rbf", training, odd_units[80:]).outputs
     assert root_mean_squared_error(y[80:], predicted) < 1.05 * root_mean_squared_error(
         y[80:], rival.predict(X[80:])
     )
@@ -72,7 +73,9 @@ def test_the_labels_unit_changes_nothing(qkhw, factor, offset):
     plain, scaled = (qkhw("run", write(label=each), *QUICK, "--json") for each in (y, y * factor + offset))
     assert scaled["model"] == plain["model"] and plain["test"]["r2"] > 0.95
     assert scaled["test"]["rmse"] == pytest.approx(abs(factor) * plain["test"]["rmse"], rel=1e-4)
-    assert scaled["baselines"]["rbf"]["r2"] == pytest.approx(plain["baselines"]["rbf"]["r2"], abs=1e-4)
+    for kind, own in scaled["baselines"].items():  # rounding decides a tree's ties
+        slack = 0.03 if kind in ("forest", "boosting") else 1e-4
+        assert own["r2"] == pytest.approx(plain["baselines"][kind]["r2"], abs=slack)
 
 
 def test_shuffled_labels_explain_nothing(qkhw):

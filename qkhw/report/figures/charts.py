@@ -30,7 +30,7 @@ def _label_headline(axes: Axes, task: Task) -> None:
 
 def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     """The first model is the quantum one."""
-    figure = Figure((FULL_WIDTH, 0.6 + 0.32 * len(scores)))
+    figure = Figure((HALF_WIDTH, 0.6 + 0.28 * len(scores)))
     axes = figure.subplots()
     for row, score in enumerate(scores.values()):
         colour = MUTED if row else BLUE

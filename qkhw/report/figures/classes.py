@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from qkhw.report.figures.style import BLUE, FAINT, HALF_WIDTH, INK, MUTED, PALETTE
+from qkhw.report.figures.style import BLUE, HALF_WIDTH, INK, MUTED, PALETTE
 from qkhw.report.tables import shortened
 
 _HEIGHT, _LONGEST_NAME = 3.7, 22
@@ -60,7 +60,7 @@ def confusion(counts: Sequence[Sequence[int]], names: Sequence[str]) -> Figure:
     axes.tick_params(length=0)
     if len(names) <= _MOST_CLASSES_WITH_COUNTS:
         for (true, predicted), count in np.ndenumerate(cells):
-            ink = "white" if shares[true, predicted] > 0.55 else INK if count else FAINT
+            ink = "white" if shares[true, predicted] > 0.55 else INK if count else MUTED
             axes.text(predicted, true, f"{count:,}", color=ink, size=size, ha="center", va="center")
     return figure
 

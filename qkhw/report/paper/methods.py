@@ -31,13 +31,10 @@ def methods_of_run(run: FinishedRun) -> Iterator[str]:
     yield software(figures["versions"], f"the seed {inputs.spec.seed}")
     yield from data_and_split(inputs)
     yield source_of_map(inputs)
-    yield f"{wording.capital(counted(figures['search']['scored'], 'candidate'))} were scored." * (
-        inputs.feature_map is None
-    )
-    yield (
-        f"{wording.capital(counted(len(winner.trained), 'parameter'))} of it were fitted to the training "
-        "rows." * bool(winner.trained)
-    )
+    if inputs.feature_map is None:
+        yield f"In all, {figures['search']['scored']:,} candidates were scored."
+    if winner.trained:
+        yield f"We fitted {counted(len(winner.trained), 'parameter')} of it to the training rows."
     settings = "".join(
         f", {each}" for each in wording.settings_text(winner.kernel.settings()) if "method" not in each
     )

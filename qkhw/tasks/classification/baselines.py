@@ -37,7 +37,9 @@ def baseline(kind: str, training: Training, X_test: np.ndarray) -> Baseline:
             case "logistic":
                 return tuner.linear(partial(LogisticRegression, max_iter=200), _LOGISTIC_GRID)
             case "forest":
-                return tuner.forest(RandomForestClassifier)
+                return tuner.forest(
+                    RandomForestClassifier, [(tuner.few_features, 1), (tuner.many_features, 2)]
+                )
             case "boosting":
                 return tuner.boosting(GradientBoostingClassifier, 1 if classes == 2 else classes)
         return _svm(kind, training, X_test, classes)

@@ -34,7 +34,8 @@ def _on_standard_labels(kind: str, training: Training, X_test: np.ndarray) -> Ba
         case "ridge":
             return tuner.linear(Ridge, _RIDGE_GRID)
         case "forest":
-            return tuner.forest(RandomForestRegressor)
+            features = tuner.many_features
+            return tuner.forest(RandomForestRegressor, [(features, 1), (-(-features // 2), 3)])
         case "boosting":
             return tuner.boosting(GradientBoostingRegressor)
     return _kernel_ridge(kind, training, X_test)
