@@ -77,7 +77,10 @@ def figures(job):
                     | {"device": usage.qpu_seconds, "planned": planned, "jobs": usage.jobs}
                     | {"loss": 100 * (best - accuracy(inputs, outcome)), "shots": outcome.shot_plan.shots}
                     | {"forecast": 100 * (outcome.shot_plan.loss or np.nan), "seconds": seconds}
-                    | {"fewer": known * ((known - 1) / 2 + tested) * USUAL_SHOTS / usage.executions}
+                    | {
+                        "usual": known * ((known - 1) / 2 + tested) * USUAL_SHOTS,
+                        "executions": usage.executions,
+                    }
                 )
         return rows
 
@@ -99,7 +102,7 @@ def summary(method, name, runs):
         "Loss": loss("calibrated"),
         "Under harsh noise": loss("harsh"),
         "Plans within 10%": f"{((own.planned / own.device - 1).abs() <= 0.1).sum()} of {len(own)}",
-        "Fewer executions": f"{own.fewer.mean():,.0f}×",
+        "Fewer executions": f"{own.usual.sum() / own.executions.sum():,.0f}×",
     }
 
 

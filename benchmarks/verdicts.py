@@ -76,7 +76,7 @@ def claims(job):
 
     found = [compared(smooth, is_one_rule=True)]
     for learner in (smooth, nearest):
-        means, errors, _ = np.array([compared(learner) for _ in range(SPLITS)]).T
+        means, errors, *_ = np.array([compared(learner) for _ in range(SPLITS)]).T
         found.append(difference_over_splits(means, errors, (rows - known) / known))
     return [each.verdict != "level" for each in found]
 

@@ -50,9 +50,14 @@ def _column(run: dict[str, Any], shared: set[tuple[str, str]], is_first: bool) -
             else format(test[name], "#.4g" if name in ("rmse", "mae") else ".3f")
             for name in _METRICS
         },
+        "AUC and F1": wording.whose_metrics(classes) if (classes := run["data"]["classes"]) else "",
         "best baseline": f"{rival}, {run['baselines'][against][task.headline]:.3f}",
         "against that": _difference(comparison),
-        "against the first": "" if is_first else _difference(paired) if paired else "other test rows",
+        "against the first": ""
+        if is_first
+        else _difference(paired)
+        if paired
+        else "not on the same labelled rows",
         "on shared rows": f"{paired['rows']:,}" if paired and paired["rows"] < test["rows"] else "",
     }
 

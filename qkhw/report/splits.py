@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from qkhw.data import write_csv
 from qkhw.report import wording
 from qkhw.report.figures.style import BLUE, FAINT, FULL_WIDTH, INK, MUTED, rendered
-from qkhw.report.paper import methods
+from qkhw.report.paper import setup
 from qkhw.report.paper.references import cite, write_methods
 from qkhw.report.paper.results import write_results
 from qkhw.report.tables import console, print_facts, print_table
@@ -45,6 +45,7 @@ def print_splits(result: Json, inputs: Inputs) -> None:
         ]
     )
     facts = {
+        "AUC and F1": wording.whose_metrics(inputs.data.classes) if inputs.data.classes else "",
         "Quantum": _closed_forms(result),
         "Ablation": wording.ablation_text(result, not inputs.backend.exact),
         "Device time": f"{result['qpu_seconds']:,.0f} s a split (estimated)" * (not inputs.backend.exact),
@@ -56,8 +57,10 @@ def print_splits(result: Json, inputs: Inputs) -> None:
 def write_splits(result: Json, inputs: Inputs, folder: Path) -> None:
     metric, learner, cells = result["metric"], inputs.task.learner, result["cells"]
     caption = f"{_caption(result, inputs)} {result['answer']}"
-    write_results(wording.scores_by_model(result, learner), metric, caption, folder / "table")
-    facts = ("seed", "test_rows", "kernel", "qubits", "closed_form", "qpu_seconds")
+    write_results(
+        wording.scores_by_model(result, learner), metric, inputs.data.classes, caption, folder / "table"
+    )
+    facts = ("seed", "test_rows", "kernel", "qubits", "closed_form", "shots", "qpu_seconds")
     with (folder / "cells.csv").open("w", encoding="utf-8", newline="") as stream:
         write_csv(
             stream,
@@ -72,15 +75,16 @@ def write_splits(result: Json, inputs: Inputs, folder: Path) -> None:
         )
     (folder / "study.png").write_bytes(rendered(lambda: _figure(result, learner), "png") or b"")
     (folder / "study.pdf").write_bytes(rendered(lambda: _figure(result, learner), "pdf") or b"")
-    write_methods(_methods(result, inputs), folder)
+    write_methods(_methods(result, inputs), inputs.data.notes, folder)
 
 
 def _caption(result: Json, inputs: Inputs) -> str:
-    data, how = result["data"], "without noise" if inputs.backend.exact else "simulated"
+    data = result["data"]
     return (
         f"Means and standard deviations over {result['repeats']} splits of {data['name']} into "
         f"{data['known_rows']:,} known and "
-        f"{data['test_rows']:,} test rows, with the quantum kernel on {Path(result['backend']).name} ({how})."
+        f"{data['test_rows']:,} test rows, with the quantum kernel "
+        f"{wording.where_measured(result['backend'], 'simulated')}."
     )
 
 
@@ -109,21 +113,30 @@ def _figure(result: Json, learner: str) -> Figure:
 
 def _methods(result: Json, inputs: Inputs) -> Iterator[str]:
     spec, task, last = inputs.spec, inputs.task, result["seed"] + result["repeats"] - 1
-    yield methods.software(result["versions"], f"the seeds {result['seed']} to {last}")
-    yield from methods.data_and_split(inputs.tested_on(result["data"]["test_rows"]))
-    yield f"That split and all that follows were repeated for each of the {result['repeats']} seeds."
-    yield methods.source_of_map(inputs)
-    kernels = " or ".join(
-        map(methods.kernel_cited, dict.fromkeys(cell["kernel"] for cell in result["cells"]))
+    yield setup.software(result["versions"], f"the seeds {result['seed']} to {last}")
+    yield from setup.data_and_split(inputs)
+    yield (
+        "Those counts are the first split's. It and all that follows were repeated for "
+        f"{result['repeats']} seeds."
     )
-    yield f"We trained {task.described(bool(spec.C) or spec.has_plain_head)} on {kernels}."
-    noise = (
-        "without noise or shots"
-        if inputs.backend.exact
-        else f"with the {spec.noise} noise of {Path(spec.backend).name}"
-    )
-    yield f"No quantum hardware was used: every kernel was simulated, {noise}."
-    yield methods.baselines(inputs, result["baselines"])
+    yield setup.reduction(inputs, "features or principal components")
+    yield from setup.source_of_map(inputs)
+    won = [each for each in inputs.kernels if any(cell["kernel"] == each.name for cell in result["cells"])]
+    yield f"We used {' or '.join(setup.kernel_cited(each.name) for each in won)}."
+    if inputs.backend.exact:
+        yield "No quantum hardware was used: every kernel was simulated, without noise or shots."
+    else:
+        fewest, most = (each(cell["shots"] or 0 for cell in result["cells"]) for each in (min, max))
+        circuits = dict.fromkeys(map(setup.circuits_of, won))
+        yield (
+            f"No quantum hardware was used: we simulated the {spec.noise} noise of "
+            f"{Path(spec.backend).name}. Each "
+            f"{' or '.join(circuits)} had {fewest:,}{f' to {most:,}' * (most > fewest)} shots for the "
+            "rows trained on."
+        )
+        yield setup.mitigation(",".join(each.mitigation(spec).name for each in won))
+    yield from setup.head(inputs)
+    yield setup.baselines(inputs, result["baselines"])
     yield (
         f"The one with the best mean cross-validated {task.headline_name} was compared with the quantum "
         f"kernel by the corrected resampled t-test of Nadeau and Bengio {cite('nadeau2003')}. To their "
@@ -131,3 +144,4 @@ def _methods(result: Json, inputs: Inputs) -> Iterator[str]:
         "correction for the training rows' own overlap plus the variance of one test set."
     )
     yield f"{result['answer']} {wording.capital(_closed_forms(result))}."
+    yield setup.ablation(result, not inputs.backend.exact)

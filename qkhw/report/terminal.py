@@ -39,18 +39,21 @@ def _screen(run: "FinishedRun", width: int, drawing: str | None) -> Group:
         {"": model} | _test_row(wording.class_names(data["classes"]), each, width)
         for model, each in wording.scores_by_model(figures, task.learner).items()
     ]
+    whose = (
+        f"; AUC and F1 are {shortened(wording.whose_metrics(data['classes']), 40)}" if data["classes"] else ""
+    )
     parts: list[RenderableType] = [
         Text(wording.verdict_text(figures, task.learner, task.headline_name), "bold"),
         Text(
             f"Run {figures['run_id']}{f' ({name})' if name else ''}: {data['name']} on {backend['name']} "
             f"({wording.how_measured(backend)})\n"
         ),
-        Text(f"On {counted(figures['test']['rows'], 'test row')}, which no search saw", "bold"),
+        Text(f"On {counted(figures['test']['rows'], 'test row')}, which no search saw{whose}", "bold"),
         table([dict.fromkeys(rows[0], "") | row for row in rows], plain_headings=True),
         Text(f"\n{drawing}\n" if drawing else "", no_wrap=True),
         facts_grid(_about_the_kernel(run, drawing is not None) | _about_the_device(run)),
     ]
-    if len(trade_offs := _trade_off_rows(run)) > 1:
+    if len(trade_offs := _trade_off_rows(run)) > 1 or run.inputs.feature_map is None:
         scored = counted(figures["search"]["scored"], "candidate")
         title = f"\n{wording.capital(task.headline_name)} against cost, on validation rows ({scored})"
         parts += [Text(title, "bold"), table(trade_offs)]

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from math import isfinite
+from pathlib import PurePath
 from typing import Any
 
+from qkhw.backends.catalog import EXACT
 from qkhw.data.wording import counted
 
 FOUND_BY = {"bic": "compositional search", "ga": "genetic search", "none": "as given"}
@@ -27,7 +29,7 @@ _MODELS = {
     "boosting": "gradient boosting",
 }
 _KERNELS = {"rbf": "RBF", "laplace": "Laplacian"}
-_CLEARLY_WORSE = 1.5
+_CLEARLY_WORSE, _VAGUE = 1.5, 0.5
 
 Figures = Mapping[str, Any]
 
@@ -51,6 +53,11 @@ def class_names(classes: Sequence[str]) -> list[str]:
 
     names = list(map(spoken, classes))
     return names if len(set(names)) == len(names) else list(classes)
+
+
+def whose_metrics(classes: Sequence[str]) -> str:
+    """To follow "Precision, recall and F1 are"."""
+    return f"for {class_names(classes)[1]}" if len(classes) == 2 else "means over the classes"
 
 
 def kernel_name(kind: str) -> str:
@@ -80,11 +87,14 @@ def verdict_text(figures: Figures, learner: str, headline_name: str) -> str:
     own, highest = figures["test"][metric], max(baselines, key=lambda kind: baselines[kind][metric])
     # Cross-validation can choose a weak rival by luck, and a win over that must not pass for a win over all.
     is_overtaken = comparison["verdict"] == "better" and baselines[highest][metric] >= own
+    low, high = comparison["interval"]
+    is_vague = comparison["verdict"] == "level" and high - low > _VAGUE
     return (
         f"The quantum kernel is {relation[comparison['verdict']]} the best classical baseline, "
         f"{baseline_name(against, learner)}: {headline_name} {own:.3f} against "
         f"{baselines[against][metric]:.3f}, or {points(comparison)}"
         + f", though not above {baseline_name(highest, learner)}" * is_overtaken
+        + ", since the test rows are too few to tell" * is_vague
         + "."
     )
 
@@ -101,6 +111,11 @@ def ablation_text(figures: Figures, has_noise: bool) -> str:
             f"{' or noise' * has_noise}, so the entangling gates {effect[gain['verdict']]}: {points(gain)}"
         )
     return "; ".join(parts)
+
+
+def where_measured(backend: str, how: str) -> str:
+    """For a caption."""
+    return "simulated without noise" if backend == EXACT else f"on {PurePath(backend).name} ({how})"
 
 
 def how_measured(backend: Figures) -> str:

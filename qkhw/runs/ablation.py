@@ -32,24 +32,26 @@ def closed_form_text(has_closed_form: bool, can_simulate: bool) -> str:
     return f"is entangled and has no closed form in single qubits, {reach}"
 
 
-def ablation(inputs: Inputs, ranking: Sequence[ScoredCandidate], predictions: np.ndarray) -> dict[str, Any]:
+def ablation(inputs: Inputs, ranking: Sequence[ScoredCandidate], outputs: np.ndarray) -> dict[str, Any]:
     """Each is trained afresh on exact matrices, with the winner's scaling and angles. None is out of reach.
 
     The `gain` is what the two-qubit gates add to the model without noise, or else to the measured one.
     """
     task, test, winners = inputs.task, inputs.data.test, ranking[: inputs.spec.ensemble]
-    noiseless = predictions if inputs.backend.exact else _exact_predictions(inputs, winners)
+    noiseless = outputs if inputs.backend.exact else _exact_outputs(inputs, winners)
     plain = [each._replace(candidate=_without_two_qubit_gates(each.candidate)) for each in winners]
     is_plain = all(len(gate.qubits) == 1 for each in winners for gate in each.candidate.feature_map.gates)
-    without = noiseless if is_plain else _exact_predictions(inputs, plain)
+    without = noiseless if is_plain else _exact_outputs(inputs, plain)
     found = {
-        name: None if each is None else single_numbers(task.metrics(test.y, each, test.groups))
+        name: None if each is None else single_numbers(task.test_metrics(test.y, each, test.groups))
         for name, each in (("without_noise", noiseless), ("without_entanglement", without))
     }
     gain = None
     if not is_plain and without is not None:
-        whole = predictions if noiseless is None else noiseless
-        gain = task.compared(test.y, whole, without, test.groups).to_json()
+        whole = outputs if noiseless is None else noiseless
+        gain = task.compared(
+            test.y, task.predictions(whole), task.predictions(without), test.groups
+        ).to_json()
     return found | {"gain": gain}
 
 
@@ -57,12 +59,11 @@ def _without_two_qubit_gates(candidate: Candidate) -> Candidate:
     return replace(candidate, feature_map=candidate.kernel.simplified(unentangled(candidate.feature_map)))
 
 
-def _exact_predictions(inputs: Inputs, winners: Sequence[ScoredCandidate]) -> np.ndarray | None:
+def _exact_outputs(inputs: Inputs, winners: Sequence[ScoredCandidate]) -> np.ndarray | None:
     if not all(each.candidate.can_simulate for each in winners):
         return None
     exact = replace(inputs, spec=inputs.spec.model_copy(update={"backend": EXACT}), snapshot=None)
     try:
-        outputs = train_and_test(exact, ExactMeter(), winners, _ANY_PLAN).test.outputs
+        return train_and_test(exact, ExactMeter(), winners, _ANY_PLAN).test.outputs
     except InputError:  # too much work for so many rows
         return None
-    return inputs.task.predictions(outputs)

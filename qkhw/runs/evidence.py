@@ -35,7 +35,7 @@ def evidence(
             "test": metrics_on_test_rows(inputs, outputs),
             **beside.figures,
             "closed_form": not any(is_entangled(each.candidate, inputs) for each in winners),
-            "ablation": ablation(inputs, ranking, predictions),
+            "ablation": ablation(inputs, ranking, outputs),
             "diagnostics": diagnosis.to_json(),
         }
     arrays = {PREDICTIONS_OF + kind: each for kind, each in beside.predictions.items()}

@@ -88,8 +88,12 @@ class FinishedRun:
     @staticmethod
     def load(store: Store, run_id: str) -> "FinishedRun":
         run = store.runs.get(run_id)
-        if run.kind != "run" or run.state != "done":
-            raise InputError(f"{run.id} is a {run.state} {run.kind}, and only a finished run has a model")
+        if run.kind != "run":
+            raise InputError(
+                f"{run.id} only records what a {run.kind} spent; `qkhw run` makes a run with a result"
+            )
+        if run.state != "done":
+            raise InputError(f"{run.id} is a {run.state} run, and only a finished run has a model")
 
         def stored(name: str) -> Any:
             return json.loads(store.runs.load(run.id, name) or b"null")

@@ -11,6 +11,7 @@ from qkhw.runs.inputs import MOST_TEST_ROWS_ON_DEVICE, Inputs
 from qkhw.studies.archive import Archive
 from qkhw.studies.sweeps import changed, check_is_simulated
 from qkhw.studies.trials import Json, Trial
+from qkhw.tasks import Task
 from qkhw.tasks.differences import difference_over_splits
 
 _SAME_ROWS = "every split would test on the same rows"
@@ -56,14 +57,14 @@ class Splits:
             "test": _means([cell["test"] for cell in cells], task.headline),
             "baselines": baselines,
             "comparison": {"against": against, "metric": task.headline}
-            | _over_splits(cells, lambda cell: cell["differences"][against]),
+            | _over_splits(cells, task, lambda cell: cell["differences"][against]),
             "ablation": {
                 name: _means(found, task.headline)
                 if all(found := [cell["ablation"][name] for cell in cells])
                 else None
                 for name in ("without_noise", "without_entanglement")
             }
-            | {"gain": _gain_of_entanglement(cells)},
+            | {"gain": _gain_of_entanglement(cells, task)},
             "closed_forms": sum(cell["closed_form"] for cell in cells),
             "qpu_seconds": float(np.mean([cell["qpu_seconds"] for cell in cells])),
             "cells": cells,
@@ -88,20 +89,22 @@ def _means(by_split: Sequence[Json], headline: str) -> Json:
     return means | {"deviation": float(np.std([each[headline] for each in by_split], ddof=1))}
 
 
-def _over_splits(cells: Sequence[Json], paired: Callable[[Json], Json]) -> Json:
+def _over_splits(cells: Sequence[Json], task: Task, paired: Callable[[Json], Json]) -> Json:
     differences, errors = (
         np.array([paired(cell)[key] for cell in cells]) for key in ("difference", "standard_error")
     )
     ratio = float(np.mean([cell["tested_for_each_known"] for cell in cells]))
-    return difference_over_splits(differences, errors, ratio).to_json()
+    return (
+        difference_over_splits(differences, errors, ratio)._replace(widest=task.widest_difference).to_json()
+    )
 
 
-def _gain_of_entanglement(cells: Sequence[Json]) -> Json | None:
+def _gain_of_entanglement(cells: Sequence[Json], task: Task) -> Json | None:
     """A winner without two-qubit gates gains nothing by them."""
     if not any(cell["ablation"]["gain"] for cell in cells) or not all(
         cell["ablation"]["without_entanglement"] for cell in cells
     ):
         return None
     return _over_splits(
-        cells, lambda cell: cell["ablation"]["gain"] or {"difference": 0, "standard_error": 0}
+        cells, task, lambda cell: cell["ablation"]["gain"] or {"difference": 0, "standard_error": 0}
     )

@@ -119,9 +119,10 @@ def _beside_baselines(inputs: Inputs, outcome: Outcome, usage: Usage) -> Json:
             kind: task.compared(test.y, predictions, each, test.groups).to_json()
             for kind, each in beside.predictions.items()
         },
-        "ablation": ablation(inputs, outcome.ranking, predictions),
+        "ablation": ablation(inputs, outcome.ranking, outputs),
         "closed_form": not any(is_entangled(each.candidate, inputs) for each in members),
         "kernel": members[0].candidate.kernel.name,
+        "shots": round(outcome.trained.gram.shots) or None,
         "qubits": members[0].candidate.feature_map.qubits,
         "qpu_seconds": usage.qpu_seconds,
     }

@@ -17,6 +17,7 @@ FOLDS = 5
 TREES, TREES_TO_TUNE, BOOSTED_TREES = 200, 25, 150
 _TUNING_ROWS, _ROWS_AT_ONCE = 600, 50_000
 _FEATURES_AT_A_SPLIT = 16
+_HEAD_START_OF_A_USUAL_FOREST = 0.02  # its deep trees suffer most from being few
 _FEWEST_STAGES, _STAGES_TIMES_RATE, _FASTEST_RATE = 10, 15.0, 0.3
 
 Settings = dict[str, Any]
@@ -70,12 +71,12 @@ class Tuner:
         return self._tested(model, *self._best(model, grid))
 
     def forest(self, model: Callable[..., Any], shapes: Sequence[tuple[int, int]]) -> Baseline:
-        """`shapes` are the features tried at a split, and the fewest rows in a leaf."""
+        """`shapes` are the features tried at a split and the fewest rows in a leaf, the usual ones first."""
         grid = [
             {"n_estimators": TREES_TO_TUNE, "max_features": features, "min_samples_leaf": rows}
             for features, rows in shapes
         ]
-        settings, score = self._best(model, grid)
+        settings, score = self._best(model, grid, _HEAD_START_OF_A_USUAL_FOREST)
         return self._tested(model, settings | {"n_estimators": TREES}, score)
 
     def boosting(self, model: Callable[..., Any], trees_in_a_stage: int = 1) -> Baseline:
@@ -85,7 +86,7 @@ class Tuner:
         settings = {"n_estimators": stages, "learning_rate": rate, "max_features": self.many_features}
         staged = np.tile(self._sample.y[:1], (stages, len(self._sample.y)))
         for held, fitted in self._fitted_without_each_fold(model, settings):
-            staged[:, held] = list(fitted.staged_predict(self._sample.X[held]))
+            staged[:, held] = np.reshape(list(fitted.staged_predict(self._sample.X[held])), (stages, -1))
         # The best of many noisy scores is mostly luck, so only a few are tried. The most stages win a tie.
         tried = [max(stages // divisor, 1) for divisor in (1, 2, 4, 8)]
         scores = [self.score(self._sample.y, staged[each - 1]) for each in tried]
@@ -101,14 +102,17 @@ class Tuner:
         sample = tuning_rows(self.training)
         return sample._replace(X=self._scaling.apply(sample.X))
 
-    def _best(self, model: Callable[..., Any], grid: Sequence[Settings]) -> tuple[Settings, float]:
+    def _best(
+        self, model: Callable[..., Any], grid: Sequence[Settings], head_start: float = 0.0
+    ) -> tuple[Settings, float]:
         scores = []
         for settings in grid:
             predictions = np.full_like(self._sample.y, self._sample.y[0])
             for held, fitted in self._fitted_without_each_fold(model, settings):
                 predictions[held] = fitted.predict(self._sample.X[held])
             scores.append(self.score(self._sample.y, predictions))
-        return grid[int(np.argmax(scores))], max(scores)
+        best = int(np.argmax([scores[0] + head_start, *scores[1:]]))
+        return grid[best], scores[best]
 
     def _fitted_without_each_fold(
         self, model: Callable[..., Any], settings: Settings

@@ -1,6 +1,7 @@
 """How sure it is that one model is better than another: on one set of test rows, or over many splits."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ class Difference(NamedTuple):
     mean: float
     error: float
     freedom: float
+    widest: float = inf  # that a difference in this metric can be
 
     @property
     def interval(self) -> tuple[float, float]:
         """At 95%."""
         reach = float(stdtrit(self.freedom, 0.975)) * self.error
-        return self.mean - reach, self.mean + reach
+        return max(self.mean - reach, -self.widest), min(self.mean + reach, self.widest)
 
     @property
     def verdict(self) -> str:

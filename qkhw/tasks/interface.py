@@ -97,6 +97,7 @@ class Task(ABC):
         headline: The metric that stands for the whole. It is 1 for perfect predictions, and 0.01 is a point.
             Both `validate` and `metrics` give it. No metric may be called loss, bic, cost or C.
         headline_name: The same for people.
+        widest_difference: The most that two models' headlines can differ by.
         looks_twice: Whether the new rows of most `doubt` should get more shots than the others.
         details_name: What its `details` are, as the flag of `predict` that asks for them.
         study_metrics: The test metrics that a study follows beside the headline.
@@ -111,6 +112,7 @@ class Task(ABC):
     baselines: ClassVar[tuple[str, ...]]
     headline: ClassVar[str]
     headline_name: ClassVar[str]
+    widest_difference: ClassVar[float] = np.inf
     looks_twice: ClassVar[bool] = False
     details_name: ClassVar[str | None] = None
     study_metrics: ClassVar[tuple[str, ...]] = ()

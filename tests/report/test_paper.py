@@ -31,7 +31,8 @@ def test_an_export_leads_back_to_the_table_and_agrees_with_the_result(qkhw):
         assert each["r2"] == pytest.approx(r2_score(tested.label, tested[f"baseline_{kind}"]))
 
     assert r"50\%\_of \$\textbackslash{}input\{x\} \& co.csv" in Path("out/results.tex").read_text("utf-8")
-    methods, listed = Path("out/methods.txt").read_text("utf-8").split("\n\n")
+    methods, listed, notes = Path("out/methods.txt").read_text("utf-8").split("\n\n")
+    assert "Dropped 1 row with no label" in notes
     for fact in (name, "the seed 5", f"had {result['backend']['shots']:,} shots", "No quantum hardware"):
         assert fact in methods
     assert "rescaling" not in methods and "search" not in methods

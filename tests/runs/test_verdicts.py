@@ -101,7 +101,7 @@ def test_runs_are_compared_on_the_rows_that_they_share(qkhw):
     assert same["difference"] == pytest.approx(lead)
     assert 520 <= reseeded["rows"] < same["rows"] == 560 and other is None
     shown = qkhw("compare", *ids).stdout
-    assert "seed=1" in shown and "other test rows" in shown
+    assert "seed=1" in shown and "not on the same labelled rows" in shown
     assert "two or more" in qkhw("compare", ids[0], ids[0], status=2).stderr
 
 

@@ -55,6 +55,22 @@ def test_no_baseline_is_validated_on_a_group_that_it_saw(task):
         assert task.baseline(kind, Training(X, y, groups), X[:1]).validation < (0.75 if task is TWO else 0.3)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_every_baseline_bears_few_rows_uneven_groups_and_constant_columns(seed):
+    rng = np.random.default_rng(seed)
+    classes, rows = rng.integers(2, 5), rng.integers(4, 14)
+    X = rng.integers(rng.integers(1, 4), size=(rows, rng.integers(1, 4))).astype(float)
+    y = np.concatenate([np.arange(classes), rng.integers(rng.integers(1, classes + 1), size=rows - classes)])
+    groups = rng.integers(rng.integers(1, 2 * rows), size=rows)
+    for task, labels in ((TASKS["classification"](tuple("abcd"[:classes])), y), (NUMBERS, 1.5 * y)):
+        for kind in task.baselines:
+            found = task.baseline(kind, Training(X, labels, groups), X[:1])
+            assert (
+                task.predictions(found.outputs).shape == (1,)
+                and np.isfinite([*found.outputs[0], found.validation]).all()
+            )
+
+
 @pytest.mark.parametrize("classes", [2, 3, 7])
 def test_the_metrics_are_scikit_learns(classes):
     rng, counts = np.random.default_rng(classes), tuple(range(10, 10 + 9 * classes, 9))
@@ -68,6 +84,7 @@ def test_the_metrics_are_scikit_learns(classes):
     scores, average = (chances[:, 1], "binary") if classes == 2 else (chances, "macro")
     expected = metrics.precision_recall_fscore_support(y, predicted, average=average)[:3]
     assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected)
+    assert found["class_precision"] == pytest.approx(metrics.precision_score(y, predicted, average=None))
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(y, scores, multi_class="ovr"))
     assert found["average_precision"] == pytest.approx(metrics.average_precision_score(y, scores))
     assert found["brier"] == pytest.approx(metrics.brier_score_loss(y, scores))
@@ -92,7 +109,8 @@ def test_on_many_rows_the_paired_interval_is_the_t_tests():
 
 def test_a_few_rows_prove_nothing():
     y = np.array([0] * 200 + [1] * 3)
-    assert TWO.compared(y, y, 0 * y, np.arange(len(y))).verdict == "level"
+    doubtful = TWO.compared(y, y, 0 * y, np.arange(len(y)))
+    assert doubtful.verdict == "level" and doubtful.interval[1] <= 1
     assert TWO.compared(y, y, y, np.arange(len(y))).interval[1] > 0.1
 
 

@@ -28,9 +28,9 @@ def write_paper(run: FinishedRun, folder: Path) -> None:
     rows = {own: test} | {name: each for name, each in variants.items() if each} | dict(baselines)
     backend = figures["backend"]
     caption = (
-        f"Results on {test['rows']:,} test rows of {figures['data']['name']}, with the quantum kernel on "
-        f"{backend['name']} ({wording.how_measured(backend)}). "
+        f"Results on {test['rows']:,} test rows of {figures['data']['name']}, with the quantum kernel "
+        f"{wording.where_measured(backend['name'], wording.how_measured(backend))}. "
         + wording.verdict_text(figures, task.learner, task.headline_name)
     )
-    write_results(rows, task.headline, caption, folder / "results")
-    write_methods(methods_of_run(run), folder)
+    write_results(rows, task.headline, run.inputs.data.classes, caption, folder / "results")
+    write_methods(methods_of_run(run), run.inputs.data.notes, folder)

@@ -54,7 +54,7 @@ def write_rows(run: FinishedRun, folder: Path) -> None:
     lines = _source_rows(np.concatenate([data.train.lines, data.validation.lines]))
     _save(
         folder / "gram_rows.csv",
-        [*data.features, "label", "part", "source_row"],
+        _header(data.features, ["label", "part", "source_row"]),
         zip(*known.X.T.tolist(), task.shown(known.y), _parts(known), lines, strict=True),
     )
     figures, arrays = run.evidence
@@ -67,9 +67,14 @@ def write_rows(run: FinishedRun, folder: Path) -> None:
     }
     _save(
         folder / "test_predictions.csv",
-        [*data.features, *columns],
+        _header(data.features, list(columns)),
         zip(*data.test.X.T.tolist(), *columns.values(), strict=True),
     )
+
+
+def _header(features: Iterable[str], own: list[str]) -> list[str]:
+    """A feature called "label" must not be read back as the label."""
+    return [*(f"{name} (feature)" if name in own else name for name in features), *own]
 
 
 def _source_rows(lines: np.ndarray) -> list[int | None]:

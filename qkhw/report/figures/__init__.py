@@ -35,7 +35,7 @@ def _of_classes(run: FinishedRun) -> dict[str, Drawing]:
     return {
         "accuracy": partial(charts.accuracies, scores_by_model(figures, task.learner)),
         "roc": partial(classes.roc, curves),
-        "precision_recall": partial(classes.precision_recall, curves),
+        "precision_recall": partial(classes.precision_recall, curves, names),
         "confusion": partial(classes.confusion, figures["test"]["confusion"], names),
         "calibration": partial(classes.calibration, figures["test"]["calibration"], names),
         "boundary": partial(decision_boundary, run),

@@ -43,14 +43,15 @@ def roc(curves: Sequence[Ranking]) -> Figure | None:
     return _curves(curves, lambda *rows: roc_curve(*rows)[:2], "False positive rate", "True positive rate")
 
 
-def precision_recall(curves: Sequence[Ranking]) -> Figure | None:
-    return _curves(curves, lambda *rows: precision_recall_curve(*rows)[1::-1], "Recall", "Precision")
+def precision_recall(curves: Sequence[Ranking], names: Sequence[str]) -> Figure | None:
+    across = f"Recall of {shortened(names[1], _LONGEST_NAME) if len(names) == 2 else 'each class'}"
+    return _curves(curves, lambda *rows: precision_recall_curve(*rows)[1::-1], across, "Precision")
 
 
 def confusion(counts: Sequence[Sequence[int]], names: Sequence[str]) -> Figure:
-    figure, cells = Figure((HALF_WIDTH, _HEIGHT)), np.array(counts)
+    figure, cells = Figure((HALF_WIDTH, _HEIGHT), layout="compressed"), np.array(counts)
     axes, shares = figure.subplots(), cells / cells.sum(axis=1, keepdims=True).clip(1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     axes.set(xlabel="Predicted", ylabel="True", frame_on=False)
     size = float(np.clip(90 / len(names), 3, 9))
     labels = [shortened(name, 14) for name in names]
@@ -62,6 +63,8 @@ def confusion(counts: Sequence[Sequence[int]], names: Sequence[str]) -> Figure:
         for (true, predicted), count in np.ndenumerate(cells):
             ink = "white" if shares[true, predicted] > 0.55 else INK if count else MUTED
             axes.text(predicted, true, f"{count:,}", color=ink, size=size, ha="center", va="center")
+    else:
+        figure.colorbar(image, label="Share of the true class")
     return figure
 
 

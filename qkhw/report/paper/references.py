@@ -1,7 +1,7 @@
 """The works that a paragraph on methods cites, as a numbered list and as BibTeX."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,10 +94,14 @@ def cite(key: str) -> str:
     return f"{_MARK}{key}{_MARK}"
 
 
-def write_methods(sentences: Iterable[str], folder: Path) -> None:
+def write_methods(sentences: Iterable[str], notes: Sequence[str], folder: Path) -> None:
+    """The `notes` on the data follow as they were printed, for the author to put into words."""
     paragraph, citation = " ".join(filter(None, sentences)), re.compile(f"{_MARK}(\\w+){_MARK}")
     keys = list(dict.fromkeys(citation.findall(paragraph)))
     paragraph = citation.sub(lambda found: f"[{keys.index(found[1]) + 1}]", paragraph)
     listed = "".join(f"[{number}] {WORKS[key].text()}\n" for number, key in enumerate(keys, 1))
-    (folder / "methods.txt").write_text(f"{paragraph}\n\n{listed}", "utf-8", errors="replace")
+    noted = "".join(
+        ["\nAlso to state, from reading the table:\n" * bool(notes), *(f"- {note}\n" for note in notes)]
+    )
+    (folder / "methods.txt").write_text(f"{paragraph}\n\n{listed}{noted}", "utf-8", errors="replace")
     (folder / "references.bib").write_text("\n".join(WORKS[key].bibtex(key) for key in keys), "utf-8")

@@ -1,11 +1,11 @@
 """The table of results, as CSV and as LaTeX."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from qkhw.data import write_csv
-from qkhw.report.wording import METRIC_NAMES, Figures, capital
+from qkhw.report.wording import METRIC_NAMES, Figures, capital, whose_metrics
 from qkhw.tasks import single_numbers
 
 _TYPESET = ("auc", "precision", "recall", "f1", "rmse", "mae")
@@ -27,12 +27,18 @@ def latex_text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", escaped)  # or two hyphens would become a dash
 
 
-def write_results(by_model: Mapping[str, Figures], headline: str, caption: str, stem: Path) -> None:
+def write_results(
+    by_model: Mapping[str, Figures], headline: str, classes: Sequence[str], caption: str, stem: Path
+) -> None:
     """The CSV has every metric that is one number. A model may have an `interval` or a `deviation`."""
     rows = {model: _flat(metrics) for model, metrics in by_model.items()}
     names = list(dict.fromkeys([headline, *(name for row in rows.values() for name in row)]))
+    positive = {"positive_class": classes[1]} if len(classes) == 2 else {}
     with stem.with_suffix(".csv").open("w", encoding="utf-8", newline="") as stream:
-        write_csv(stream, ["model", *names], ([model, *map(row.get, names)] for model, row in rows.items()))
+        cells = ([model, *map(row.get, names), *positive.values()] for model, row in rows.items())
+        write_csv(stream, ["model", *names, *positive], cells)
+    if classes:
+        caption += f" AUC, precision, recall and F1 are {whose_metrics(classes)}."
     stem.with_suffix(".tex").write_text(_latex(rows, headline, caption), "utf-8", errors="replace")
 
 

@@ -47,12 +47,15 @@ def accuracy_report(
     }
 
 
-def _precision_recall_f1(counts: np.ndarray) -> dict[str, float]:
+def _precision_recall_f1(counts: np.ndarray) -> dict[str, Any]:
     """Of the second of two classes, or else the mean over those that occur or are predicted. 0 / 0 is 0."""
     right, true, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     codes = [1] if len(counts) == 2 else np.flatnonzero(true + predicted)
     divisors = {"precision": predicted, "recall": true, "f1": (true + predicted) / 2}
-    return {name: float((right / each.clip(0.5))[codes].mean()) for name, each in divisors.items()}
+    by_class = {name: right / each.clip(0.5) for name, each in divisors.items()}
+    return {name: float(each[codes].mean()) for name, each in by_class.items()} | {
+        f"class_{name}": by_class[name].tolist() for name in ("precision", "f1")
+    }
 
 
 def _interval(y: np.ndarray, right: np.ndarray, groups: np.ndarray) -> list[float]:

@@ -50,6 +50,7 @@ class Classification(Task):
     learner = "SVM"
     baselines = ("rbf", "laplace", "logistic", "forest", "boosting")
     headline, headline_name = "balanced_accuracy", "balanced accuracy"
+    widest_difference = 1.0
     looks_twice = True
     spread_of_weights = 0.6
     details_name = "probabilities"
@@ -160,7 +161,9 @@ class Classification(Task):
         worth = 1 / (len(sizes) * sizes)  # of a row of each class
         gains = worth[codes] * ((own == y).astype(int) - (other == y))
         # Bonett and Price add one disagreement each way. Here the classes share those two.
-        return paired_difference(gains, y, groups, (2 * worth**2 / len(sizes)).tolist())
+        return paired_difference(gains, y, groups, (2 * worth**2 / len(sizes)).tolist())._replace(
+            widest=self.widest_difference
+        )
 
     def shown(self, y: np.ndarray) -> list[Any]:
         return [self.classes[code] for code in y]
