@@ -16,11 +16,16 @@ def own_store(tmp_path, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def few_trees(request, monkeypatch):
-    """Hundreds of tests make a run for other reasons than its baselines, which would double their time."""
-    if not request.node.get_closest_marker("whole_baselines"):
+def brief_evidence(request, monkeypatch):
+    """Hundreds of tests run or export for other reasons than baselines and PDFs, which would double them."""
+    from qkhw.tasks.classical import SETTINGS
+
+    if not request.node.get_closest_marker("in_full"):
         for name, trees in (("TREES", 5), ("TREES_TO_TUNE", 2), ("BOOSTED_TREES", 10)):
             monkeypatch.setattr(f"qkhw.tasks.baselines.{name}", trees)
+        for kind in ("rbf", "laplace"):
+            monkeypatch.setitem(SETTINGS, kind, SETTINGS[kind][3:8:3])
+        monkeypatch.setattr("qkhw.report.export.paper.drawings", lambda run: {})
 
 
 @pytest.fixture

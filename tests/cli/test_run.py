@@ -62,7 +62,7 @@ def test_only_a_search_of_free_width_puts_two_features_on_a_qubit(qkhw, tmp_path
 
 def test_people_get_the_circuit_the_baseline_and_the_spending(qkhw):
     shown = qkhw("run", "--feature-map", "zz", *SMALL).stdout
-    assert all(part in shown for part in ("q_0", "two-qubit", "tuned rbf", "executions", "(simulated)"))
+    assert all(part in shown for part in ("q_0", "two-qubit", "RBF SVM", "executions", "(simulated)"))
 
 
 def test_doubling_the_shots_of_a_fixed_map_buys_only_the_difference(qkhw):

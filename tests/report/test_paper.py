@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from qkhw.report.paper.results import latex_text
 
 
+@pytest.mark.in_full
 def test_an_export_leads_back_to_the_table_and_agrees_with_the_result(qkhw):
     X, y = make_friedman1(80, 5, random_state=0)
     table = pd.DataFrame(X[:, 3:], columns=["a", "b"]).assign(y=y).round(6)

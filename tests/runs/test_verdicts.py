@@ -24,7 +24,7 @@ def test_on_ad_hoc_data_entanglement_is_why_the_kernel_is_better(qkhw):
     assert ablation["without_noise"]["balanced_accuracy"] == exact["test"]["balanced_accuracy"]
 
 
-@pytest.mark.whole_baselines
+@pytest.mark.in_full
 def test_the_rival_is_chosen_without_the_test_rows(qkhw):
     X = np.random.default_rng(0).uniform(size=(500, 2))
     table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": (X[:, 0] * 8).astype(int) % 2})

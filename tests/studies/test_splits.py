@@ -33,7 +33,7 @@ def test_a_regression_is_searched_anew_in_each_split(qkhw):
     )
 
 
-@pytest.mark.whole_baselines
+@pytest.mark.in_full
 def test_a_dask_cluster_gives_the_same_table(qkhw):
     from distributed import LocalCluster
 

@@ -96,6 +96,7 @@ def by_baseline(kind, X, y, X_test, seed=0):
     return baseline(kind, Training(X, y, np.arange(len(y)), seed=seed), X_test).outputs.argmax(axis=1)
 
 
+@pytest.mark.in_full
 def test_the_rbf_baseline_is_as_good_as_a_grid_search():
     X, y = make_moons(2150, noise=0.25, random_state=0)
     grid = GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": [0.3, 1, 3]}).fit(X[:150], y[:150])
@@ -110,6 +111,7 @@ def test_other_baselines_separate_blobs(kind):
     assert np.mean(by_baseline(kind, X[:60], y[:60], X[60:]) == y[60:]) > 0.95
 
 
+@pytest.mark.in_full
 def test_with_a_rare_class_and_mixed_units_the_baseline_keeps_up_with_a_standardised_grid_search():
     gains = []
     for seed in range(6):

@@ -60,7 +60,7 @@ def test_a_kernel_that_knows_the_labels_scores_better_than_one_that_memorises(in
     assert task.validate(rbf_kernel(known.X), known, C=7.0, is_noisy=is_noisy, by_holdout=False).C == 7
 
 
-@pytest.mark.whole_baselines
+@pytest.mark.in_full
 def test_its_head_and_its_baselines_predict_unseen_rows(inputs, fitted):
     (_, training, head), task, test = fitted, inputs.task, inputs.data.test
     outputs = head.outputs(rbf_kernel(test.X, training.X, gamma=2))

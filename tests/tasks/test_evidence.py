@@ -23,7 +23,7 @@ from qkhw.tasks.differences import difference_over_splits
 TWO, NUMBERS = TASKS["classification"](("a", "b")), TASKS["regression"]()
 
 
-@pytest.mark.whole_baselines
+@pytest.mark.in_full
 @pytest.mark.parametrize(
     ("task", "kind", "usual"),
     [
@@ -36,14 +36,17 @@ TWO, NUMBERS = TASKS["classification"](("a", "b")), TASKS["regression"]()
     ],
 )
 def test_in_any_units_a_baseline_keeps_up_with_scikit_learns_defaults(task, kind, usual):
-    X, y = make_classification(2200, 8, n_informative=5, random_state=3)
-    if task is NUMBERS:
-        X, y = make_friedman1(2200, 8, noise=1, random_state=3)
-    odd_X, odd_y = 1e-3 * X + 1.7e9, y * (1e-12 if task is NUMBERS else 1)
-    found = task.baseline(kind, Training(odd_X[:200], odd_y[:200], np.arange(200)), odd_X[200:])
-    own = task.metrics(odd_y[200:], task.predictions(found.outputs))[task.headline]
-    assert own > usual.fit(X[:200], y[:200]).score(X[200:], y[200:]) - 0.025
-    assert found.validation == pytest.approx(own, abs=0.1)
+    gains, flattery = [], []
+    for seed in range(3):
+        X, y = make_classification(2200, 8, n_informative=5, random_state=seed)
+        if task is NUMBERS:
+            X, y = make_friedman1(2200, 8, noise=1, random_state=seed)
+        odd_X, odd_y = 1e-3 * X + 1.7e9, y * (1e-12 if task is NUMBERS else 1)
+        found = task.baseline(kind, Training(odd_X[:200], odd_y[:200], np.arange(200)), odd_X[200:])
+        own = task.metrics(odd_y[200:], task.predictions(found.outputs))[task.headline]
+        gains.append(own - usual.fit(X[:200], y[:200]).score(X[200:], y[200:]))
+        flattery.append(found.validation - own)
+    assert np.mean(gains) > -0.015 and abs(np.mean(flattery)) < 0.06
 
 
 @pytest.mark.parametrize("task", [TWO, NUMBERS])

@@ -57,6 +57,7 @@ def test_validation_leaves_out_whole_groups_and_its_metrics_are_scikit_learns():
     )
 
 
+@pytest.mark.in_full
 def test_the_baseline_keeps_up_with_a_grid_search():
     grid = {"kernelridge__alpha": np.logspace(-5, 0, 6), "kernelridge__gamma": np.logspace(-2, 1, 7)}
     rival = GridSearchCV(make_pipeline(StandardScaler(), KernelRidge(kernel="rbf")), grid).fit(X[:80], y[:80])

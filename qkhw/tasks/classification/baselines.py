@@ -79,7 +79,8 @@ def _best_scaling(kind: str, X: np.ndarray, sample: Training, classes: int) -> S
 
 def _best_settings(kind: str, rows: Training, classes: int) -> tuple[dict[str, Any], float, float]:
     """The kernel's parameters, C, and the cross-validated balanced accuracy that chose them."""
-    repeats = 2 if len(rows.y) <= _ROWS_TO_REPEAT_FOLDS else 1
+    # The Laplacian kernel's scores hardly depend on its settings, so a second round would buy little.
+    repeats = 2 if len(rows.y) <= _ROWS_TO_REPEAT_FOLDS and kind != "laplace" else 1
     scores = np.zeros((len(SETTINGS[kind]), len(C_GRID)))
     for at, settings in enumerate(SETTINGS[kind]):
         gram, _ = unit_gram(rows.X, settings)
