@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/qkhw run
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

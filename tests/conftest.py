@@ -4,6 +4,8 @@ import os
 import pytest
 from click.testing import CliRunner
 
+from tests.brief import shorten_baselines
+
 # The tests run side by side, one for each core. This has to come before NumPy is imported.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -17,14 +19,8 @@ def own_store(tmp_path, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def brief_evidence(request, monkeypatch):
-    """Hundreds of tests run or export for other reasons than baselines and PDFs, which would double them."""
-    from qkhw.tasks.classical import SETTINGS
-
     if not request.node.get_closest_marker("in_full"):
-        for name, trees in (("TREES", 5), ("TREES_TO_TUNE", 2), ("BOOSTED_TREES", 10)):
-            monkeypatch.setattr(f"qkhw.tasks.baselines.{name}", trees)
-        for kind in ("rbf", "laplace"):
-            monkeypatch.setitem(SETTINGS, kind, SETTINGS[kind][3:8:3])
+        shorten_baselines(monkeypatch.setattr)
         monkeypatch.setattr("qkhw.report.export.paper.drawings", lambda run: {})
 
 

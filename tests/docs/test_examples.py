@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+IN_FULL = ("README", "writing")
+BRIEF_COMMAND = f'qkhw() {{ python -P {shlex.quote(str(ROOT / "tests" / "brief.py"))} "$@"; }}\n'
 
 
 def examples(page):
@@ -29,7 +32,8 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
             continue
-        ended = subprocess.run(["bash", "-euo", "pipefail", "-c", code], capture_output=True, text=True)
+        script = code if page.stem in IN_FULL else BRIEF_COMMAND + code
+        ended = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True)
         assert ended.returncode == 0, code + ended.stderr
 
 

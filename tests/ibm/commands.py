@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from qkhw.backends.ibm import backend
 from qkhw.backends.ibm.limits import ibm_limits
 from qkhw.cli import cli, main
+from tests.brief import shorten_baselines
 from tests.ibm.guard import loopback_only
 
 DATA = ["table.csv", "--train", "8", "--validation", "6", "--backend", "ibm_smallcz"]
@@ -84,6 +85,7 @@ def _run_command(arguments, environment, log, prepare):
     os.environ.clear()
     os.environ.update(environment)
     loopback_only.install()
+    shorten_baselines()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
     with log.open("w") as stream:
         os.dup2(stream.fileno(), 1)
