@@ -9,8 +9,9 @@ def shorten_baselines(replace=setattr):
     from qkhw.tasks.classical import SETTINGS
     from qkhw.tasks.classification import baselines as classifiers
 
-    for name, trees in (("TREES", 5), ("TREES_TO_TUNE", 2), ("BOOSTED_TREES", 10)):
-        replace(baselines, name, trees)
+    for name, count in (("TREES", 3), ("TREES_TO_TUNE", 1), ("BOOSTED_TREES", 10), ("FOLDS", 2)):
+        replace(baselines, name, count)
+    replace(classifiers, "_LOGISTIC_GRID", [{"C": 1.0}])
     replace(classifiers, "SETTINGS", SETTINGS | {kind: SETTINGS[kind][3:8:3] for kind in ("rbf", "laplace")})
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -6,8 +7,20 @@ from click.testing import CliRunner
 
 from tests.brief import shorten_baselines
 
-# The tests run side by side, one for each core. This has to come before NumPy is imported.
+# The tests run side by side and fill the cores. This has to come before NumPy is imported.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since the tests of the service often only wait."""
+    return min(os.cpu_count() + 1, 8)
+
+
+def pytest_collection_finish():
+    """As the command does: the libraries' million objects live to the end, and are not worth collecting."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -116,12 +116,12 @@ def test_the_crosstalk_check_tells_packed_from_solitary_tiles(standin, crosstalk
 
 
 def test_a_forty_qubit_map_is_planned_and_sent_without_being_simulated(standin):
-    write_table(features=40)
+    write_table(rows=10, features=40)
     circuit = zz_feature_map(40, reps=1, entanglement="linear")
     with Path("wide.qpy").open("wb") as stream:
         qpy.dump(circuit, stream)
     options = [*DATA, "--backend", "ibm_fez", "--feature-map", "wide.qpy", "--qubits", 40, "--shots", 16]
-    options += ["--scaling", "unit"]
+    options += ["--scaling", "unit", "--train", 4, "--validation", 2]
     plan = qkhw_json("plan", *options)
     result = qkhw_json("run", *options, *BUDGET)
     assert_books_agree(result, standin.ledger)
