@@ -30,6 +30,7 @@ def _column(run: dict[str, Any], shared: set[tuple[str, str]], is_first: bool) -
     task, model, test, comparison = TASKS[run["task"]], run["model"], run["test"], run["comparison"]
     against, paired = comparison["against"], run["against_first"]
     rival = wording.baseline_name(against, task.learner)
+    unpaired = "" if is_first else "not on the same labelled rows"
     return {
         "name": run["name"] or "",
         "data": run["data"]["name"],
@@ -44,20 +45,11 @@ def _column(run: dict[str, Any], shared: set[tuple[str, str]], is_first: bool) -
         "device time": f"{run['usage'].get('full_price', run['usage'])['qpu_seconds']:,.0f} s"
         + ", estimated" * run["backend"]["simulated"],
         "test rows": f"{test['rows']:,}",
-        **{
-            wording.METRIC_NAMES[name]: ""
-            if test.get(name) is None
-            else format(test[name], "#.4g" if name in ("rmse", "mae") else ".3f")
-            for name in _METRICS
-        },
+        **{wording.METRIC_NAMES[name]: wording.metric_text(test, name) for name in _METRICS},
         "AUC and F1": wording.whose_metrics(classes) if (classes := run["data"]["classes"]) else "",
         "best baseline": f"{rival}, {run['baselines'][against][task.headline]:.3f}",
         "against that": _difference(comparison),
-        "against the first": ""
-        if is_first
-        else _difference(paired)
-        if paired
-        else "not on the same labelled rows",
+        "against the first": _difference(paired) if paired else unpaired,
         "on shared rows": f"{paired['rows']:,}" if paired and paired["rows"] < test["rows"] else "",
     }
 

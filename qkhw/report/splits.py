@@ -40,7 +40,7 @@ def print_splits(result: Json, inputs: Inputs) -> None:
     print_table(
         [
             {"": model, result["metric_name"]: f"{each[metric]:.3f} ± {each['deviation']:.3f}"}
-            | {wording.METRIC_NAMES[name]: f"{each[name]:#.3g}" for name in others}
+            | {wording.METRIC_NAMES[name]: wording.metric_text(each, name) for name in others}
             for model, each in wording.scores_by_model(result, inputs.task.learner).items()
         ]
     )
@@ -61,38 +61,28 @@ def write_splits(result: Json, inputs: Inputs, folder: Path) -> None:
         wording.scores_by_model(result, learner), metric, inputs.data.classes, caption, folder / "table"
     )
     facts = ("seed", "test_rows", "kernel", "qubits", "closed_form", "shots", "qpu_seconds")
+    scores = (wording.scores_by_model(cell, learner).values() for cell in cells)
+    rows = (
+        [*map(cell.get, facts), *(each[metric] for each in own)]
+        for cell, own in zip(cells, scores, strict=True)
+    )
     with (folder / "cells.csv").open("w", encoding="utf-8", newline="") as stream:
-        write_csv(
-            stream,
-            [*facts, metric, *(f"{kind}_{metric}" for kind in result["baselines"])],
-            (
-                [
-                    *map(cell.get, facts),
-                    *(each[metric] for each in wording.scores_by_model(cell, learner).values()),
-                ]
-                for cell in cells
-            ),
-        )
+        write_csv(stream, [*facts, metric, *(f"{kind}_{metric}" for kind in result["baselines"])], rows)
     (folder / "study.png").write_bytes(rendered(lambda: _figure(result, learner), "png") or b"")
     (folder / "study.pdf").write_bytes(rendered(lambda: _figure(result, learner), "pdf") or b"")
     write_methods(_methods(result, inputs), inputs.data.notes, folder)
 
 
 def _caption(result: Json, inputs: Inputs) -> str:
-    data = result["data"]
+    data, where = result["data"], wording.where_measured(result["backend"], "simulated")
     return (
         f"Means and standard deviations over {result['repeats']} splits of {data['name']} into "
-        f"{data['known_rows']:,} known and "
-        f"{data['test_rows']:,} test rows, with the quantum kernel "
-        f"{wording.where_measured(result['backend'], 'simulated')}."
+        f"{data['known_rows']:,} known and {data['test_rows']:,} test rows, with the quantum kernel {where}."
     )
 
 
 def _closed_forms(result: Json) -> str:
-    return (
-        f"the kernel had a classical closed form in {result['closed_forms']} of the {result['repeats']} "
-        "splits"
-    )
+    return f"the kernel had a classical closed form in {result['closed_forms']} of {result['repeats']} splits"
 
 
 def _figure(result: Json, learner: str) -> Figure:
@@ -127,13 +117,10 @@ def _methods(result: Json, inputs: Inputs) -> Iterator[str]:
         yield "No quantum hardware was used: every kernel was simulated, without noise or shots."
     else:
         fewest, most = (each(cell["shots"] or 0 for cell in result["cells"]) for each in (min, max))
-        circuits = dict.fromkeys(map(setup.circuits_of, won))
-        yield (
-            f"No quantum hardware was used: we simulated the {spec.noise} noise of "
-            f"{Path(spec.backend).name}. Each "
-            f"{' or '.join(circuits)} had {fewest:,}{f' to {most:,}' * (most > fewest)} shots for the "
-            "rows trained on."
-        )
+        circuits = " or ".join(dict.fromkeys(map(setup.circuits_of, won)))
+        shots = f"{fewest:,} to {most:,}" if most > fewest else f"{most:,}"
+        yield f"No quantum hardware was used: we simulated {spec.noise} noise for {Path(spec.backend).name}."
+        yield f"Each {circuits} had {shots} shots for the rows trained on."
         yield setup.mitigation(",".join(each.mitigation(spec).name for each in won))
     yield from setup.head(inputs)
     yield setup.baselines(inputs, result["baselines"])

@@ -74,6 +74,12 @@ def scores_by_model(figures: Figures, learner: str) -> dict[str, Figures]:
     return {QUANTUM: figures["test"], **baselines}
 
 
+def metric_text(metrics: Figures, name: str) -> str:
+    """Empty if there is none. An error has the label's unit, so it may be of any size."""
+    value = metrics.get(name)
+    return "" if value is None else format(value, "#.4g" if name in ("rmse", "mae") else ".3f")
+
+
 def points(difference: Figures) -> str:
     low, high = (100 * each for each in difference["interval"])
     return f"{100 * difference['difference']:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"

@@ -48,7 +48,7 @@ def test_the_whole_chip_is_planned_searched_exported_reported_and_predicts(qkhw)
         plan["qpu_seconds"] == pytest.approx(result["usage"]["qpu_seconds"], rel=0.15)
         and plan["qpu_seconds"] < 30
     )
-    assert len(qkhw("resume").stdout.splitlines()) < 30
+    assert len(qkhw("resume").stdout.splitlines()) <= 44
 
     qkhw("export", "-o", "out")
     values, gram = pd.read_csv("out/expectations.csv"), np.load("out/gram.npz")

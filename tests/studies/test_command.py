@@ -58,12 +58,16 @@ def test_an_interrupted_study_goes_on_from_its_finished_cells(qkhw, monkeypatch)
     assert qkhw(*SHOTS, "--repeats", 3, *HERE, "--json")["reused_cells"] == 5
 
 
+@pytest.mark.in_full
 def test_one_process_a_pool_and_a_dask_cluster_give_the_same_table(qkhw):
     from distributed import LocalCluster
 
+    splits = ("study", "splits", *FIXED_MAP, "--backend", "exact", "--repeats", 2)
+
     def table(name, *where):
         qkhw(*SHOTS, "--repeats", 2, "--store", f"{name}-store", "--output", name, *where)
-        return Path(name, "table.csv").read_bytes()
+        qkhw(*splits, "--store", f"{name}-store", "--output", f"{name}/splits", *where)
+        return [Path(name, folder, "table.csv").read_bytes() for folder in ("", "splits")]
 
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         on_cluster = table("cluster", "--cluster", cluster.scheduler_address)

@@ -33,18 +33,6 @@ def test_a_regression_is_searched_anew_in_each_split(qkhw):
     )
 
 
-@pytest.mark.in_full
-def test_a_dask_cluster_gives_the_same_table(qkhw):
-    from distributed import LocalCluster
-
-    def table(name, *where):
-        qkhw(*SPLITS, "--backend", "exact", "--repeats", 2, "--store", f"{name}-store", "-o", name, *where)
-        return Path(name, "table.csv").read_bytes()
-
-    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
-        assert table("cluster", "--cluster", cluster.scheduler_address) == table("alone", "--workers", 1)
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from qkhw.data import write_csv
-from qkhw.report.wording import METRIC_NAMES, Figures, capital, whose_metrics
+from qkhw.report.wording import METRIC_NAMES, Figures, capital, metric_text, whose_metrics
 from qkhw.tasks import single_numbers
 
 _TYPESET = ("auc", "precision", "recall", "f1", "rmse", "mae")
@@ -57,10 +57,7 @@ def _latex(rows: Mapping[str, Mapping[str, float]], headline: str, caption: str)
     for model, row in rows.items():
         lead = f"{row[headline]:.3f}" + (f" ± {row['deviation']:.3f}" if "deviation" in row else "")
         interval = f"{row['interval_low']:.3f} to {row['interval_high']:.3f}" if "interval_low" in row else ""
-        others = (
-            format(row[name], "#.4g" if name in ("rmse", "mae") else ".3f") if name in row else ""
-            for name in names
-        )
+        others = (metric_text(row, name) for name in names)
         lines.append([model, lead, *[interval] * has_interval, *others])
     heading, *body = (
         "    " + " & ".join(latex_text(capital(cell)) for cell in line) + r" \\" for line in lines
