@@ -4,12 +4,15 @@ PYTHON ?= $(shell for python in python3 python3.12 python3.11 python; do \
 	if $$python -c '$(SUPPORTED)' 2>/dev/null; then echo $$python; exit; fi; done; echo python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-all lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/qkhw run
 
 test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal --quick
+
+test-all: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev

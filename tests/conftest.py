@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -11,10 +12,18 @@ from tests.brief import shorten_baselines
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since the tests of the service often only wait."""
-    return min(os.cpu_count() + 1, 8)
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the tests that are marked slow.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        mark = item.get_closest_marker("slow")
+        return mark and not ("but" in mark.kwargs and re.search(mark.kwargs["but"], item.callspec.id))
+
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 def pytest_collection_finish():

@@ -23,6 +23,7 @@ def without_spending(result):
 
 
 @pytest.mark.parametrize("measure", ["finalists", "all"])
+@pytest.mark.slow(but="finalists")
 def test_a_run_repeats_by_its_seed_and_then_buys_nothing(qkhw, measure):
     words = ("run", *SMALL, "--measure", measure, "--tiles", 3, "--json")
     first, elsewhere, again = qkhw(*words), qkhw(*words, "--store", "other"), qkhw(*words)
@@ -73,6 +74,7 @@ def test_doubling_the_shots_of_a_fixed_map_buys_only_the_difference(qkhw):
 
 
 @pytest.mark.parametrize(("budget", "unit", "cap"), [("15s", "qpu_seconds", 15), ("2e4", "executions", 2e4)])
+@pytest.mark.slow(but="15s")
 def test_a_run_sizes_itself_to_its_budget_as_planned(qkhw, budget, unit, cap):
     plan, result = (qkhw(command, *SMALL, "--budget", budget, "--json") for command in ("plan", "run"))
     assert plan["fits"]
@@ -81,6 +83,7 @@ def test_a_run_sizes_itself_to_its_budget_as_planned(qkhw, budget, unit, cap):
     assert qkhw("plan", *SMALL, "--budget", budget, "--json")["cached_entries"] > 0
 
 
+@pytest.mark.slow
 def test_a_measured_search_leaves_enough_to_train_and_test(qkhw):
     result = qkhw("run", *SMALL, "--measure", "all", "--budget", "40s", "--json")
     assert result["usage"]["qpu_seconds"] <= 40

@@ -29,6 +29,7 @@ def test_a_closed_pipe_pauses_the_run(qkhw, lines):
     assert qkhw("resume", "--json")["state"] == "done"
 
 
+@pytest.mark.slow
 def test_a_narrow_encoding_loses_neither_a_result_nor_a_label(qkhw):
     labels = ["温度", "Ω"]
     rows = [f"{at % 2 + at / 100},{at * 7 % 5}.5,{labels[at % 2]}" for at in range(40)]
@@ -43,6 +44,7 @@ def test_a_narrow_encoding_loses_neither_a_result_nor_a_label(qkhw):
     assert set(printed("predict", run, "table.csv").decode().split()) == {"prediction", *labels}
 
 
+@pytest.mark.slow
 def test_a_read_only_installation_runs_without_a_home(tmp_path):
     installed = tmp_path / "site"
     shutil.copytree(Path(package.__file__).parent, installed / "qkhw", ignore=shutil.ignore_patterns("__py*"))

@@ -74,6 +74,7 @@ def test_every_run_shows_with_its_state_and_spending(qkhw, runs):
 
 
 @finished
+@pytest.mark.slow(but="1-")
 def test_a_finished_run_keeps_its_result_and_reports_it(qkhw, runs, name):
     run, then = runs[name]["id"], read(f"{name}/result.json")
     now = qkhw("status", run, "--json")
@@ -109,22 +110,26 @@ def test_a_job_in_flight_is_picked_up_and_not_bought_again(qkhw, standin, runs, 
 
 
 @finished
+@pytest.mark.slow(but="1-")
 def test_the_job_file_of_the_release_buys_nothing_again(qkhw, standin, name):
     assert_repeats(qkhw, standin, name, "run", f"{name}/job.toml")
 
 
 @finished
+@pytest.mark.slow(but="1-fixed")
 def test_a_job_file_exported_today_buys_nothing_again(qkhw, standin, runs, name):
     qkhw("export", runs[name]["id"], "-o", "exported")
     assert_repeats(qkhw, standin, name, "run", "exported/job.toml")
 
 
 @finished
+@pytest.mark.slow(but="1-")
 def test_the_same_command_buys_nothing_again(qkhw, standin, runs, name):
     assert_repeats(qkhw, standin, name, *runs[name]["command"].split())
 
 
 @pytest.mark.parametrize("name", ["paused", "killed"])
+@pytest.mark.slow(but="1-")
 def test_the_command_of_a_resumed_run_buys_nothing(qkhw, standin, runs, name):
     qkhw("resume", runs[name]["id"], "--budget", "60s")
     sent = standin.requests["submit"]

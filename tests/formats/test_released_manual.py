@@ -27,6 +27,7 @@ def is_kept(released, today):
 
 
 @pytest.mark.parametrize(("released", "today"), PAGES)
+@pytest.mark.slow(but="^(?!.*hardware)")
 def test_a_released_page_is_in_todays_manual_or_runs(released, today, tmp_path, monkeypatch):
     assert blocks(released)
     for target in re.findall(r"^\$ make (\w+)", released.read_text("utf-8"), re.M):

@@ -49,6 +49,7 @@ def test_running_too_long_is_recognised_wherever_it_is_said():
 
 
 @pytest.mark.parametrize("code", [6073, 1336, 1520])
+@pytest.mark.slow
 def test_a_job_that_fails_for_its_size_is_halved(standin, code):
     standin.ledger.failures.append((code, "Too large."))
     assert_books_agree(qkhw_json(*RUN, "--tiles", 1), standin.ledger)
@@ -90,6 +91,7 @@ def test_the_rest_of_a_doomed_round_is_not_sent(standin, monkeypatch):
 
 
 @pytest.mark.parametrize(("delay", "shots"), [(250, 4000), (1, 50_000)])
+@pytest.mark.slow
 def test_a_plan_is_within_five_percent_of_the_bills(standin, delay, shots):
     standin.chips["ibm_smallcz"].shorten_delay(delay)
     options = [*FIXED_MAP, "--shots", shots, "--mitigation", "rescale"]
@@ -110,6 +112,7 @@ def test_the_first_job_has_room_for_a_charge_on_each_circuit(standin):
     assert job.time_limit >= job.program.seconds(job.chip) + 3e-3 * job.program.circuits > 15
 
 
+@pytest.mark.slow
 def test_a_bad_tile_is_remembered_until_its_own_calibration_changes(standin):
     chip, options = standin.chips["ibm_smallcz"], [*RUN, "--shots", 512, "--max-age", "0s"]
     snapshot = qkhw("calibration", "save", "ibm_smallcz").stdout.strip()
@@ -148,6 +151,7 @@ def test_circuits_are_written_in_a_format_that_the_service_is_known_to_read(stan
     )
 
 
+@pytest.mark.slow
 def test_polling_and_signals_go_on_while_another_process_holds_the_write_lock(standin):
     def write_lock():
         other = sqlite3.connect("store/store.sqlite", isolation_level=None, timeout=60)

@@ -5,6 +5,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.ibm.commands import qkhw, qkhw_json
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +21,7 @@ def follow(page):
     return qkhw_json("status")["runs"]
 
 
+@pytest.mark.slow
 def test_the_first_hardware_run_works_as_written(standin):
     runs = follow("docs/hardware.md")
     assert [run["state"] for run in runs] == ["done"] * 5

@@ -39,6 +39,7 @@ def recorded_jobs():
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_hanging_result_holds_up_neither_other_jobs_nor_a_signal(standin, stop):
     standin.troubles.cue("results", Trouble(hang=True))
     child = Child(*RUN, prepare=partial(small_jobs, 768))
@@ -63,6 +64,7 @@ def test_a_run_killed_during_a_request_buys_nothing_twice(standin, route):
     assert len(standin.ledger.jobs) == 2
 
 
+@pytest.mark.slow
 def test_three_jobs_are_open_at_most_counting_those_of_a_killed_process(standin):
     write_table(rows=26)
     options = [*FIXED_MAP, "--train", 18, "--tiles", 2, "--shots", 256, "--budget", "120s"]
@@ -100,6 +102,7 @@ def test_cancel_cancels_the_remote_jobs(standin, still_running):
     qkhw("resume", run_id, status=2)
 
 
+@pytest.mark.slow
 def test_two_workers_finish_twenty_runs_once_each(standin):
     runs = []
     for index in range(20):
@@ -124,6 +127,7 @@ def test_two_workers_finish_twenty_runs_once_each(standin):
     assert not ledger.lost and ledger.most_open <= 3
 
 
+@pytest.mark.slow
 def test_the_runs_of_one_worker_share_jobs(standin, monkeypatch):
     both_ask = threading.Barrier(2, timeout=120)
 
@@ -176,6 +180,7 @@ def test_the_run_of_a_dead_worker_is_taken_over(standin):
 
 
 @pytest.mark.parametrize("faults", [True, False])
+@pytest.mark.slow(but="True")
 def test_a_short_chaos(faults):
     tally = run_chaos(kills=4, faults=faults, seed=1)
     assert tally["kills"] == 4 and tally["jobs accepted"] > 0

@@ -92,6 +92,7 @@ def test_passing_faults_on_every_route_are_waited_out(standin):
 @pytest.mark.parametrize(
     ("route", "status"), [("submit", 429), ("poll", 401), ("results", 204), ("list", 500), ("token", 500)]
 )
+@pytest.mark.slow(but="429")
 def test_a_lasting_fault_pauses_after_a_bounded_number_of_tries(standin, monkeypatch, route, status):
     limit_jobs(monkeypatch, backoff=0.001, submissions=(100, 1))
     standin.troubles.cue(route, Trouble(status), times=100)
@@ -179,6 +180,7 @@ def test_a_run_whose_jobs_were_never_sent_is_cancelled_without_the_service(stand
     assert standin.requests.total() == requests
 
 
+@pytest.mark.slow
 def test_a_closed_batch_loses_no_finished_entries(standin, monkeypatch):
     def close_after_one_job(route):
         ledger = standin.ledger

@@ -36,6 +36,7 @@ def z_scores(first, second):
 
 
 @pytest.mark.parametrize("name", ["ibm_smallcz", "ibm_smallecr"])
+@pytest.mark.slow(but="cz")
 def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
     # Classes that only the product of the features tells apart.
     points = np.random.default_rng(0).uniform(-1, 1, (30, 2))
@@ -66,6 +67,7 @@ def test_a_search_agrees_with_its_dry_run_and_its_plan(standin, name):
 
 
 @pytest.mark.parametrize("name", ["ibm_smallcz", "ibm_smallecr"])
+@pytest.mark.slow
 def test_an_entangling_map_with_folded_and_readout_circuits_agrees_with_its_dry_run(standin, name):
     options = [*FIXED_MAP, "--backend", name, "--shots", 256, "--mitigation", "readout,rescale,zne", *BUDGET]
     result = qkhw_json("run", *options)
@@ -108,6 +110,7 @@ def test_entries_of_a_bad_tile_are_measured_again_elsewhere(standin):
 
 
 @pytest.mark.parametrize("crosstalk", [0.0, 0.05])
+@pytest.mark.slow
 def test_the_crosstalk_check_tells_packed_from_solitary_tiles(standin, crosstalk):
     standin.chips["ibm_smallcz"].crosstalk = crosstalk
     findings = qkhw_json("calibration", "crosstalk", "ibm_smallcz", *BUDGET)
@@ -115,6 +118,7 @@ def test_the_crosstalk_check_tells_packed_from_solitary_tiles(standin, crosstalk
     assert standin.ledger.billed < 15
 
 
+@pytest.mark.slow
 def test_a_forty_qubit_map_is_planned_and_sent_without_being_simulated(standin):
     write_table(rows=10, features=40)
     circuit = zz_feature_map(40, reps=1, entanglement="linear")

@@ -16,6 +16,7 @@ def outcome(result):
 
 
 @pytest.mark.parametrize("words", [(), ("--budget", "25s"), ("--budget", "40s", "--measure", "all")])
+@pytest.mark.slow(but="0")
 def test_earlier_runs_change_neither_size_nor_result(qkhw, words):
     qkhw("run", *SMALL, "--shots", 4096)
     qkhw("run", *SMALL, "--shots", 16)
@@ -27,6 +28,7 @@ def test_earlier_runs_change_neither_size_nor_result(qkhw, words):
     assert later["usage"]["executions"] == 0
 
 
+@pytest.mark.slow
 def test_a_plan_after_a_dry_run_is_sized_as_before_it_and_shows_both_prices(qkhw):
     words = ("plan", *SMALL, "--budget", "12s", "--json")
     before = qkhw(*words)
@@ -38,6 +40,7 @@ def test_a_plan_after_a_dry_run_is_sized_as_before_it_and_shows_both_prices(qkhw
     assert all(row in qkhw(*words[:-1]).stdout for row in ("full price", "left to buy"))
 
 
+@pytest.mark.slow
 def test_two_workers_of_one_queue_agree_with_each_other_and_with_lone_runs(qkhw, store):
     jobs = [
         ("--feature-map", "z", "--train", train, "--validation", 10, "--split", "ordered", "--shots", shots)
@@ -62,6 +65,7 @@ def test_a_kernel_is_as_noisy_as_its_own_shots_make_it(tmp_path):
     np.testing.assert_array_equal(later.values, fresh.values)
 
 
+@pytest.mark.slow
 def test_a_repeated_job_is_not_simulated_again_unless_it_was_pruned(qkhw, store):
     def jobs():
         return store.query("SELECT count(*) FROM jobs")[0][0]

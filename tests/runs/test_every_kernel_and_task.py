@@ -83,6 +83,7 @@ def test_a_fixed_map_is_planned_resumed_cached_exported_and_reported(
     )
 
 
+@pytest.mark.slow(but="fidelity-regression")
 def test_a_search_and_its_ensemble_can_be_reported_and_exported(qkhw, options):
     options += ["--effort", 0.2, "--ensemble", 2, "--json"]
     assert keeps_up_with_exact(qkhw, qkhw("run", *options), options)
@@ -91,6 +92,7 @@ def test_a_search_and_its_ensemble_can_be_reported_and_exported(qkhw, options):
     assert len(json.loads(Path("out/model.json").read_text())["members"]) == 2
 
 
+@pytest.mark.slow(but="classification")
 def test_a_measured_run_keeps_its_books(qkhw, options, standin):  # noqa: F811
     options += ["--feature-map", "zz", "--backend", "ibm_smallcz", "--shots", 256, "--json"]
     assert qkhw("run", *options, status=3)["state"] == "paused" and not standin.ledger.jobs
@@ -105,6 +107,7 @@ def test_a_measured_run_keeps_its_books(qkhw, options, standin):  # noqa: F811
     )
 
 
+@pytest.mark.slow(but="fidelity")
 def test_a_study_follows_the_tasks_headline(qkhw, options, task):
     sweep = ["--feature-map", "zz", "--values", "4,4096", "--repeats", 2, "--workers", 1]
     few, many = qkhw("study", "shots", *options, *sweep, "--json")["table"]

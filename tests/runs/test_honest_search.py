@@ -37,6 +37,7 @@ def test_on_shuffled_labels_both_searches_keep_a_start(task, kernel):
     )
 
 
+@pytest.mark.slow
 def test_no_figure_of_the_trade_off_is_the_luckiest_of_hundreds(qkhw):
     X, rng = table(0, rows=400)
     pd.DataFrame(X).add_prefix("f").assign(label=rng.integers(2, size=400)).to_csv("noise.csv", index=False)
@@ -95,6 +96,7 @@ def test_scikit_optimize_tunes_a_finalist_only_if_the_validation_rows_agree(monk
 @pytest.mark.parametrize("search", ["bic", "ga"])
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("features", [1, 3])
+@pytest.mark.slow
 def test_an_entangled_search_gives_entangled_states_that_still_learn(kernel, search, features):
     X, _ = table(3, rows=200, features=features)
     y = (X.sum(axis=1) > 0).astype(int)

@@ -118,6 +118,7 @@ def test_a_challenger_gets_part_of_the_shots_and_must_win_by_more_than_luck():
     assert ranked(100, 120, 80) == "cab"
 
 
+@pytest.mark.slow
 def test_a_default_run_calls_mitiq_without_importing_all_of_it(tmp_path):
     script = """
 import sys, numpy as np

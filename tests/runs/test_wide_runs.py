@@ -69,6 +69,7 @@ def test_the_whole_chip_is_planned_searched_exported_reported_and_predicts(qkhw)
 
 
 @pytest.mark.parametrize("search", ["bic", "ga"])
+@pytest.mark.slow
 def test_each_search_gives_a_feature_many_qubits_where_that_helps(qkhw, search):
     rng = np.random.default_rng(0)
     levels, worth = rng.integers(20, size=(500, 2)), rng.normal(size=(2, 20))
@@ -78,6 +79,7 @@ def test_each_search_gives_a_feature_many_qubits_where_that_helps(qkhw, search):
     assert result["test"]["balanced_accuracy"] > result["baselines"]["rbf"]["balanced_accuracy"] + 0.05
 
 
+@pytest.mark.slow
 def test_weights_find_the_few_features_that_matter_and_stay_even_on_noise(qkhw):
     rng = np.random.default_rng(0)
     X, options = rng.normal(size=(400, 40)), ["--feature-map", "z", "--qubits", 40, *PROJECTED]
@@ -107,6 +109,7 @@ def test_a_table_wider_than_the_device_is_reduced_to_it(qkhw):
     assert len(result["data"]["features"]) == 5 and result["test"]["balanced_accuracy"] > 0.7
 
 
+@pytest.mark.slow
 def test_the_best_kind_of_kernel_wins_unless_the_budget_cannot_pay_for_it(qkhw):
     options = ["adhoc", "--kernel", "best", "--train", 60, "--validation", 60, "--effort", 0.2, "--json"]
     result = qkhw("run", *options, "--backend", "exact")
@@ -129,6 +132,7 @@ def test_a_chain_of_thirty_qubits_runs_with_each_kernel(qkhw, kernel, backend):
     assert (0 < result["backend"].get("simulation_error", 0) < 0.002) == (backend != "exact")
 
 
+@pytest.mark.slow
 def test_a_map_too_deep_to_simulate_is_priced_with_its_signal_and_says_what_is_made_up(qkhw):
     X = np.random.default_rng(0).integers(2, size=(60, 60))
     X[:, :8] = 0  # a circuit's parameters need their columns, constant or not
@@ -148,6 +152,7 @@ def test_a_map_too_deep_to_simulate_is_priced_with_its_signal_and_says_what_is_m
     assert "too deeply to simulate" in qkhw("run", *options, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_wide_search_is_measured_and_replaces_a_qubit_that_reads_at_random(qkhw, standin):  # noqa: F811
     options = [clouds(20, 45), "--backend", "ibm_smallcz", "--budget", "60s", "--effort", 0.2, *PROJECTED]
     first = qkhw("run", *options)
@@ -173,6 +178,7 @@ def test_the_classifier_keeps_every_feature_and_its_tuned_kernel(qkhw):
 
 
 @pytest.mark.parametrize("backend", ["fake_sherbrooke", "fake_brisbane"])
+@pytest.mark.slow
 def test_a_table_wider_than_the_chip_runs_on_all_its_qubits_however_poor(qkhw, backend):
     result = qkhw("run", clouds(140), "--backend", backend, "--reduction", "select", *PROJECTED)
     assert result["model"]["qubits"] > 115 and result["test"]["balanced_accuracy"] > 0.9
@@ -184,11 +190,13 @@ def test_a_map_whose_single_qubits_see_nothing_is_refused_and_another_kernel_tak
     assert qkhw("run", *options, "--kernel", "best", "--json")["test"]["balanced_accuracy"] > 0.7
 
 
+@pytest.mark.slow
 def test_a_tie_between_kernels_goes_to_the_one_that_costs_least(qkhw):
     assert qkhw("plan", clouds(40), "--kernel", "best", "--json")["kernel"] == "projected"
 
 
 @pytest.mark.parametrize("kernel", ["fidelity", "local", "projected"])
+@pytest.mark.slow
 def test_a_deep_map_of_middling_width_has_a_rough_dry_run_that_says_so(qkhw, kernel):
     options = [clouds(12, 24), "--feature-map", save(zz_feature_map(12)), "--scaling", "unit", "--tiles", 1]
     result = qkhw("run", *options, "--kernel", kernel, "--shots", 64, "--json")
@@ -202,12 +210,14 @@ def test_extrapolation_buys_nothing_more_for_a_map_without_two_qubit_gates(qkhw)
 
 
 @pytest.mark.parametrize("kernel", ["fidelity", "projected"])
+@pytest.mark.slow
 def test_a_map_that_would_take_minutes_to_simulate_is_priced_without_that(qkhw, kernel):
     options = [clouds(20), "--feature-map", save(zz_feature_map(20)), "--kernel", kernel, "--shots", 64]
     assert qkhw("plan", *options, "--json")["made_up_matrices"]
     assert "--engine aer" in qkhw("run", *options, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_model_from_exact_is_not_moved_to_a_device_that_cannot_be_forecast(qkhw):
     deep = save(zz_feature_map(24, reps=5, entanglement="linear"))
     qkhw("run", clouds(24, 18), "--feature-map", deep, "--scaling", "unit", "--backend", "exact")

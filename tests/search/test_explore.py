@@ -178,6 +178,7 @@ def test_every_preset_is_valid():
 
 
 @pytest.mark.parametrize("name", ["chen-chern-moons", "chen-chern-moons-pareto"])
+@pytest.mark.slow
 def test_the_genetic_presets_reach_the_papers_moons_result(name):
     data_options, options = preset(PRESETS / f"{name}.toml")
     data = prepare(data_options)

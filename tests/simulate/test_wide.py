@@ -158,6 +158,7 @@ def test_noisy_overlaps_of_chains_match_the_density_matrices(feature_map, monkey
 
 
 @pytest.mark.parametrize("kernel", ["fidelity", "local", "projected"])
+@pytest.mark.slow(but="projected")
 def test_a_shallow_map_on_all_the_chips_couplers_has_a_dry_run(kernel):
     feature_map = layers(156, 1, couplers_among(FEZ, tuple(range(156))), strength=0.2)
     feature_map = replace(feature_map, gates=feature_map.gates[:-156])

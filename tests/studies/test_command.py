@@ -92,6 +92,7 @@ def test_a_finished_runs_winner_is_studied_on_its_own_rows(qkhw):
 
 
 @pytest.mark.parametrize("measure", ["finalists", "all"])
+@pytest.mark.slow(but="finalists")
 def test_the_whole_search_can_be_studied(qkhw, measure):
     options = ["--values", 64, "--repeats", 2, "--effort", 0.1, "--measure", measure]
     shown = qkhw("study", "shots", *ROWS, *options, *HERE).stdout

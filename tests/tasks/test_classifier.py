@@ -112,6 +112,7 @@ def test_other_baselines_separate_blobs(kind):
 
 
 @pytest.mark.in_full
+@pytest.mark.slow
 def test_with_a_rare_class_and_mixed_units_the_baseline_keeps_up_with_a_standardised_grid_search():
     gains = []
     for seed in range(6):
