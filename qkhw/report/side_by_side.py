@@ -56,4 +56,4 @@ def _column(run: dict[str, Any], shared: set[tuple[str, str]], is_first: bool) -
 
 def _difference(found: dict[str, Any]) -> str:
     low, high = (100 * each for each in found["interval"])
-    return f"{found['verdict']}: {100 * found['difference']:+.1f} points ({low:+.1f} to {high:+.1f})"
+    return f"{found['verdict']}: {100 * found['difference']:+z.1f} points ({low:+.1f} to {high:+.1f})"

@@ -82,7 +82,7 @@ def metric_text(metrics: Figures, name: str) -> str:
 
 def points(difference: Figures) -> str:
     low, high = (100 * each for each in difference["interval"])
-    return f"{100 * difference['difference']:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+    return f"{100 * difference['difference']:+z.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def verdict_text(figures: Figures, learner: str, headline_name: str) -> str:
