@@ -43,6 +43,7 @@ def accuracies(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_formatter(_percent)
+    axes.locator_params("x", nbins=5)
     axes.grid(axis="x")
     return figure
 
