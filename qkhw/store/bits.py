@@ -42,9 +42,9 @@ class Bits:
         """By job, oldest first, the blocks with bits that the run bought or read."""
         rows = self._db.query(
             """SELECT job, id FROM blocks
-               WHERE (run = ?1 OR id IN (SELECT block FROM block_reads WHERE run = ?1))
+               WHERE (run = :run OR id IN (SELECT block FROM block_reads WHERE run = :run))
                AND job IN (SELECT job FROM bits) ORDER BY id""",
-            [run_id],
+            {"run": run_id},
         )
         jobs: dict[str, set[int]] = {}
         for tag, block in rows:

@@ -70,7 +70,7 @@ class Jobs:
     def any_sent(self, backend: str, run_id: str | None = None) -> bool:
         """Whether the backend has had a job, of this run if one is given."""
         sql = """SELECT 1 FROM jobs JOIN shares ON job = tag
-                 WHERE backend = ?1 AND state IN ('sent', 'done') AND coalesce(run = ?2, 1) LIMIT 1"""
+                 WHERE backend = ? AND state IN ('sent', 'done') AND coalesce(run = ?, 1) LIMIT 1"""
         return bool(self._db.query(sql, [backend, run_id]))
 
     def get(self, tag: str) -> JobRecord:
@@ -90,7 +90,7 @@ class Jobs:
         rows = self._db.query(
             """SELECT account, total(fraction * estimate)
                FROM shares JOIN jobs ON tag = job JOIN runs ON runs.id = run
-               WHERE jobs.state = 'planned' GROUP BY account HAVING max(job = ?1)""",
+               WHERE jobs.state = 'planned' GROUP BY account HAVING max(job = ?)""",
             [tag],
         )
         return [tuple(row) for row in rows]

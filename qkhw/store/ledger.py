@@ -60,10 +60,10 @@ class Ledger:
 
     def usage(self, run_or_account: str) -> Usage:
         ((hits,),) = self._db.query(
-            "SELECT total(entries) FROM cache_hits JOIN runs ON id = run WHERE ?1 IN (id, account)",
+            "SELECT total(entries) FROM cache_hits JOIN runs ON id = run WHERE ? IN (id, account)",
             [run_or_account],
         )
-        bought = self._total("", "?1 IN (run, account)", run_or_account)
+        bought = self._total("", "? IN (run, account)", run_or_account)
         return bought._replace(cached_entries=int(hits))
 
     def full_usage(self, run_id: str) -> Usage:

@@ -53,7 +53,7 @@ class Runs:
 
     def get(self, run_id: str) -> RunRecord:
         """The run with this id, or else the latest of this name, or else the only one whose id starts so."""
-        rows = self._db.query("SELECT * FROM runs WHERE id >= ?1 AND id < ?1 || '~'", [run_id])
+        rows = self._db.query("SELECT * FROM runs WHERE id >= :id AND id < :id || '~'", {"id": run_id})
         if not any(row["id"] == run_id for row in rows) and (named := self.named(run_id)):
             return named
         if len(rows) != 1 or not run_id:
@@ -72,8 +72,9 @@ class Runs:
     def all(self, *states: str) -> list[RunRecord]:
         """Oldest first; only those in `states` if any are given."""
         rows = self._db.query(
-            "SELECT * FROM runs WHERE ?1 = '[]' OR state IN (SELECT value FROM json_each(?1)) ORDER BY rowid",
-            [json.dumps(states)],
+            "SELECT * FROM runs WHERE :states = '[]' OR state IN (SELECT value FROM json_each(:states)) "
+            "ORDER BY rowid",
+            {"states": json.dumps(states)},
         )
         return [_record(row) for row in rows]
 
@@ -81,9 +82,10 @@ class Runs:
         """False if the run was in none of the states that this step may leave."""
         return bool(
             self._db.change(
-                "UPDATE runs SET state = ?1, message = ?2, attempts = attempts + (?1 = 'running') "
-                "WHERE id = ?3 AND state IN (SELECT value FROM json_each(?4))",
-                [state, message, run_id, json.dumps(leaving)],
+                "UPDATE runs SET state = :state, message = :message, "
+                "attempts = attempts + (:state = 'running') "
+                "WHERE id = :id AND state IN (SELECT value FROM json_each(:leaving))",
+                {"state": state, "message": message, "id": run_id, "leaving": json.dumps(leaving)},
             )
         )
 

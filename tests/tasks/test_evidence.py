@@ -94,7 +94,7 @@ def test_the_metrics_are_scikit_learns(classes):
     assert found["confusion"] == metrics.confusion_matrix(y, predicted).tolist()
     events = (y, scores) if classes == 2 else (y == chances.argmax(axis=1), chances.max(axis=1))
     bins = [[each[key] for each in found["calibration"]] for key in ("observed", "predicted")]
-    np.testing.assert_allclose(bins, calibration_curve(*events, n_bins=10))
+    np.testing.assert_allclose(bins, calibration_curve(*events, n_bins=10, strategy="uniform"))
 
 
 def test_test_rows_of_one_class_have_no_auc():
