@@ -13,6 +13,7 @@ WITH_DATA = (
     "fixed_map",
     "published_search",
     "commands",
+    "evidence_time",
     "accuracy",
     "tables",
     "trainable",
