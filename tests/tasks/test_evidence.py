@@ -14,9 +14,13 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
+from sklearn.svm import SVC
 
 from benchmarks.verdicts import TABLES, claims
 from qkhw.tasks import TASKS, Training
+from qkhw.tasks.classification.baselines import _cross_validated
+from qkhw.tasks.classification.platt import balanced_weights
+from qkhw.tasks.classification.validation import C_GRID
 from qkhw.tasks.diagnostics import REGULARISATION, Spectrum
 from qkhw.tasks.differences import difference_over_splits
 
@@ -47,6 +51,18 @@ def test_in_any_units_a_baseline_keeps_up_with_scikit_learns_defaults(task, kind
         gains.append(own - usual.fit(X[:200], y[:200]).score(X[200:], y[200:]))
         flattery.append(found.validation - own)
     assert np.mean(gains) > -0.015 and abs(np.mean(flattery)) < 0.06
+
+
+@pytest.mark.parametrize("sizes", [(25, 15), (14, 14, 12), (1, 20, 19)])
+def test_an_svm_is_tuned_on_the_answers_of_svc_even_where_a_fold_lacks_a_class(sizes):
+    y, fold_of = np.repeat(range(len(sizes)), sizes), np.arange(40) % 3
+    gram = rbf_kernel(np.random.default_rng(0).normal(size=(40, 3)) + y[:, None])
+    for C, found in zip(C_GRID, _cross_validated(gram, y, fold_of), strict=True):
+        for held in (fold_of == fold for fold in range(3)):
+            svc = SVC(kernel="precomputed", C=C).fit(
+                gram[~held][:, ~held], y[~held], balanced_weights(y[~held])
+            )
+            np.testing.assert_array_equal(found[held], svc.predict(gram[held][:, ~held]))
 
 
 @pytest.mark.parametrize("task", [TWO, NUMBERS])

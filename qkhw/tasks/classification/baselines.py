@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from sklearn import config_context
-from sklearn.svm import SVC
+from sklearn.svm import SVC, _libsvm
 
 from qkhw.data import Scaling
 from qkhw.tasks.baselines import Baseline, Tuner, folds_of, tuning_rows
@@ -92,26 +92,27 @@ def _best_settings(kind: str, rows: Training, classes: int) -> tuple[dict[str, A
 
 
 def _cross_validated(gram: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> np.ndarray:
-    """For each C of the grid, the class that each row gets from the other folds."""
+    """For each C of the grid, the class that each row gets from the other folds.
+
+    This calls the solver inside `SVC`, which on so few rows spends twice as long checking as solving.
+    """
+    _libsvm.set_verbosity_wrap(0)
     predictions = np.zeros((len(C_GRID), len(y)), dtype=int)
     for held in (fold_of == fold for fold in np.unique(fold_of)):
-        if len(set(y[~held])) < 2:
+        classes, labels = np.unique(y[~held], return_inverse=True)  # a fold may lack a class
+        if len(classes) < 2:
             continue
-        columns = gram[:, ~held]
+        known, new = (gram[np.ix_(rows, ~held)] for rows in (~held, held))
+        weights = balanced_weights(y[~held])
         for step, C in enumerate(C_GRID):
-            machine = _fitted(columns[~held], y[~held], C)
-            predictions[step:, held] = _predicted(machine, columns[held])
-            if np.abs(machine.dual_coef_).max() < C * balanced_weights(y[~held]).min():
+            support, vectors, counts, dual, intercept, *_ = _libsvm.fit(
+                known, labels.astype(float), kernel="precomputed", C=C, sample_weight=weights
+            )
+            found = _libsvm.predict(new, support, vectors, counts, dual, intercept, kernel="precomputed")
+            predictions[step:, held] = classes[found.astype(int)]
+            if np.abs(dual).max() < C * weights.min():
                 break  # no weight has reached its bound, so a larger C changes nothing
     return predictions
-
-
-def _predicted(machine: SVC, kernel_rows: np.ndarray) -> np.ndarray:
-    """As `predict`, which for two classes spends longer on checking its input than on this."""
-    if len(machine.classes_) > 2:
-        return machine.predict(kernel_rows)
-    decisions = kernel_rows[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
-    return machine.classes_[(decisions >= 0).astype(int)]
 
 
 def _fitted(gram: np.ndarray, y: np.ndarray, C: float) -> SVC:
