@@ -55,7 +55,8 @@ def _svm(kind: str, training: Training, X_test: np.ndarray, classes: int) -> Bas
     settings, C, score = _best_settings(kind, sample._replace(X=scaling.apply(sample.X)), classes)
 
     def fit(gram: np.ndarray) -> partial[np.ndarray]:
-        return partial(_class_scores, _fitted(gram, training.y, C))
+        machine = SVC(kernel="precomputed", C=C, random_state=0)
+        return partial(_class_scores, machine.fit(gram, training.y, balanced_weights(training.y)))
 
     return Baseline(*tested(fit, scaling, settings, C, training.X, X_test), score)
 
@@ -113,7 +114,3 @@ def _cross_validated(gram: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> np
             if np.abs(dual).max() < C * weights.min():
                 break  # no weight has reached its bound, so a larger C changes nothing
     return predictions
-
-
-def _fitted(gram: np.ndarray, y: np.ndarray, C: float) -> SVC:
-    return SVC(kernel="precomputed", C=C, random_state=0).fit(gram, y, balanced_weights(y))
