@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qkhw.errors import InputError
+from qkhw.maps.functions import applied, takes
 from qkhw.stored import number, require
-
-# NumPy and Qiskit's ParameterExpression give these functions the same names.
-FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign")
 
 
 class Call(NamedTuple):
-    """A factor that is no polynomial: one of FUNCTIONS, or `power` with two arguments."""
+    """A factor that is no polynomial: one of those in `qkhw.maps.functions`."""
 
     function: str
     arguments: tuple[Angle, ...]
@@ -44,7 +43,19 @@ class Angle:
     @staticmethod
     def call(function: str, *arguments: Angle) -> Angle:
         angle = Angle((((Call(function, arguments),), 1.0),))
-        return angle if angle.features else Angle.constant(angle.evaluate(()))
+        if angle.features:
+            return angle
+        with np.errstate(all="ignore"):
+            value = angle.evaluate(())
+        if not math.isfinite(value):
+            values = ", ".join(f"{argument.evaluate(()):g}" for argument in arguments)
+            raise InputError(f"an angle of the circuit holds {function}({values}), which is no finite number")
+        return Angle.constant(value)
+
+    @staticmethod
+    def weighted_sum(angles: Sequence[Angle], weights: Sequence[float]) -> Angle:
+        pairs = zip(angles, weights, strict=True)
+        return _collect((monomial, weight * own) for angle, weight in pairs for monomial, own in angle.terms)
 
     def __add__(self, other: Angle | float) -> Angle:
         return _collect(self.terms + _as_angle(other).terms)
@@ -92,13 +103,23 @@ class Angle:
             for factor in monomial
         )
 
-    def evaluate(self, columns: Any) -> Any:
-        """The angle for `columns[i]` as feature i: numbers, NumPy arrays or Qiskit parameters."""
+    @property
+    def calls(self) -> list[Call]:
+        """Without those inside their arguments."""
+        return [factor for monomial, _ in self.terms for factor in monomial if isinstance(factor, Call)]
+
+    def evaluate(self, columns: Any, known: dict[int, Any] | None = None) -> Any:
+        """The angle for `columns[i]` as feature i: numbers, NumPy arrays or Qiskit parameters.
+
+        Angles that share calls may share `known`, which keeps the calls' values for these columns.
+        """
         total: Any = 0.0
+        known = {} if known is None else known
         for monomial, coefficient in self.terms:
             product: Any = coefficient
             for factor in monomial:
-                product = product * (_apply(factor, columns) if isinstance(factor, Call) else columns[factor])
+                value = _called(factor, columns, known) if isinstance(factor, Call) else columns[factor]
+                product = product * value
             total = total + product
         return total
 
@@ -169,13 +190,11 @@ def _collect(terms: Iterable[tuple[Monomial, float]]) -> Angle:
     return Angle(tuple(kept))
 
 
-def _apply(call: Call, columns: Any) -> Any:
-    value, *exponent = (argument.evaluate(columns) for argument in call.arguments)
-    if exponent:
-        return value ** exponent[0]
-    if isinstance(value, float | np.ndarray):
-        return getattr(np, call.function)(value)
-    return getattr(value, call.function)()
+def _called(call: Call, columns: Any, known: dict[int, Any]) -> Any:
+    if id(call) not in known:
+        values = [argument.evaluate(columns, known) for argument in call.arguments]
+        known[id(call)] = applied(call.function, values)
+    return known[id(call)]
 
 
 def _factor_to_json(factor: int | Call) -> Any:
@@ -187,6 +206,5 @@ def _factor_to_json(factor: int | Call) -> Any:
 def _factor_from_json(factor: Any) -> int | Call:
     if isinstance(factor, int):
         return factor
-    arguments = 2 if factor[0] == "power" else 1 if factor[0] in FUNCTIONS else None
-    require(len(factor) - 1 == arguments, f"unknown function {factor[0]!r} in an angle")
+    require(takes(factor[0], len(factor) - 1), f"unknown function {factor[0]!r} in an angle")
     return Call(factor[0], tuple(map(Angle.from_json, factor[1:])))

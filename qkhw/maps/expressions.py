@@ -11,10 +11,12 @@ from qiskit.circuit import Parameter, ParameterExpression
 
 from qkhw import limits
 from qkhw.errors import InputError
-from qkhw.maps.angle import FUNCTIONS, Angle
+from qkhw.maps.angle import Angle
+from qkhw.maps.functions import FUNCTIONS
 
 CALL_NAMES = {name: name for name in FUNCTIONS} | {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _HIGHEST_EXPANDED_POWER = 4
+_DEEPEST_CALL = 30
 
 
 def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
@@ -22,7 +24,9 @@ def read_angle(value: Any, features: Mapping[Parameter, int]) -> Angle:
     if isinstance(value, Parameter):
         return Angle.feature(features[value])
     if not isinstance(value, ParameterExpression) or not value.parameters:
-        return Angle.constant(float(value))
+        if (constant := complex(value)).imag or not math.isfinite(constant.real):
+            raise InputError(f"the circuit holds {value} where a finite real number should stand")
+        return Angle.constant(constant.real)
     # Qiskit shows an expression's structure only as text, in which a user's names could mean anything.
     names = {parameter: _stand_in(features[parameter]) for parameter in value.parameters}
     try:
@@ -58,7 +62,17 @@ def _product(a: Angle, b: Angle) -> Angle:
 def _power(base: Angle, exponent: Angle) -> Angle:
     if not exponent.features and (times := exponent.evaluate(())) in range(1, _HIGHEST_EXPANDED_POWER + 1):
         return reduce(_product, [base] * int(times))
-    return _bounded(Angle.call("power", base, exponent))
+    return called("power", base, exponent)
+
+
+def called(function: str, *arguments: Angle) -> Angle:
+    angle = _bounded(Angle.call(function, *arguments))
+    inner = angle.calls
+    for _ in range(_DEEPEST_CALL):
+        inner = [call for outer in inner for argument in outer.arguments for call in argument.calls]
+    if inner:
+        raise InputError(f"an angle of the circuit nests more than {_DEEPEST_CALL} functions")
+    return angle
 
 
 def _bounded(angle: Angle) -> Angle:
@@ -87,5 +101,5 @@ def _read(node: ast.expr) -> Angle:
         case ast.BinOp(left, operation, right):
             return OPERATORS[_SYMBOLS[type(operation)]](_read(left), _read(right))
         case ast.Call(ast.Name(name), [argument]):
-            return Angle.call(CALL_NAMES[name], _read(argument))
+            return _read(argument) if name == "conj" else called(CALL_NAMES[name], _read(argument))
     raise TypeError(ast.dump(node))

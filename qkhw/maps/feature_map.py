@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qkhw.errors import InputError
-from qkhw.maps.angle import Angle
+from qkhw.maps.angle import Angle, Call
 from qkhw.maps.gate import GATE_WIDTHS, ROTATIONS, Gate
 from qkhw.stored import require
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+
+_VALUES_SHOWN = 4
+_NUMBERS_KEPT = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,18 @@ class FeatureMap:
 
     @property
     def is_linear(self) -> bool:
-        """Whether no angle multiplies features together or takes a function of one."""
-        monomials = (monomial for angle in self.data_angles for monomial, _ in angle.terms)
-        return all(len(each) < 2 and all(isinstance(factor, int) for factor in each) for each in monomials)
+        """Whether no angle multiplies columns together or takes a function of one. Weights are none."""
+
+        def degree(factor: int | Call) -> int:
+            if isinstance(factor, int):
+                return int(factor < self.columns)
+            return 2 * any(
+                min(each.features, default=self.columns) < self.columns for each in factor.arguments
+            )
+
+        return all(
+            sum(map(degree, monomial)) < 2 for angle in self.data_angles for monomial, _ in angle.terms
+        )
 
     @property
     def used_features(self) -> set[int]:
@@ -100,16 +112,28 @@ class FeatureMap:
 
 
 def angle_table(angles: Sequence[Angle], rows: np.ndarray) -> np.ndarray:
-    """Every angle for every row of features, as (rows, angles)."""
-    table = np.empty((len(rows), len(angles)))
+    """Every angle for every row of features, as (rows, angles). Raises InputError if one is undefined."""
+    table = unchecked_angles(angles, rows)
+    if not np.isfinite(table).all():
+        row, position = np.argwhere(~np.isfinite(table))[0]
+        values = [f"x{at} = {rows[row][at]:g}" for at in sorted(angles[position].features)]
+        shown = ", ".join(values[:_VALUES_SHOWN]) + ", ..." * (len(values) > _VALUES_SHOWN)
+        raise InputError(
+            f"the feature map gives an angle that is not a finite number for a row with {shown}; "
+            "scale the rows into the map's domain"
+        )
+    return table
+
+
+def unchecked_angles(angles: Sequence[Angle], rows: np.ndarray) -> np.ndarray:
+    """The same, with NaN or an infinity for an undefined angle."""
+    table, known = np.empty((len(rows), len(angles))), dict[int, Any]()
     columns = np.asarray(rows, dtype=float).T
     with np.errstate(all="ignore"):
         for position, angle in enumerate(angles):
-            table[:, position] = angle.evaluate(columns)
-    if not np.isfinite(table).all():
-        raise InputError(
-            "the feature map gives an angle that is not a finite number for some rows; scale them"
-        )
+            table[:, position] = angle.evaluate(columns, known)
+            if len(known) * len(rows) > _NUMBERS_KEPT:
+                known.clear()
     return table
 
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import pi
+from typing import Any
 
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import (
-    Barrier,
-    ControlFlowOp,
-    Delay,
     Parameter,
     ParameterVector,
-    Reset,
 )
 from qiskit.exceptions import QiskitError
 
@@ -21,10 +18,10 @@ from qkhw.maps.expressions import read_angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
 from qkhw.maps.parameters import features_and_weights
+from qkhw.maps.written_out import WrittenOut
 
 _SHARED_NAMES = {name: name for name in ("h", "cx", "cz", "rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx")}
 _NAMES = _SHARED_NAMES | {"p": "rz"}  # equal up to a global phase, which no kernel sees
-_QISKITS_OWN = ("qiskit.circuit.library", "qiskit.circuit.annotated_operation", "qiskit.quantum_info")
 _INTO_Z = {"x": (("h",), ("h",)), "y": (("sx",), ("sxdg",)), "z": ((), ())}
 _FIXED_ROTATIONS = {"x": ("rx", pi), "sx": ("rx", pi / 2), "sxdg": ("rx", -pi / 2)}
 
@@ -48,11 +45,11 @@ def from_qiskit(circuit: QuantumCircuit, trainable: Sequence[str] = ()) -> Featu
 def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tuple[Gate, ...]:
     """The circuit up to a global phase, given which feature each parameter stands for."""
     limits.GATES.check(len(circuit) - circuit.count_ops().get("barrier", 0), "The circuit")
-    standard = circuit
+    standard, angles = circuit, dict[Parameter, Angle]()
     if not all(instruction.is_standard_gate() for instruction in circuit.data):
-        standard = QuantumCircuit(circuit.num_qubits)
-        _write_out(circuit, range(circuit.num_qubits), standard)
-    if not set(standard.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS}:
+        written = WrittenOut(circuit, features)
+        standard, angles = written.circuit, written.angles
+    if not set(standard.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS, "reset"}:
         try:
             standard = transpile(
                 standard, basis_gates=list(_SHARED_NAMES), optimization_level=0, qubits_initially_zero=False
@@ -60,36 +57,30 @@ def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tupl
         except QiskitError as error:
             raise InputError(f"the circuit cannot be written in standard gates: {error.message}") from error
         limits.GATES.check(len(standard), "The circuit")
-    return tuple(_gates(standard, features))
+    return tuple(_gates(standard, features, angles))
 
 
-def _write_out(circuit: QuantumCircuit, qubits: Sequence[int], into: QuantumCircuit) -> None:
-    """Append the circuit with users' own gates replaced by their definitions, since a name proves nothing."""
-    places = dict(zip(circuit.qubits, qubits, strict=True))
-    for instruction in circuit.data:
-        operation, targets = instruction.operation, [places[qubit] for qubit in instruction.qubits]
-        if isinstance(operation, Barrier | Delay):
-            continue
-        if instruction.clbits or isinstance(operation, Reset | ControlFlowOp):
-            raise InputError(f"a feature map must be unitary, but the circuit holds a {operation.name}")
-        if instruction.is_standard_gate() or type(operation).__module__.startswith(_QISKITS_OWN):
-            into.append(operation, targets, copy=False)
-            limits.GATES.check(len(into), "The circuit")
-        elif operation.definition is None:
-            raise InputError(f"the circuit's gate {operation.name} has no definition")
-        else:
-            _write_out(operation.definition, targets, into)
-
-
-def _gates(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> Iterator[Gate]:
-    positions = {qubit: position for position, qubit in enumerate(circuit.qubits)}
+def _gates(
+    circuit: QuantumCircuit, features: Mapping[Parameter, int], angles: Mapping[Parameter, Angle]
+) -> Iterator[Gate]:
+    positions, used = {qubit: position for position, qubit in enumerate(circuit.qubits)}, set[int]()
     for instruction in circuit.data:
         name, qubits = instruction.name, tuple(positions[qubit] for qubit in instruction.qubits)
+        if name == "reset":
+            if used.intersection(qubits):
+                raise InputError(
+                    "a feature map must be unitary, but it resets or initialises a qubit after a gate"
+                )
+            continue
+        used.update(qubits)
         if name in _FIXED_ROTATIONS:
             rotation, angle = _FIXED_ROTATIONS[name]
             yield Gate(rotation, qubits, Angle.constant(angle))
         elif name in _NAMES:
-            yield Gate(_NAMES[name], qubits, *(read_angle(value, features) for value in instruction.params))
+            read = (
+                angles[each] if each in angles else read_angle(each, features) for each in instruction.params
+            )
+            yield Gate(_NAMES[name], qubits, *read)
         else:
             raise InputError(f"a feature map must be unitary, but the circuit holds a {name}")
 
@@ -97,9 +88,9 @@ def _gates(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> Iterat
 def to_qiskit(feature_map: FeatureMap) -> QuantumCircuit:
     """The map as a circuit over the parameters x[0], x[1], …."""
     circuit = QuantumCircuit(feature_map.qubits, name="feature_map")
-    x = ParameterVector("x", feature_map.features)
+    x, known = ParameterVector("x", feature_map.features), dict[int, Any]()
     for name, qubits, angle in feature_map.gates:
-        values = [] if angle is None else [angle.evaluate(x)]
+        values = [] if angle is None else [angle.evaluate(x, known)]
         if name in _SHARED_NAMES:
             getattr(circuit, name)(*values, *qubits)
             continue

@@ -19,7 +19,7 @@ from qkhw.runs.member import Member
 from qkhw.stored import check_finite, check_format, loading, require
 from qkhw.tasks import TASKS, Task, Training
 
-MODEL_FORMAT = 6
+MODEL_FORMAT = 7
 MODEL_SIGNATURE = b'{"qkhw_model_format"'
 _ENTRIES_AT_ONCE = 1_000_000
 _MOST_ROWS_WITH_EXPECTATIONS = 10_000
@@ -165,4 +165,9 @@ def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"members": members, "options": with_former_mitigation(stored["options"], kernel)}
 
 
-_UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5)
+def _from_format_6(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 7 added functions for angles."""
+    return stored
+
+
+_UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5, _from_format_6)

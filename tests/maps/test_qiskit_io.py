@@ -89,3 +89,17 @@ def test_circuits_that_are_no_feature_map_are_refused(tmp_path):
     (tmp_path / "bad.qasm").write_text("OPENQASM 3; qubit[")
     with pytest.raises(InputError, match="cannot read"):
         read_circuit(tmp_path / "bad.qasm")
+
+
+def test_opening_resets_and_loops_are_read():
+    x, looped, plain = ParameterVector("x", 3), QuantumCircuit(2), QuantumCircuit(2)
+    looped.reset(0)
+    looped.initialize([0.6, 0.8], 1)
+    plain.ry(2 * np.arccos(0.6), 1)
+    with looped.for_loop(range(1, 6, 2)) as step:
+        looped.ry(x[0].arccos() * step, 0)
+        looped.crx(x[1] ** 2 + x[2], 1, 0)
+    for step in (1, 3, 5):
+        plain.ry(x[0].arccos() * step, 0)
+        plain.crx(x[1] ** 2 + x[2], 1, 0)
+    np.testing.assert_allclose(exact_gram(from_qiskit(looped), ROWS), qiskit_gram(plain, ROWS), atol=1e-10)

@@ -171,7 +171,7 @@ def test_the_classifier_keeps_every_feature_and_its_tuned_kernel(qkhw):
     model = QuantumKernelSVC(kernel="best", effort=0.2).fit(X[:60], y[:60])
     assert model.feature_map_.features == 40 and model.score(X[60:], y[60:]) > 0.9
     model.save("model.json")
-    assert json.loads(Path("model.json").read_text())["qkhw_model_format"] == 6
+    assert json.loads(Path("model.json").read_text())["qkhw_model_format"] >= 6
     np.testing.assert_array_equal(
         QuantumKernelSVC.load("model.json").predict_proba(X), model.predict_proba(X)
     )

@@ -11,33 +11,35 @@ from qkhw.errors import InputError
 from qkhw.maps.angle import Angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
-from qkhw.maps.parameters import features_and_weights
+from qkhw.maps.qasm.flow import Flow, Scope
+from qkhw.maps.qasm.inputs import input_scope
 from qkhw.maps.qasm.standard_gates import STANDARD_GATES, standard_gate
-from qkhw.maps.qasm.syntax import angle_of, number_of, parsed, whole_number_of
+from qkhw.maps.qasm.syntax import parsed
+from qkhw.maps.qasm.values import angle_of, indexed, number_of, whole_number_of
 
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DEFINITIONS = re.compile(r"gate\s[^{};]*\{[^{}]*\}")
-_NO_GATE = re.compile(r"\b(OPENQASM|include|input|qubit|qreg|bit|creg|let|barrier|measure|gphase|id)\b")
+_NO_GATE = re.compile(
+    r"\b(OPENQASM|include|input|const|qubit|qreg|bit|creg|let|barrier|reset|measure|gphase|id)\b"
+)
 _OTHER_STATEMENTS = 1000  # allowed for beside the gates: declarations, barriers and measurements
-_CALLS_PER_GATE = 20  # nested definitions can keep a reader busy without ever giving a gate
 _Qubits = int | list[int]  # one, or a register
 
 
 def read_qasm(text: str, trainable: Sequence[str] = ()) -> FeatureMap:
     """Raises InputError for a program past a limit, and ValueError for one that cannot be read exactly."""
     _check_length(_COMMENTS.sub("", text))
-    statements = parsed(text).statements
-    inputs = {each.identifier.name for each in statements if isinstance(each, ast.IODeclaration)}
-    features, weights = features_and_weights(inputs, trainable)
-    reader = _Reader({name: Angle.feature(at) for at, name in enumerate(features + weights)})
-    for statement in statements:
-        try:
-            reader.read(statement)
-        except InputError:
-            raise
-        except Exception as error:  # Qiskit's too, which share no type
-            raise ValueError(f"line {statement.span and statement.span.start_line}: {error}") from error
-    return FeatureMap(reader.width, len(inputs), tuple(reader.gates), tuple(weights))
+    statements, flow = parsed(text).statements, Flow()
+    try:
+        scope, features, weights = input_scope(statements, trainable, flow)
+        reader = _Reader(scope, flow)
+        for statement, names in flow.unrolled(statements, scope):
+            reader.read(statement, names)
+    except InputError:
+        raise
+    except Exception as error:  # Qiskit's too, which share no type
+        raise ValueError(f"line {flow.line}: {error}") from error
+    return FeatureMap(reader.width, features, tuple(reader.gates), tuple(weights))
 
 
 def _check_length(text: str) -> None:
@@ -50,34 +52,35 @@ def _check_length(text: str) -> None:
 class _Context(NamedTuple):
     """What the calls round a statement do to it."""
 
-    angles: Mapping[str, Angle]
+    names: Scope
     qubits: Mapping[str, _Qubits]
     controls: tuple[tuple[int, bool], ...] = ()  # each qubit, and the state that switches the gate on
     inverted: bool = False
 
 
 class _Reader:
-    def __init__(self, inputs: Mapping[str, Angle]) -> None:
+    def __init__(self, scope: Scope, flow: Flow) -> None:
         self.width, self.gates = 0, list[Gate]()
         self._registers: dict[str, _Qubits] = {}
-        self._top = _Context(inputs, self._registers)
+        self._globals, self._flow = scope, flow
         self._defined: dict[str, ast.QuantumGateDefinition] = {}
         self._standard = {"U"}
         self._measured: set[int] = set()
-        self._calls = 0
+        self._used: set[int] = set()
 
-    def read(self, statement: ast.QASMNode) -> None:
+    def read(self, statement: ast.QASMNode, names: Scope) -> None:
+        context = _Context(names, self._registers)
         match statement:
             case ast.Include("stdgates.inc"):
                 self._standard.update(STANDARD_GATES)
-            case ast.IODeclaration(ast.IOKeyword.input, ast.FloatType() | ast.AngleType()):
+            case ast.IODeclaration(ast.IOKeyword.input) | ast.IODeclaration(_, ast.BitType()):
                 pass
             case ast.QubitDeclaration(ast.Identifier(name), size):
                 first = self.width
-                self._widen(first + (1 if size is None else whole_number_of(size, {})))
+                self._widen(first + (1 if size is None else whole_number_of(size, names)))
                 self._declare(name, first if size is None else list(range(first, self.width)))
             case ast.AliasStatement(ast.Identifier(name), qubits):
-                self._declare(name, self._qubits(qubits, self._top))
+                self._declare(name, self._qubits(qubits, context))
             case ast.QuantumGateDefinition(ast.Identifier(name)):
                 if name in self._defined or name in self._standard:
                     raise ValueError(f"the gate {name} is defined twice")
@@ -87,9 +90,12 @@ class _Reader:
             case ast.QuantumMeasurementStatement(ast.QuantumMeasurement(qubits)) | ast.ClassicalDeclaration(
                 ast.BitType(), _, ast.QuantumMeasurement(qubits)
             ):
-                self._measured.update(_listed(self._qubits(qubits, self._top)))
+                self._measured.update(_listed(self._qubits(qubits, context)))
+            case ast.QuantumReset(qubits):
+                if self._used.intersection(_listed(self._qubits(qubits, context))):
+                    raise ValueError("a feature map must be unitary, but a reset follows a gate")
             case _:
-                self._apply(statement, self._top)
+                self._apply(statement, context)
 
     def _declare(self, name: str, qubits: _Qubits) -> None:
         if name in self._registers:
@@ -110,10 +116,12 @@ class _Reader:
         for modifier in statement.modifiers:
             kind, argument = modifier.modifier.name, modifier.argument
             if kind in ("ctrl", "negctrl"):
-                count = 1 if argument is None else whole_number_of(argument, context.angles)
+                count = 1 if argument is None else whole_number_of(argument, context.names)
                 states += [kind == "ctrl"] * min(count, len(statement.qubits) + 1)
             else:
-                power *= -1 if argument is None else number_of(argument, context.angles)  # inv or pow
+                power *= (
+                    -1 if argument is None else number_of(argument, context.names, rounds=False)
+                )  # inv or pow
         for qubits in _broadcast([self._qubits(each, context) for each in statement.qubits]):
             if len(set(qubits)) < len(qubits) or len(qubits) < len(states):
                 raise ValueError("a gate needs a different qubit for each of its controls and targets")
@@ -124,8 +132,8 @@ class _Reader:
         self, call: ast.QuantumGate | ast.QuantumPhase, qubits: Sequence[int], power: float, context: _Context
     ) -> None:
         if isinstance(call, ast.QuantumPhase):
-            return self._phase(angle_of(call.argument, context.angles) * power, context)
-        name, angles = call.name.name, [angle_of(each, context.angles) for each in call.arguments]
+            return self._phase(angle_of(call.argument, context.names) * power, context)
+        name, angles = call.name.name, [angle_of(each, context.names) for each in call.arguments]
         definition = self._defined.get(name)
         if definition:
             takes = len(definition.arguments), len(definition.qubits)
@@ -141,8 +149,7 @@ class _Reader:
                 raise ValueError(f"the defined gate {name} can only have a whole power")
             return self._add(name, angles, qubits, power, context)
         for _ in range(int(abs(power))):
-            self._calls += 1
-            limits.GATES.check(self._calls / _CALLS_PER_GATE, "The circuit")
+            self._flow.count()
             if definition:
                 self._write_out(definition, angles, qubits, context._replace(inverted=power < 0))
             else:
@@ -152,12 +159,13 @@ class _Reader:
     def _write_out(
         self, gate: ast.QuantumGateDefinition, angles: Sequence[Angle], qubits: Sequence[int], call: _Context
     ) -> None:
-        inside = call._replace(
-            angles={name.name: angle for name, angle in zip(gate.arguments, angles, strict=True)},
-            qubits={name.name: qubit for name, qubit in zip(gate.qubits, qubits, strict=True)},
-        )
-        for statement in reversed(gate.body) if inside.inverted else gate.body:
-            self._apply(statement, inside)
+        arguments = {name.name: angle for name, angle in zip(gate.arguments, angles, strict=True)}
+        wires = {name.name: qubit for name, qubit in zip(gate.qubits, qubits, strict=True)}
+        line = self._flow.line
+        body = list(self._flow.unrolled(gate.body, self._globals.new_child({**arguments})))
+        self._flow.line = line
+        for statement, names in reversed(body) if call.inverted else body:
+            self._apply(statement, call._replace(names=names, qubits=wires))
 
     def _phase(self, angle: Angle, context: _Context) -> None:
         """A phase shows only under a control, where it is a phase gate on that qubit."""
@@ -174,6 +182,7 @@ class _Reader:
         qubits = [*(qubit for qubit, _ in context.controls), *targets]
         if self._measured.intersection(qubits):
             raise ValueError("a feature map must be unitary, but a gate follows a measurement")
+        self._used.update(qubits)
         self.gates += standard_gate(name, angles, qubits, power, tuple(on for _, on in context.controls))
         limits.GATES.check(len(self.gates), "The circuit")
 
@@ -185,7 +194,8 @@ class _Reader:
                 self._widen(int(name[1:]) + 1)
                 return int(name[1:])
             case ast.IndexedIdentifier(register, [index]) | ast.IndexExpression(register, index):
-                return _indexed(_listed(self._qubits(register, context)), index)
+                whole = _listed(self._qubits(register, context))
+                return indexed(whole, index, context.names, "a register", "qubit")
             case ast.Concatenation(first, second):
                 joined = _listed(self._qubits(first, context)) + _listed(self._qubits(second, context))
                 limits.QUBITS.check(len(joined), "The circuit")
@@ -195,25 +205,6 @@ class _Reader:
 
 def _listed(qubits: _Qubits) -> list[int]:
     return [qubits] if isinstance(qubits, int) else qubits
-
-
-def _indexed(register: list[int], index: object) -> _Qubits:
-    def position(node: ast.Expression) -> int:
-        if not -len(register) <= (at := whole_number_of(node, {})) < len(register):
-            raise ValueError(f"a register of {len(register)} has no qubit {at}")
-        return at % len(register)
-
-    match index:
-        case ast.DiscreteSet(values):
-            return [register[position(each)] for each in values]
-        case [ast.RangeDefinition(start, end, step)]:  # which includes its end
-            stride = 1 if step is None else whole_number_of(step, {})
-            whole = range(len(register))[::stride]
-            first, last = whole[0] if start is None else position(start), position(end) if end else whole[-1]
-            return [register[at] for at in range(first, last + (1 if stride > 0 else -1), stride)]
-        case [ast.Expression() as single]:
-            return register[position(single)]
-    raise ValueError("a register has one index")
 
 
 def _broadcast(operands: Sequence[_Qubits]) -> list[list[int]]:

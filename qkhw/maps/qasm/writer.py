@@ -13,4 +13,5 @@ def input_name(index: int, inputs: int) -> str:
 def write_qasm(circuit: QuantumCircuit) -> str:
     """For a circuit over the whole vector of parameters x[0], x[1], …."""
     program = qasm3.dumps(circuit, disable_constants=True)
+    program = re.sub(r"\ba(sin|cos|tan)\(", r"arc\1(", program)  # Qiskit's own names are not the language's
     return re.sub(r"\b_x_(\d+)_\b", lambda name: input_name(int(name[1]), circuit.num_parameters), program)
