@@ -28,8 +28,9 @@ _SMALLER = "give a smaller number"
 TABLE_ROWS = Limit(1_000_000, "rows in a table", _FEWER_ROWS)
 TABLE_COLUMNS = Limit(10_000, "columns in a table", "keep fewer")
 TABLE_CELLS = Limit(20_000_000, "cells in a table, with text as 0/1 columns", "use fewer rows or columns")
-TABLE_MEGABYTES = Limit(500, "MB in a table file", _FEWER_ROWS)
-WORKBOOK_MEGABYTES = Limit(25, "MB in an Excel file", "save it as CSV")
+TABLE_MEGABYTES = Limit(500, "MB in a table file, packed or unpacked", _FEWER_ROWS)
+WORKBOOK_MEGABYTES = Limit(25, "MB in a workbook", "save it as CSV")
+TEXT_MEGABYTES = Limit(500, "MB in a text file whose encoding is not given", "give its --encoding")
 CLASSES = Limit(50, "classes", "merge some")
 CATEGORIES = Limit(20, "different texts in a feature", "take it out of --features, or merge some")
 

@@ -1,5 +1,6 @@
 """From a user's table or a built-in name to training, validation and test rows."""
 
+from qkhw.data.arrays import with_own_test
 from qkhw.data.built_in import BUILT_IN
 from qkhw.data.classes import Classes
 from qkhw.data.familiarity import Familiarity
@@ -31,5 +32,6 @@ __all__ = [
     "prepare_arrays",
     "read_new_rows",
     "read_text",
+    "with_own_test",
     "write_csv",
 ]

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -60,13 +62,16 @@ def number_text(number: float) -> str:
 
 def cell_text(value: Any, decimal: str = ".") -> str:
     """A cell of a workbook, array or DataFrame as a CSV file would hold it."""
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if pd.isna(value):
+    if pd.isna(value) is True:  # of a list, it is an array
         return ""
-    if isinstance(value, float | np.floating):
-        return number_text(float(value)).replace(".", decimal)
-    return str(value)
+    if isinstance(value, float | np.floating | Decimal):
+        # Through its digits, so that a 32-bit 0.1 stays 0.1.
+        return number_text(float(str(value))).replace(".", decimal)
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from qkhw.data.groups import are_copies, codes_of, identical_rows, joined, unpla
 from qkhw.data.labels import Labels
 from qkhw.data.leaks import names_individuals
 from qkhw.data.preprocessor import Preprocessor
-from qkhw.data.sources import open_source
 from qkhw.data.split import Split
 from qkhw.data.table import Table, check_file_size, find_column, match_name, read_table
 from qkhw.data.wording import counted, listing
@@ -131,8 +130,7 @@ def _copies_of_known_rows(known: Sequence[Column], tested: Sequence[Column]) -> 
 
 def _read(path: Path, options: DataOptions, training: Table, preprocessor: Preprocessor) -> Table:
     check_file_size(path)
-    known_names = preprocessor.columns if preprocessor.has_header else ()
-    source = open_source(path, options.model_copy(update={"sheet": None}), known_names, preprocessor.decimal)
+    source = preprocessor.open(path, options.model_copy(update={"sheet": None}))
     if source.has_header and preprocessor.has_header:
         label = training.source.columns[training.label_at]
         if (at := match_name(label, source.columns)) is None:

@@ -11,6 +11,7 @@ from qkhw.errors import InputError
 
 Row = tuple[int, list[str]]  # line number and cells
 
+HEAD_ROWS = 200  # these decide the layout
 _MAX_TITLE_ROWS = 50
 _COLUMNS_COMPARED = 50  # at each end of a wide table
 

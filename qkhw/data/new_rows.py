@@ -8,7 +8,6 @@ import numpy as np
 from qkhw.data.cells import Column
 from qkhw.data.familiarity import Familiarity
 from qkhw.data.preprocessor import Preprocessor
-from qkhw.data.sources import open_source
 from qkhw.options import FileOptions
 
 _MAX_CHUNK_CELLS = 1_000_000
@@ -24,8 +23,7 @@ def read_new_rows(
     tell: Callable[[str], object] = str,
 ) -> Iterator[np.ndarray]:
     """Yield the circuit's features for every data row of a file, in order."""
-    known_names = preprocessor.columns if preprocessor.has_header else ()
-    source = open_source(Path(path).expanduser(), options or FileOptions(), known_names, preprocessor.decimal)
+    source = preprocessor.open(Path(path).expanduser(), options or FileOptions())
     positions = preprocessor.locate(source.columns, source.has_header)
     for lines, cells in source.chunks(min(chunk_rows, _MAX_CHUNK_CELLS // len(source.columns))):
         columns = [Column.parse(cells[at], source.decimal) for at in positions]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,11 @@ from qkhw.data.cells import Column
 from qkhw.data.encoder import Encoder
 from qkhw.data.familiarity import Familiarity
 from qkhw.data.reduction import Reduction
+from qkhw.data.sources import Source, open_source
 from qkhw.data.table import match_name
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
+from qkhw.options import FileOptions
 from qkhw.stored import check_finite, require
 
 
@@ -41,6 +44,10 @@ class Preprocessor:
     @property
     def features(self) -> tuple[str, ...]:
         return self.reduction.names(self.encoded_names)
+
+    def open(self, path: Path, options: FileOptions) -> Source:
+        """A file of rows to test or predict, read like the training table where it is unclear."""
+        return open_source(path, options, self.columns if self.has_header else (), self.decimal, is_new=True)
 
     def locate(self, names: Sequence[str], has_header: bool) -> list[int]:
         """Where each of `columns` is in a new table: by name if both have names, or else by position."""

@@ -1,11 +1,8 @@
-"""Text files, workbooks and arrays, all as named columns that arrive in chunks."""
+"""Every kind of table file, as named columns that arrive in chunks."""
 
 import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -15,16 +12,20 @@ from typing import Any
 import numpy as np
 
 from qkhw import limits
-from qkhw.data.cells import cell_text, is_missing, is_number
-from qkhw.data.layout import Layout, Row, find_decimal, find_layout, find_separator, split_lines
-from qkhw.data.text import encoding_of, lines_of, reading
+from qkhw.data.arrays import array_columns
+from qkhw.data.arrow import ArrowFile
+from qkhw.data.cells import is_missing, is_number
+from qkhw.data.files import File, unpack
+from qkhw.data.layout import HEAD_ROWS, Layout, Row, find_decimal, find_layout, find_separator, split_lines
+from qkhw.data.text import encoding_of, lines_of
 from qkhw.data.wording import listing
+from qkhw.data.workbooks import sheet_rows
 from qkhw.errors import InputError
 from qkhw.options import FileOptions
 
-WORKBOOKS = (".xlsx", ".xlsm")
-_UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".json", ".pkl", ".zip", ".gz")
-_HEAD_ROWS = 200
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ARROW = {".parquet": "Parquet", ".pq": "Parquet", ".feather": "Feather", ".arrow": "Feather"}
+_UNREADABLE = (".numbers", ".json", ".pkl", ".tar", ".tgz", ".7z", ".rar", ".zst")
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 Chunk = tuple[np.ndarray, Sequence[Any]]  # line numbers, and the cells of each column
@@ -45,22 +46,32 @@ class Source:
 
 
 def open_source(
-    path: Path, options: FileOptions, known_names: Collection[str] = (), usual_decimal: str | None = None
+    path: Path,
+    options: FileOptions,
+    known_names: Collection[str] = (),
+    usual_decimal: str | None = None,
+    *,
+    is_new: bool = False,
 ) -> Source:
-    """`known_names` and `usual_decimal` settle what the file and the options leave unclear."""
-    if path.is_fifo():
-        raise InputError(f"{path} is a pipe, which can be read only once; save the table as a file.")
-    suffix = path.suffix.lower()
-    if suffix in _UNREADABLE:
-        raise InputError(f"Cannot read {suffix} files; save {path.name} as CSV, .xlsx or .npy.")
-    if suffix in (".npy", ".npz"):
-        return _open_numpy(path)
-    notes: list[str] = []
-    if suffix in WORKBOOKS:
-        rows, separator = _workbook_rows(path, options, notes), None
+    """`known_names` and `usual_decimal` settle what the file and the options leave unclear.
+
+    `is_new` asks for rows to test or predict, which matters in a file that holds training rows too.
+    """
+    file, notes = unpack(path), list[str]()
+    if file.suffix in _UNREADABLE:
+        raise InputError(f"Cannot read {file.suffix} files; save {path.name} as CSV, .xlsx or Parquet.")
+    if file.suffix in (".npy", ".npz"):
+        return replace(array_source(path.name, *array_columns(file, is_new, notes)), notes=notes)
+    if file.suffix in _ARROW:
+        return _arrow_source(path.name, ArrowFile(file, _ARROW[file.suffix]), options.decimal or ".")
+    if file.suffix in WORKBOOKS:
+        rows, separator = sheet_rows(file, options, notes), None
     else:
-        rows, separator = _text_rows(path, options, notes)
-    head = list(islice(rows, _HEAD_ROWS))
+        encoding = options.encoding or encoding_of(file)
+        if not options.encoding and encoding and not encoding.startswith("utf"):
+            notes.append(f"{path.name} was read as {encoding}; give --encoding if names look wrong.")
+        rows, separator = _text_rows(path.name, lines_of(file, encoding))
+    head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name} is empty; export the table again.")
     _check_width(path.name, max(len(cells) for _, cells in head))
@@ -84,13 +95,12 @@ def open_source(
     source = Source(path.name, names, layout.header is not None, chunks, decimal, notes)
     if separator is None:
         return source
-    encoding = options.encoding or encoding_of(path)
-    return replace(source, has_more_rows=partial(_has_more_rows, path, encoding, separator, layout))
+    return replace(source, has_more_rows=partial(_has_more_rows, file, encoding, separator, layout))
 
 
-def _has_more_rows(path: Path, encoding: str, separator: str, layout: Layout, rows: int) -> bool:
+def _has_more_rows(file: File, encoding: str | None, separator: str, layout: Layout, rows: int) -> bool:
     """By the lines below the header that have as many separators as a row, and something between them."""
-    lines = islice(lines_of(path, encoding), layout.first_line - 1, None)
+    lines = islice(lines_of(file, encoding), layout.first_line - 1, None)
     blank, separators = f"{separator} \n", layout.span.stop - 1
     full = (line for line in lines if line.count(separator) >= separators and line.strip(blank))
     extra = list(islice(full, rows, rows + 2))
@@ -107,6 +117,19 @@ def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str]
 
     names = _column_names(header or [""] * len(columns))
     return Source(name, names, header is not None, chunks, has_more_rows=lambda rows: len(columns[0]) > rows)
+
+
+def _arrow_source(name: str, file: ArrowFile, decimal: str) -> Source:
+    def chunks(size: int) -> Iterator[Chunk]:
+        line = 1
+        for cells in file.columns(size):
+            yield np.arange(len(cells[0])) + line, cells
+            line += len(cells[0])
+
+    if not file.names:
+        raise InputError(f"{name} is empty; export the table again.")
+    _check_width(name, len(file.names))
+    return Source(name, _column_names(file.names), True, chunks, decimal, has_more_rows=file.has_more_rows)
 
 
 def _check_width(name: str, width: int) -> None:
@@ -160,78 +183,11 @@ def _without_totals(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
             yield line, cells
 
 
-def _text_rows(path: Path, options: FileOptions, notes: list[str]) -> tuple[Iterator[Row], str]:
-    encoding = options.encoding or encoding_of(path)
-    if not options.encoding and not encoding.startswith("utf"):
-        notes.append(f"{path.name} was read as {encoding}; give --encoding if names look wrong.")
+def _text_rows(name: str, lines: Iterator[str]) -> tuple[Iterator[Row], str]:
     # Excel's separator hint and a Markdown fence are blanked, so that line numbers stay true.
-    lines = ("" if re.match(r'"?sep=.,*"?\s*$|```', line) else line for line in lines_of(path, encoding))
-    head = list(islice(lines, _HEAD_ROWS))
+    lines = ("" if re.match(r'"?sep=.,*"?\s*$|```', line) else line for line in lines)
+    head = list(islice(lines, HEAD_ROWS))
     if sum("\0" in line for line in head) > len(head) / 2:
-        raise InputError(f"{path.name} is not text; save it as CSV in UTF-8, or give its --encoding.")
+        raise InputError(f"{name} is not text; save it as CSV in UTF-8, or give its --encoding.")
     separator = find_separator(head)
     return split_lines(chain(head, lines), separator), separator
-
-
-@contextmanager
-def _unpacking(path: Path, kind: str) -> Iterator[None]:
-    with reading(path):
-        try:
-            yield
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, EOFError, KeyError, SyntaxError, ValueError):
-            raise InputError(f"{path.name} is not {kind}; save it again, or save it as CSV.") from None
-
-
-def _workbook_rows(path: Path, options: FileOptions, notes: list[str]) -> Iterator[Row]:
-    import openpyxl
-
-    def rows_of(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs store a wrong size
-        for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            cells = [cell_text(value, options.decimal or ".") for value in values]
-            if any(cell.strip() for cell in cells):
-                yield line, cells
-
-    def size_of(sheet: Any) -> int:
-        return sum(bool(cell) for _, cells in islice(rows_of(sheet), _HEAD_ROWS) for cell in cells)
-
-    with _unpacking(path, "an Excel workbook"):
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not used
-            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        with closing(book):
-            if options.sheet is not None and options.sheet not in book.sheetnames:
-                raise InputError(f"There is no sheet {options.sheet!r}; choose {listing(book.sheetnames)}.")
-            sheet = book[options.sheet] if options.sheet else max(book.worksheets, key=size_of)
-            if len(book.worksheets) > 1 and not options.sheet:
-                notes.append(f"Read the sheet {sheet.title!r}; --sheet chooses another.")
-            # A workbook does not store the empty cells at the end of a row.
-            width = max((len(cells) for _, cells in islice(rows_of(sheet), _HEAD_ROWS)), default=0)
-            for line, cells in rows_of(sheet):
-                yield line, cells + [""] * (width - len(cells))
-
-
-def _open_numpy(path: Path) -> Source:
-    with _unpacking(path, "a NumPy file of numbers or text (object arrays are not loaded)"):
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(stored, np.ndarray):
-            arrays = [stored]
-        else:
-            with stored:
-                # Matrices first, so that the labels are the last column whichever was saved first.
-                arrays = sorted((stored[key] for key in stored), key=lambda array: array.shape[1:] <= (1,))
-    if len(arrays) == 1 and arrays[0].ndim == 1 and arrays[0].dtype.names:
-        fields = arrays[0].dtype.names
-        return array_source(path.name, [arrays[0][name] for name in fields], fields)
-    if not (
-        len(arrays) in (1, 2)
-        and all(array.ndim in (1, 2) and array.size and len(array) == len(arrays[0]) for array in arrays)
-        and all(array.dtype.kind in "biufSU" for array in arrays)
-    ):
-        raise InputError(
-            f"{path.name} holds {listing(f'{array.dtype} {array.shape}' for array in arrays)}; "
-            "save one real matrix with a row per sample, or np.savez(path, X=X, y=y)."
-        )
-    _check_width(path.name, sum(array[0].size for array in arrays))
-    return array_source(path.name, [column for array in arrays for column in array.reshape(len(array), -1).T])

@@ -10,8 +10,8 @@ import numpy as np
 
 from qkhw import limits
 from qkhw.data.cells import Column, cell_text, fold, tidy
+from qkhw.data.files import reading
 from qkhw.data.sources import WORKBOOKS, Source
-from qkhw.data.text import reading
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
 
@@ -53,7 +53,7 @@ def read_table(source: Source, label_at: int) -> Table:
         if len(labels) + len(chunk_lines) > most_rows:
             raise limit.error(source.name)
         lines.append(chunk_lines)
-        labels += [tidy(cell if isinstance(cell, str) else cell_text(cell)) for cell in cells[label_at]]
+        labels += [tidy(cell_text(cell, source.decimal)) for cell in cells[label_at]]
         for part, column in zip(parts, cells, strict=True):
             part.append(Column.parse(column, source.decimal))
     if not labels:

@@ -1,48 +1,35 @@
 """Files as text."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from qkhw import limits
+from qkhw.data.files import File, reading
 from qkhw.errors import InputError
 
-_SAMPLE_BYTES = 1 << 20
 
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report a file that cannot be opened or decoded as bad input."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise InputError(f"There is no file {path}; check the path.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except UnicodeError:
-        raise InputError(f"Cannot decode {path}; save it as UTF-8, or give its --encoding.") from None
-
-
-def encoding_of(path: Path) -> str:
+def encoding_of(file: File) -> str | None:
     from bs4 import UnicodeDammit
 
-    with reading(path), path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-    if len(sample) == _SAMPLE_BYTES:
-        sample = sample.rstrip(bytes(range(128, 256)))  # never end inside a UTF-8 character
-    # A byte-order mark, then UTF-8, then Windows' default. Statistical detectors misread valid UTF-8.
-    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    with reading(file.path), file.open() as stream:
+        limits.TEXT_MEGABYTES.check(file.path.stat().st_size / 1e6, file.path.name)
+        # A byte-order mark, then UTF-8, then Windows' default. Statistical detectors misread valid UTF-8.
+        return UnicodeDammit(stream.read(), user_encodings=["utf-8", "cp1252"]).original_encoding
 
 
-def lines_of(path: Path, encoding: str) -> Iterator[str]:
-    with reading(path):
-        try:
-            with path.open(encoding=encoding) as file:
-                yield file.readline().removeprefix("\ufeff")
-                yield from file
-        except LookupError:
-            raise InputError(f"Unknown encoding {encoding!r}; use a name such as utf-8 or cp1251.") from None
+def lines_of(file: File, encoding: str | None) -> Iterator[str]:
+    try:
+        with reading(file.path), file.open() as stream, io.TextIOWrapper(stream, encoding) as text:
+            yield text.readline().removeprefix("\ufeff")
+            yield from text
+    except UnicodeError:
+        raise InputError(f"Cannot decode {file.path}; save it as UTF-8, or give its --encoding.") from None
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}; use a name such as utf-8 or cp1251.") from None
 
 
 def read_text(path: str | Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with every line end as a newline."""
-    return "".join(lines_of(Path(path), encoding_of(Path(path))))
+    file = File(Path(path))
+    return "".join(lines_of(file, encoding_of(file)))

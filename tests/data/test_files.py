@@ -1,13 +1,14 @@
 """The same table, saved in many ways, gives the same numbers or a message that names the cause."""
 
 import csv
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from qkhw import limits
-from qkhw.data import DataOptions, prepare, read_new_rows, read_text
+from qkhw.data import DataOptions, prepare, read_new_rows, read_text, with_own_test
 from qkhw.errors import InputError
 
 
@@ -96,6 +97,10 @@ def test_encodings(encoding, frame, save):
     assert read_text(save('x="×"\r\n'.encode(encoding))) == 'x="×"\n'
 
 
+def test_an_accent_far_down_decides_the_encoding(save):
+    assert read_text(save(("plain\n" * 200_000 + "été").encode("cp1252"))).endswith("\nété")
+
+
 def test_other_code_pages_are_mentioned_and_can_be_named(frame, load):
     content = as_csv(frame.replace("good", "да")).encode("cp1251")
     assert any("--encoding" in note for note in load(content).notes)
@@ -124,6 +129,94 @@ def test_workbook_with_a_notes_sheet_and_margins(frame, tmp_path):
         prepare(DataOptions(data=str(path), sheet="other"))
 
 
+def test_open_document_sheet(frame, tmp_path):
+    def cell(value):
+        kind = "string" if isinstance(value, str) else "float"
+        stored = f'office:value-type="{kind}"' + f' office:value="{value}"' * (kind == "float")
+        return f"<table:table-cell {stored}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = [frame.columns, *frame.itertuples(index=False)]
+    cells = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="all">{cells}</table:table>')
+    assert_holds(path, frame)
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip"])
+def test_compressed_text(suffix, frame, tmp_path):
+    frame = frame.replace("good", "été")
+    frame.to_csv(path := tmp_path / f"a.csv{suffix}", index=False, sep=";", decimal=",", encoding="cp1252")
+    assert_holds(path, frame)
+
+
+def test_a_name_may_promise_compression_that_is_not_there(frame, save, tmp_path):
+    assert_holds(save(frame, "unpacked.csv.gz"), frame)
+    frame.to_parquet(path := tmp_path / "a.parquet.gzip", compression="gzip")
+    assert_holds(path, frame)
+
+
+def test_a_zip_holds_one_table_of_any_kind(frame, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.mkdir("rows")
+        archive.writestr("__MACOSX/rows/._a.parquet", "")
+        archive.writestr("rows/a.parquet", frame.to_parquet())
+    assert_holds(path, frame)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("b.csv", "")
+    with pytest.raises(InputError, match=r"holds rows/a\.parquet, b\.csv; unpack it"):
+        prepare(DataOptions(data=str(path)))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_typed_columns_give_what_their_csv_gives(kind, frame, save, tmp_path):
+    typed = frame.assign(
+        patient=[f"p{row // 2}" for row in range(60)],
+        town=pd.Categorical(["Oslo", "Bern", "Rome", None, "Oslo"] * 12),
+        visits=pd.array([1, None, 4] * 20, "Int64"),
+        smokes=pd.array([True, False, None, True, True] * 12, "boolean"),
+        ward=pd.array(["a", None, "b"] * 20, "string"),
+        day=pd.to_datetime(["2020-01-01", None, "2020-03-01"] * 20),
+        seen=pd.date_range("2020", periods=60, freq="7h", tz="UTC"),
+        tags=[[row, 1] for row in range(60)],
+        dose=np.float32([0.1, 0.2] * 30),
+    ).drop(columns="kind")
+    typed = typed.set_index("patient")
+    getattr(typed, f"to_{kind}")(path := tmp_path / f"a.{kind}")
+    found, expected = (
+        prepare(DataOptions(data=str(each), reduction="none")) for each in (path, save(typed.to_csv()))
+    )
+    assert (found.features, found.classes, found.notes) == (expected.features, ("0.1", "0.2"), expected.notes)
+    np.testing.assert_array_equal(found.test.X, expected.test.X)
+    np.testing.assert_array_equal(found.test.groups, expected.test.groups)
+
+    getattr(frame.set_axis(np.arange(60) ** 2), f"to_{kind}")(path)
+    assert_holds(path, frame)
+
+
+@pytest.mark.parametrize("names", ["X_train y_train X_test y_test", "trainX trainY test_x test_y"])
+def test_arrays_that_are_already_split(names, frame, tmp_path):
+    X, y, path = frame[["mass", "share"]].to_numpy(), np.arange(60) % 2, str(tmp_path / "split.npz")
+    arrays = dict(zip(names.split(), [X[:30], y[:30], X[45:], y[45:]], strict=True))
+    np.savez(path, **arrays, X_val=X[30:45], y_val=y[30:45, None], about="May")
+    prepared = prepare(with_own_test(DataOptions(data=path)))
+    assert len(prepared.train) + len(prepared.validation) == 45
+    np.testing.assert_array_equal(prepared.test.X, X[45:])
+    np.testing.assert_array_equal(prepared.test.y, y[45:])
+    np.testing.assert_array_equal(next(read_new_rows(path, prepared.preprocessor)), X[45:])
+    assert with_own_test(DataOptions(data=path, test="other.csv")).test == "other.csv"
+
+    np.savez(path, X_train=X, y_train=y, X_test=X[:5])
+    assert with_own_test(DataOptions(data=path)).test is None
+    np.savez(path, X_train=X, y_train=np.eye(2)[y])
+    with pytest.raises(InputError, match=r"y_train in .* has several columns"):
+        prepare(DataOptions(data=path))
+    np.savez(path, X_train=X, X_test=X)
+    with pytest.raises(InputError, match="save X_train, y_train"):
+        prepare(DataOptions(data=path))
+
+
 def test_numpy_files(frame, tmp_path):
     X, y = frame[["mass", "share"]].to_numpy(), np.arange(60) % 2
     np.save(tmp_path / "matrix.npy", np.column_stack([X, y]))
@@ -146,9 +239,13 @@ def test_numpy_files(frame, tmp_path):
         ("a.csv", "a,b,kind\n" + "1,2,x\n" * 9 + "1,2,5,x\n", "Line 11 has 4 cells"),
         ("a.csv", "a,b,kind\n" + "1,2,x\n" * 9 + '1,2,"x\n' + "1,2,y\n" * 9, "close its quote"),
         ("a.csv", b"\x89PNG\0\0\0", "not text"),
-        ("a.xlsx", "a,b\n", "not an Excel workbook"),
-        ("a.npy", "a,b\n", "not a NumPy file"),
-        ("a.xls", "", "save a.xls as CSV"),
+        ("a.xlsx", "a,b\n", "Cannot read a.xlsx as a workbook"),
+        ("a.npy", "a,b\n", "Cannot read a.npy as a NumPy file"),
+        ("a.parquet", "a,b\n", "Cannot read a.parquet as Parquet"),
+        ("a.feather", "", "Cannot read a.feather as Feather"),
+        ("a.csv.gz", b"\x1f\x8b\x08", "Cannot read a.csv.gz as a compressed file"),
+        ("a.zip", "a,b\n", "Cannot read a.zip as a compressed file"),
+        ("a.tar.gz", "", "save a.tar.gz as CSV"),
     ],
 )
 def test_broken_files(name, content, message, save):
@@ -161,6 +258,21 @@ def test_missing_file_and_misspelt_built_in(tmp_path):
         prepare(DataOptions(data=str(tmp_path / "gone.csv")))
     with pytest.raises(InputError, match="one of moons"):
         prepare(DataOptions(data="mons"))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.zip", "a.xlsx", "a.npz", "a.parquet", "a.feather"])
+def test_size_limit_holds_for_unpacked_size(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TABLE_MEGABYTES", limits.TABLE_MEGABYTES._replace(most=1))
+    rows, path = pd.DataFrame({"remark": [f"{row}{'x' * 20_000}" for row in range(60)]}), tmp_path / name
+    savers = {
+        ".xlsx": rows.to_excel,
+        ".npz": lambda path: np.savez_compressed(path, rows.to_numpy(str)),
+        ".parquet": rows.to_parquet,
+        ".feather": rows.to_feather,
+    }
+    savers.get(path.suffix, rows.to_csv)(path)
+    with pytest.raises(InputError, match="unpacked, is over the limit of 1 MB"):
+        prepare(DataOptions(data=str(path)))
 
 
 def test_size_limits(frame, load, monkeypatch):

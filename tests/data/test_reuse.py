@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from qkhw.data import DataOptions, Prepared, Preprocessor, Scaling, read_new_rows, write_csv
+from qkhw.data import DataOptions, FileOptions, Prepared, Preprocessor, Scaling, read_new_rows, write_csv
 from qkhw.data import prepared as prepared_module
 from qkhw.errors import InputError
 
@@ -86,7 +86,12 @@ def test_bad_new_rows(text, message, prepared, save):
 def test_new_rows_are_streamed(prepared, save):
     path = save("mass,share,town,remark\n" + f"1.5,0.5,Oslo,{'é' * 500}\n" * 12_000, "new.csv")
     tracemalloc.start()
-    rows = sum(map(len, read_new_rows(path, prepared.preprocessor, chunk_rows=200)))
+    rows = sum(
+        map(
+            len,
+            read_new_rows(path, prepared.preprocessor, chunk_rows=200, options=FileOptions(encoding="utf-8")),
+        )
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert rows == 12_000
