@@ -50,6 +50,8 @@ class ArrowFile:
         return ipc.open_file(stream)
 
     def _batches(self) -> Iterator[Any]:
+        from pyarrow import default_memory_pool
+
         with parsing(self._file.path, self._kind), self._file.open() as stream:
             reader = self._reader(stream)
             if self._kind == "Parquet":
@@ -59,6 +61,7 @@ class ArrowFile:
             for batch in batches:
                 batch.validate(full=True)  # or else a damaged one can crash the process
                 yield batch
+        default_memory_pool().release_unused()
 
 
 def _cells(column: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Files as text."""
 
 import io
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from qkhw.errors import InputError
 def encoding_of(file: File) -> str | None:
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns even of an empty file
     with reading(file.path), file.open() as stream:
         limits.TEXT_MEGABYTES.check(file.path.stat().st_size / 1e6, file.path.name)
         # A byte-order mark, then UTF-8, then Windows' default. Statistical detectors misread valid UTF-8.

@@ -248,9 +248,10 @@ def test_numpy_files(frame, tmp_path):
         ("a.tar.gz", "", "save a.tar.gz as CSV"),
     ],
 )
-def test_broken_files(name, content, message, save):
+def test_broken_files(name, content, message, save, caplog):
     with pytest.raises(InputError, match=message):
         prepare(DataOptions(data=save(content, name)))
+    assert not caplog.records
 
 
 def test_missing_file_and_misspelt_built_in(tmp_path):
