@@ -1,4 +1,4 @@
-"""One small interface over simulated devices and IBM's; `qkhw.backends.ibm` imports IBM's client."""
+"""One small interface over simulated devices, IBM's and Qiskit's. Only `ibm` imports IBM's client."""
 
 from qkhw.backends.catalog import (
     backend_key,
@@ -7,6 +7,7 @@ from qkhw.backends.catalog import (
     open_backend,
     simulated_device,
 )
+from qkhw.backends.foreign.names import backend_name
 from qkhw.backends.interface import (
     Backend,
     BackendDescription,
@@ -36,6 +37,7 @@ __all__ = [
     "SimulatedBackend",
     "Status",
     "backend_key",
+    "backend_name",
     "current_device",
     "describe_backend",
     "job_load",

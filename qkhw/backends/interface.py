@@ -21,6 +21,9 @@ class BackendDescription(NamedTuple):
     remote: bool = False
     # Nothing is sent without a budget.
     billed: bool = False
+    # A Qiskit object. It neither tells device time nor finds a job by its tag, so it is paid for in
+    # executions, and a job that may have been sent stays in doubt.
+    foreign: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class Limits(NamedTuple):
     bits: float = float("inf")  # measured bits, which bound the memory that a result takes
     parameters: int = 8_000_000  # values uploaded
     instructions: int = 26_800_000  # for the control hardware of one qubit, over all circuits
+    rows: float = float("inf")
+    shots: int = 100_000  # for one row
     in_flight: int = 3
     submissions: tuple[int, float] | None = None  # at most so many in so many seconds
     poll_interval: float = 0.0

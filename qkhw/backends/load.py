@@ -19,6 +19,7 @@ class Load(NamedTuple):
     bits: int = 0
     parameters: int = 0
     instructions: int = 0
+    rows: int = 0
     circuits: int = 0
 
     def plus(self, other: "Load", times: int = 1) -> "Load":
@@ -36,7 +37,7 @@ def row_load(program: Program, tiles: int, fold: int, shots: int, twirled: bool)
             work[qubit] += _TURN if len(gate.qubits) == 1 else fold * (_ENTANGLER + _TURN * twirled) + _TURN
     busiest_qubit = _ENDS + max(work.values(), default=0)
     parameters = tiles * sum(len(section.angles) for section in program.sections)
-    return Load(shots, shots * tiles * program.width, parameters, circuits * busiest_qubit, circuits)
+    return Load(shots, shots * tiles * program.width, parameters, circuits * busiest_qubit, 1, circuits)
 
 
 def job_load(pubs: Sequence[Pub], shots: int) -> Load:

@@ -85,7 +85,7 @@ def predict(
 
     # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
     if output:
-        if output.suffix.lower() in (*WORKBOOKS, ".xls"):
+        if output.suffix.lower() in WORKBOOKS:
             raise InputError(
                 f"predictions are CSV, which Excel would not open as {output.name}; end it in .csv"
             )

@@ -44,7 +44,8 @@ def error_and_duration(op: Op, device: Device, tile: Tile) -> tuple[float, float
 
 @lru_cache(maxsize=4096)  # every job is priced on every tile
 def native_cost(program: Program, device: Device, tile: Tile, fold: int = 1, section: int = 0) -> NativeCost:
-    ops = [op for op in program.on(device, tile, fold).sections[section] if op.name != "rz"]
+    every = program.on(device, tile, fold).sections[section]
+    ops = [op for op in every if op.name != "rz"]
     depths, clocks, fidelity = [0] * len(tile), [0.0] * len(tile), 1.0
     for op in ops:
         error, duration = error_and_duration(op, device, tile)
@@ -53,7 +54,10 @@ def native_cost(program: Program, device: Device, tile: Tile, fold: int = 1, sec
         depths[a] = depths[b] = max(depths[a], depths[b]) + 1
         clocks[a] = clocks[b] = max(clocks[a], clocks[b]) + duration
     entanglers = sum(len(op.qubits) == 2 for op in ops)
-    return NativeCost(len(ops) - entanglers, entanglers, max(depths), max(clocks), 1 - fidelity)
+    counts = len(ops) - entanglers, entanglers, max(depths)
+    if device.translation:
+        counts = device.translation.gates_and_depth(every, tile)
+    return NativeCost(*counts, max(clocks), 1 - fidelity)
 
 
 @lru_cache(maxsize=4096)

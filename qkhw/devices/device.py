@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from qkhw.devices.native import Op
 from qkhw.stored import check_finite, check_format, number, require
 
 SNAPSHOT_FORMAT = 1
@@ -49,6 +50,15 @@ class Coupler(NamedTuple):
     duration: float
 
 
+class Translation(NamedTuple):
+    """What a Qiskit backend makes of a program, whose gates it may not have."""
+
+    entanglers: Sequence[str]
+    gates_and_depth: Callable[[Sequence[Op], tuple[int, ...]], tuple[int, int, int]]  # as in `NativeCost`
+    couples_all: bool
+    directions: frozenset[tuple[int, int]]
+
+
 @dataclass(frozen=True, eq=False)
 class Device:
     """Compared by identity, so that it is a cheap cache key; `fingerprint` compares calibrations."""
@@ -59,6 +69,12 @@ class Device:
     couplers: tuple[Coupler, ...]
     rep_delay: float
     reset_duration: float
+    translation: Translation | None = None  # belongs to an open backend, and is in no snapshot
+
+    @property
+    def keeps_qubits(self) -> bool:
+        """Whether a map's qubit i runs on qubit i. A choice would evade the noise that a user put there."""
+        return self.translation is not None and self.translation.couples_all
 
     @cached_property
     def links(self) -> tuple[dict[int, Coupler], ...]:
@@ -72,7 +88,9 @@ class Device:
 
     @property
     def two_qubit_gates(self) -> list[str]:
-        return sorted({coupler.gate for coupler in self.couplers})
+        return sorted(
+            self.translation.entanglers if self.translation else {each.gate for each in self.couplers}
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -35,7 +35,10 @@ _INTO_Z: dict[str, tuple[list[_Turn], list[_Turn]]] = {
 def to_native(
     gates: Sequence[Gate], couplers: Mapping[frozenset[int], tuple[str, tuple[int, ...]]], open_ended: bool
 ) -> list[Op]:
-    """Gates that depend on data take slots 0, 1, … in order. `open_ended` omits the constant last turns."""
+    """Gates that depend on data take slots 0, 1, … in order. `open_ended` omits the constant last turns.
+
+    A coupler is its gate and its direction, which is empty if it runs either way.
+    """
     waiting: dict[int, list[_Turn]] = {qubit: [] for gate in gates for qubit in gate.qubits}
     ops: list[Op] = []
     slots = 0
@@ -48,7 +51,8 @@ def to_native(
     for gate in gates:
         last = gate.qubits[-1]
         if len(gate.qubits) == 2:
-            native, (control, target) = couplers[frozenset(gate.qubits)]
+            native, direction = couplers[frozenset(gate.qubits)]
+            control, target = direction or gate.qubits
             # Every entangler is a cz between H gates, and those that meet cancel.
             frames = [last] * (gate.name == "cx") + [target] * (native != "cz")
             for qubit in frames:

@@ -141,8 +141,12 @@ class Program:
         couplers = {}
         for a, b in self.coupled:
             coupler = device.links[tile[a]][tile[b]]
-            direction = sorted((a, b)) if coupler.gate == "cz" else map(tile.index, coupler.qubits)
-            couplers[frozenset((a, b))] = (coupler.gate, tuple(direction))
+            direction = tuple(map(tile.index, coupler.qubits))
+            if device.translation is None and coupler.gate == "cz":
+                direction = tuple(sorted(direction))
+            elif device.translation and coupler.qubits[::-1] in device.translation.directions:
+                direction = ()
+            couplers[frozenset((a, b))] = (coupler.gate, direction)
         variant = (fold, *couplers.values())
         if variant not in self._native:
             lowered = {

@@ -75,7 +75,8 @@ def _without_swaps(
 
     order, shape = _shape_of(width, edges, next(filter(holds, homes), ()))
     has_ring = len(shape.joined().edges) >= shape.width
-    if width <= NARROW and has_ring and choose_tiles(device, line(width), 1):  # a line has more tiles
+    is_packed = width <= NARROW and device.translation is None
+    if is_packed and has_ring and choose_tiles(device, line(width), 1):  # a line has more tiles
         return None
     if max(map(graph_of(width, edges).degree, range(width)), default=0) > max(map(len, device.links)):
         return None

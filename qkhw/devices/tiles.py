@@ -34,6 +34,10 @@ def choose_tiles(
     is_at_home = bool(shape.home) and free.issuperset(shape.home)
     is_at_home = is_at_home and all(shape.home[a] in device.links[shape.home[b]] for a, b in shape.edges)
     homeless = shape._replace(home=())
+    if device.keeps_qubits and shape.home:
+        return (shape.home,) if is_at_home else ()
+    if device.translation:  # nothing is known of its crosstalk, and a simulator would take all tiles as one
+        count = count or 1
     if len(shape.groups()) > 1 or not shape.edges:
         tiles = _scattered(device, homeless, count, free, thorough=not is_at_home)
     elif shape.width > _WIDEST_PACKED:

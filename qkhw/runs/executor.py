@@ -72,6 +72,14 @@ class Executor:
 
     def seek_approval(self, account: str, price: Price, approve: Approval) -> None:
         """A confirmed price, with some room, becomes the account's cap."""
+        if self.scheduler.backend.description.foreign:
+            if price.jobs:
+                raise Paused(
+                    f"nothing was sent: this needs {price.executions:,} executions on {self.device.name}, "
+                    "which is not known to be a free simulator; approve them with a budget, such as "
+                    f"budget={ceil(price.executions * _CAP_OVER_PRICE)}"
+                )
+            return
         cap = Budget(ceil(max(price.held_seconds * _CAP_OVER_PRICE, price.opening_seconds)), "seconds")
         if price.jobs and not approve(price, cap):
             raise Paused(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from qkhw.backends import describe_backend
 from qkhw.budget import Budget
 from qkhw.errors import InputError, Paused, QkhwError
 from qkhw.kernels import Progress
@@ -125,10 +126,12 @@ def cancel(store: Store, run_id: str) -> int:
             raise InputError(f"run {record.id} has already finished")
         store.runs.move(record.id, UNFINISHED, "cancelled")
         jobs = store.jobs.abandon(record.id)
-        remote = [job.tag for job in jobs if job.paid and job.state != "planned"]
+        sent = [job.tag for job in jobs if job.paid and job.state != "planned"]
+        # A backend object is out of reach here, so its jobs are given up and count as spent.
+        remote = [] if describe_backend(record.spec.get("backend", "exact")).foreign else sent
         for job in jobs:
             if job.tag not in remote:
-                store.jobs.end(job.tag, "failed", 0, 0, "cancelled")
+                store.jobs.end(job.tag, "failed", job.tag in sent, 0, "cancelled")
     if remote:
         _cancel_remote_jobs(store, record, remote)
     return len(jobs)

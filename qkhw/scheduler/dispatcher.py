@@ -73,7 +73,7 @@ class Dispatcher:
                 except BackendError as error:
                     await self._after_failed_collection(tag, error)
             elif record.state == "sending":
-                await self._look_for(tag, patience=self._limits.listing_delay)
+                await self._look_for(tag, may_have_arrived=True)
             elif record.abandoned:
                 await self._write(self._store.jobs.end, tag, "failed", 0, 0, "cancelled")
             else:
@@ -145,8 +145,7 @@ class Dispatcher:
 
     async def _after_failed_send(self, tag: str, error: BackendError, attempts: int) -> None:
         # Even a plain refusal may have come after the client's own earlier try was accepted.
-        patience = self._limits.listing_delay if error.fault is Fault.UNCERTAIN else 0
-        if await self._look_for(tag, patience):
+        if await self._look_for(tag, error.fault is Fault.UNCERTAIN, f"{error}; "):
             return
         if error.fault in (Fault.TOO_LARGE, Fault.OUTDATED, Fault.FATAL):
             await self._write(self._fail, self._store.jobs.get(tag), error.fault, 0, 0, str(error))
@@ -159,18 +158,31 @@ class Dispatcher:
         if error.fault is not Fault.UNKNOWN_JOB:
             raise error
         if not self._store.jobs.get(tag).abandoned:
-            advice = "go back to the account that sent the job, or give it up with `qkhw cancel`"
+            advice = f"go back to the account that sent the job, or {self._how_to_give_up(tag)}"
+            if self._backend.description.foreign:
+                advice = f"it is not sent again unless you {self._how_to_give_up(tag)}"
             raise BackendError(error.fault, f"{error}; {advice}")
         await self._write(self._store.jobs.end, tag, "failed", 1, None, "unknown to the service")
 
-    async def _look_for(self, tag: str, patience: float) -> bool:
+    def _how_to_give_up(self, tag: str) -> str:
+        commands = (f"`qkhw cancel {run} --store {self._store.folder}`" for run in self._store.jobs.runs(tag))
+        return f"give it up with {' and '.join(commands)}"
+
+    async def _look_for(self, tag: str, may_have_arrived: bool, cause: str = "") -> bool:
         """Settle whether a job that may have been sent was. One empty listing proves nothing."""
-        give_up = time.monotonic() + patience
+        give_up = time.monotonic() + self._limits.listing_delay * may_have_arrived
+        description = self._backend.description
         while True:
             last_look = time.monotonic() >= give_up
             if remote_ids := await self._read(self._backend.find, tag):
                 await self._write(self._store.jobs.was_sent, tag, remote_ids)
                 return True
+            if may_have_arrived and description.foreign and description.billed:
+                raise BackendError(
+                    Fault.FATAL,
+                    f"{cause}a job may have reached the device, and is not sent again unless you "
+                    + self._how_to_give_up(tag),
+                )
             if last_look:
                 await self._write(self._store.jobs.was_not_sent, tag)
                 return False
@@ -230,6 +242,8 @@ class Dispatcher:
         times_run = (
             _PART_RUN_AT_LIMIT if fault is Fault.TIME_LIMIT else min((billed or 0) / record.estimate, 1)
         )
+        if self._backend.description.foreign:  # no bill tells how much of it ran
+            times_run = 1
         await self._write(self._fail, record, fault, times_run, billed, reason)
         if not self._store.jobs.get(record.tag).abandoned:
             raise JobFailed(fault, reason)

@@ -18,7 +18,6 @@ from qkhw.scheduler.calibration_rows import check_rows, readout_pub
 from qkhw.scheduler.requests import Coverage, Request, cover
 from qkhw.store.cache import BlockLayout, Cache
 
-_MOST_SHOTS_PER_ROW = 100_000
 _SPARE_CELLS, _SPARE_SHOTS, _MOST_REPEATS_TRIED = 50_000, 0.05, 8
 _FIRST_SECTION, _LAST_SECTION = 0, -1
 _FEWEST_SHOTS_TO_REPEAT = 8
@@ -110,7 +109,9 @@ class Planner:
     def cut(self, shortfalls: Sequence[Shortfall]) -> list[JobPlan]:
         """As few jobs as the backend's limits allow, each with a single shot count."""
         plans: list[JobPlan] = []
-        for shots, needs in _shot_groups([coverage.missing for _, coverage in shortfalls]):
+        for wanted_shots, needs in _shot_groups([coverage.missing for _, coverage in shortfalls]):
+            # More than a row can have are split evenly over repeats of it.
+            shots = math.ceil(wanted_shots / math.ceil(wanted_shots / self._backend.limits.shots))
             served = [(each, np.isin(each.coverage.missing, needs)) for each in shortfalls]
             twirled = any(each.coverage.request.twirled and wanted.any() for each, wanted in served)
             plans.append(JobPlan(shots, twirled))
@@ -201,10 +202,5 @@ def _shot_groups(missing: Sequence[np.ndarray]) -> list[tuple[int, np.ndarray]]:
         uploads_little_more = cells <= 2 * np.count_nonzero(every) + _SPARE_CELLS
         buys_little_more = cells * common <= (1 + _SPARE_SHOTS) * every.sum()
         if uploads_little_more and buys_little_more and common >= min(needs[0], _FEWEST_SHOTS_TO_REPEAT):
-            return [(_shots_per_row(common), needs)]
-    return [(_shots_per_row(int(need)), need) for need in needs]
-
-
-def _shots_per_row(shots: int) -> int:
-    """More than a row can have are split evenly over repeats of it."""
-    return math.ceil(shots / math.ceil(shots / _MOST_SHOTS_PER_ROW))
+            return [(common, needs)]
+    return [(int(need), need) for need in needs]

@@ -79,6 +79,10 @@ class Jobs:
     def of_run(self, run_id: str) -> list[JobRecord]:
         return self._where("tag IN (SELECT job FROM shares WHERE run = ?)", run_id)
 
+    def runs(self, tag: str) -> list[str]:
+        """Those that have a share in the job."""
+        return [run for (run,) in self._db.query("SELECT DISTINCT run FROM shares WHERE job = ?", [tag])]
+
     def in_flight(self, backend: str) -> list[JobRecord]:
         return self._where("backend = ? AND state IN ('sending', 'sent')", backend)
 

@@ -45,8 +45,8 @@ def job_of(backend, programs):
     return Job(uuid.uuid4().hex, tuple(pubs), SHOTS, seed=0, time_limit=600)
 
 
-def test_every_provider_has_an_example():
-    assert EXAMPLES.keys() == PROVIDERS.keys()
+def test_every_provider_that_is_opened_by_name_has_an_example():
+    assert EXAMPLES.keys() == {name for name, provider in PROVIDERS.items() if not provider.foreign}
     assert all(PROVIDERS[name].claims(each["backend"]) for name in EXAMPLES for each in EXAMPLES[name])
 
 

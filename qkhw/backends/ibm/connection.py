@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ibm_cloud_sdk_core import ApiException
-from qiskit_ibm_runtime import QiskitRuntimeService
+from qiskit_ibm_runtime import IBMBackend, QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError, InvalidAccountError
 from qiskit_ibm_runtime.api.client import RuntimeClient
 from qiskit_ibm_runtime.exceptions import IBMInputValueError
@@ -64,6 +64,16 @@ def connect(device: str) -> tuple[QiskitRuntimeService, RuntimeClient]:
     raise InputError(
         f"this IBM account has no device {device}; it has {', '.join(sorted(offered)) or 'none'}"
     )
+
+
+def name_in_account(backend: IBMBackend) -> str:
+    """qkhw logs in by itself, and must not bill another instance than the object's."""
+    if connect(backend.name)[0].active_instance() != backend._instance:
+        raise InputError(
+            f"this {backend.name} belongs to another instance than the one that qkhw would bill; "
+            "save that account and instance with QiskitRuntimeService.save_account"
+        )
+    return backend.name
 
 
 def service_url(client: RuntimeClient) -> str:

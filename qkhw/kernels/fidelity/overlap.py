@@ -23,7 +23,8 @@ _ROWS_FOR_A_FACTOR = 3
 def overlap_program(feature_map: FeatureMap, device: Device) -> Program:
     """U(x), a barrier and its mirror image. Only qubits that matter are kept: maybe none."""
     circuit, shape, _ = route(feature_map, device, simplified_gates)
-    forward = Section(circuit, is_open_ended=True)
+    # A Qiskit backend merges the last turns for nothing, and its noise then meets the map's own state.
+    forward = Section(circuit, is_open_ended=device.translation is None)
     groups = tuple(map(tuple, groups_of(circuit.qubits, edges_of(circuit.gates))))
     is_split = len(groups) > 1 and max(map(len, groups)) <= _WIDEST_COUNTED_APART
     sections = forward, forward._replace(is_inverted=True)
