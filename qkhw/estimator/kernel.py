@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from qkhw.backends import describe_backend, simulated_device
+from qkhw.backends import backend_name, describe_backend, simulated_device
 from qkhw.errors import InputError
+from qkhw.estimator.samplers import options_of
 from qkhw.kernels import KERNELS, Gram, GramRequest, Meter, kernel_of
 from qkhw.kernels.repair import repaired
 from qkhw.maps import FeatureMap
@@ -18,11 +19,18 @@ from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.options import KernelOptions, MeasureOptions, validated
 from qkhw.runs.executor import check_matrix
 from qkhw.runs.measuring import measure
-from qkhw.store import Usage
+from qkhw.store import Usage, store_folder
 from qkhw.threads import one_blas_thread
 
 DEFAULT_SHOTS = 1024
 _NEGLIGIBLE_ERROR = 1e-5
+# qiskit-machine-learning's keywords for what the cache and the scheduler decide here.
+_OF_NO_EFFECT = ("evaluate_duplicates", "max_circuits_per_job", "cache_size", "auto_clear_cache")
+_MOST_LONE_PAIRS = 2  # in a row
+_PAIR_BY_PAIR = (
+    "asking for one pair of rows at a time would take a job for each; measure the whole matrix with "
+    "kernel.evaluate(X), and give it to the estimator as 'precomputed'"
+)
 
 
 class _Options(KernelOptions, MeasureOptions):
@@ -32,11 +40,16 @@ class _Options(KernelOptions, MeasureOptions):
 class QuantumKernel:
     """The kernel of one Qiskit circuit U, by default K(x, x′) = |⟨0|U†(x′) U(x)|0⟩|².
 
+    It can stand in for qiskit-machine-learning's `FidelityQuantumKernel`, whose keywords it takes.
+
     Args:
         circuit: Unitary, with one parameter per feature. Features go to them unscaled, in natural order
             (x2 before x10).
-        backend: As on the command line.
+        backend: A name as on the command line, or a Qiskit `BackendV2`. By default `fake_fez`.
         store: The folder of the cache; by default the command line's.
+        feature_map: The circuit, by that package's name. The default backend is then `exact`, as there.
+        fidelity: That package's `ComputeUncompute`, whose sampler gives the backend and the shots.
+        enforce_psd: Whether a measured training matrix is made positive semidefinite.
         **options: The command line's others: kernel, gamma, engine, shots, tiles, mitigation, budget, seed
             and so on. A real device needs `budget`, which caps all the calls of this object together.
 
@@ -50,37 +63,70 @@ class QuantumKernel:
 
     def __init__(
         self,
-        circuit: QuantumCircuit | FeatureMap,
-        backend: str = "fake_fez",
+        circuit: QuantumCircuit | FeatureMap | None = None,
+        backend: Any = None,
         *,
         store: str | Path | None = None,
+        feature_map: QuantumCircuit | None = None,
+        fidelity: Any = None,
+        enforce_psd: bool = True,
         **options: Any,
     ) -> None:
-        self.feature_map = circuit if isinstance(circuit, FeatureMap) else from_qiskit(circuit)
-        self.options = validated(_Options, {"backend": str(backend), **options})
+        if (circuit is None) == (feature_map is None):
+            raise InputError("give one circuit, as the first argument or as feature_map")
+        self.feature_map, self.enforce_psd = feature_map if circuit is None else circuit, enforce_psd
+        self._map = circuit if isinstance(circuit, FeatureMap) else from_qiskit(self.feature_map)
+        self.num_features = self._map.features
+        implied = {"backend": "exact" if circuit is None else "fake_fez"}
+        implied |= {} if fidelity is None else options_of(fidelity)
+        given = {name: value for name, value in options.items() if name not in _OF_NO_EFFECT}
+        self._backend = implied["backend"] if backend is None else backend
+        self.options = validated(_Options, implied | given | {"backend": backend_name(self._backend)})
         self.options.check_limits()
         self.usage, self._kernel = Usage(), kernel_of(self.options)
         self._kernel.mitigation(self.options)  # so that a wrong one is refused now
-        self._kernel.check(self.feature_map)
-        self._store, self._snapshot, self._account = store, simulated_device(str(backend)), uuid.uuid4().hex
+        self._kernel.check(self._map)
+        self._snapshot, self._lone_pairs = simulated_device(self.options.backend), 0
+        # Pinned, since a copy in a worker process that found another store would get a second budget.
+        self._store, self._account = store_folder(store), uuid.uuid4().hex
 
-    def evaluate(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
+    def evaluate(
+        self,
+        X: ArrayLike | None = None,
+        Y: ArrayLike | None = None,
+        *,
+        x_vec: ArrayLike | None = None,
+        y_vec: ArrayLike | None = None,
+    ) -> np.ndarray:
         """The rows of X against those of Y, both (rows, features), as (rows of X, rows of Y) within [0, 1].
 
-        Without Y it is a symmetric, positive semidefinite training matrix.
+        Without Y, or if it equals X, it is a symmetric, positive semidefinite training matrix.
+        `x_vec` and `y_vec` are other names of X and Y.
         """
-        gram = self.estimate(X, Y)
+        X, Y = x_vec if X is None else X, y_vec if Y is None else Y
+        rows, columns = self._rows(X), None if Y is None else self._rows(Y, may_be_empty=True)
+        if columns is not None and not len(columns):
+            return np.empty((len(rows), 0))
+        if columns is not None and np.array_equal(rows, columns):
+            columns = None
         if describe_backend(self.options.backend).exact:
-            return gram.values
-        values = gram.values.clip(0, 1)
+            return self.estimate(rows, columns).values
+        is_a_pair = all(np.asarray(each).ndim == 1 for each in (X, Y))
+        self._lone_pairs = self._lone_pairs + 1 if is_a_pair else 0
+        if self._lone_pairs > _MOST_LONE_PAIRS:
+            raise InputError(_PAIR_BY_PAIR)
+        values = self.estimate(rows, columns).values.clip(0, 1)
+        needs_repair = self.enforce_psd and columns is None and not self._kernel.value_names
         with one_blas_thread():
-            return repaired(values).matrix if Y is None and not self._kernel.value_names else values
+            return repaired(values).matrix if needs_repair else values
 
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""
+        # A backend object's settings may have changed since the last call, and its name with them.
+        self.options = self.options.model_copy(update={"backend": backend_name(self._backend)})
         shots = self.options.shots or DEFAULT_SHOTS
         columns = None if Y is None else self._rows(Y)
-        wanted = GramRequest(self._kernel, self.feature_map, self._rows(X), columns, shots)
+        wanted = GramRequest(self._kernel, self._map, self._rows(X), columns, shots)
         rows = len(wanted.rows)
         check_matrix(self.options, rows * (rows - 1) // 2 if columns is None else rows * len(columns))
 
@@ -130,18 +176,25 @@ class QuantumKernel:
         assert found is not None
         return found
 
-    def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray:
-        """For `SVC(kernel=…)`, which hands over the same array twice when it wants the training matrix."""
-        return self.evaluate(X, None if X is Y else Y)
+    def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray | float:
+        """For `SVC(kernel=…)`. Other estimators ask for one pair at a time, which only `exact` allows."""
+        if not np.ndim(X) == np.ndim(Y) == 1:
+            return self.evaluate(X, Y)
+        if not describe_backend(self.options.backend).exact:
+            raise InputError(_PAIR_BY_PAIR)
+        return self.evaluate(X, Y).item()
 
-    def _rows(self, given: ArrayLike) -> np.ndarray:
+    def _rows(self, given: ArrayLike | None, may_be_empty: bool = False) -> np.ndarray:
         try:
-            rows = np.atleast_2d(np.asarray(given, dtype=float))
+            rows = np.asarray(given, dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError(f"kernel inputs must be a matrix of numbers: {error}") from None
-        if rows.ndim != 2 or rows.shape[1] != self.feature_map.features or not len(rows):
+        if may_be_empty and rows.ndim and not len(rows):
+            return rows
+        rows = np.atleast_2d(rows)
+        if rows.ndim != 2 or rows.shape[1] != self.num_features or not len(rows):
             raise InputError(
-                f"the circuit takes rows of {self.feature_map.features} features, not shape {rows.shape}"
+                f"the circuit takes rows of {self.num_features} features, not shape {rows.shape}"
             )
         if not np.isfinite(rows).all():
             raise InputError("kernel inputs must be finite")
