@@ -26,7 +26,8 @@ def deal_groups(
         sides = _samples_of_groups(strata, groups, quotas, rng, leave_test)
     train, validation, test = (set(strata[sides == side]) for side in (TRAIN, VALIDATION, REST))
     can_be_tested = len(test) >= min(len(set(strata)), 2) or not leave_test
-    return sides if train == set(strata) and validation and can_be_tested else None
+    can_be_validated = validation or not quotas[VALIDATION].any()
+    return sides if train == set(strata) and can_be_validated and can_be_tested else None
 
 
 def _whole_groups(

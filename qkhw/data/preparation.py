@@ -154,6 +154,8 @@ def prepare_arrays(
 
 def _within(options: DataOptions, rows: int, classes: int) -> DataOptions:
     """Row counts as upper limits, since cross-validation hands over folds of any size."""
+    if options.validation == 0:
+        return options.model_copy(update={"train": options.train and min(options.train, rows)})
     if (options.train or classes) + (options.validation or classes) <= rows:
         return options
     if options.train and options.validation and rows >= 2 * classes:

@@ -33,17 +33,19 @@ class Scaling:
         if name in _BENT:
             bends = _BENT[name](X)
             return replace(cls.fit("standard", bends.apply(X)), name=name, bends=bends)
-        spread = np.ptp(X, axis=0)
-        # Rounding noise in a constant column must not be blown up into angles.
-        varies = spread > 1e-13 * np.abs(X).max(axis=0)
+        if name in _RANGES:
+            return cls.onto(name, X, *_RANGES[name])
         if name == "none":
             offset, factor = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        elif name == "standard":
-            offset, factor = X.mean(axis=0), 1 / np.where(varies, X.std(axis=0), 1.0)
         else:
-            low, high = _RANGES[name]
-            factor = (high - low) / np.where(varies, spread, high - low)
-            offset = X.min(axis=0) - low / factor
+            offset, factor = X.mean(axis=0), 1 / np.where(_varies(X), X.std(axis=0), 1.0)
+        return cls(name, tuple(offset.tolist()), tuple(factor.tolist()))
+
+    @classmethod
+    def onto(cls, name: str, X: np.ndarray, low: float | np.ndarray, high: float | np.ndarray) -> Self:
+        """The one that takes each column's range to that from `low` to `high`."""
+        factor = (high - low) / np.where(_varies(X), np.ptp(X, axis=0), high - low)
+        offset = X.min(axis=0) - low / factor
         return cls(name, tuple(offset.tolist()), tuple(factor.tolist()))
 
     def apply(self, X: np.ndarray) -> np.ndarray:
@@ -79,3 +81,8 @@ class Scaling:
         return cls(
             stored["name"], offset, factor, Bends.from_json(stored["bends"], len(factor)) if is_bent else None
         )
+
+
+def _varies(X: np.ndarray) -> np.ndarray:
+    """Rounding noise in a constant column must not be blown up into angles."""
+    return np.ptp(X, axis=0) > 1e-13 * np.abs(X).max(axis=0)

@@ -37,10 +37,10 @@ def split_rows(
 
     weights = counts if options.split == "stratified" else np.ones(len(counts))
     if train + validation <= usual.sum():
-        used = share_out(train + validation, weights, np.minimum(usual, 2), usual)
+        used = share_out(train + validation, weights, np.minimum(usual, 2 if validation else 1), usual)
     else:  # eat into every stratum's test rows alike
         used = share_out(train + validation, counts, usual, most)
-    training = share_out(train, used, np.minimum(used, 1), used - (used > 1))
+    training = share_out(train, used, np.minimum(used, 1), used - (used > 1) * bool(validation))
     quotas = np.array([training, used - training])
 
     rng = np.random.default_rng(options.seed)
@@ -77,6 +77,8 @@ def _sizes(options: DataOptions, counts: np.ndarray, usual: int, most: int) -> t
         return max(least, min(DEFAULT_ROWS, max(usual - given, (most - given) // 2)))
 
     train, validation = options.train, options.validation
+    if validation == 0:  # the training rows take their place
+        least_validation, train = 0, train or min(2 * DEFAULT_ROWS, usual)
     if train is None:
         half = max(least_train, min(DEFAULT_ROWS, (usual + 1) // 2))
         train = half if validation is None else beside(validation, least_train)
@@ -100,14 +102,15 @@ def _in_order(
     strata: np.ndarray, grouping: Grouping, train: int, validation: int, leave_test: bool
 ) -> Split | None:
     sides = np.searchsorted([train, train + validation], np.arange(len(strata)), side="right")
-    names = ["training", "validation", *["test"] * leave_test]
-    for side, name in enumerate(names):
+    wanted = zip(("training", "validation", "test"), (train, validation, leave_test), strict=True)
+    names = {side: name for side, (name, has_rows) in enumerate(wanted) if has_rows}
+    for side, name in names.items():
         if set(strata[sides == side]) != set(strata):
             raise InputError(f"In file order the {name} rows lack a class; use --split balanced.")
     if grouping.ids:  # a group belongs to the side of its first row
         first_rows = np.unique(grouping.groups, return_index=True)[1]
         sides[sides != sides[first_rows][grouping.groups]] = UNUSED
-        if any(len(set(strata[sides == side])) < min(len(set(strata)), 2) for side in range(len(names))):
+        if any(len(set(strata[sides == side])) < min(len(set(strata)), 2) for side in names):
             return None
     first, second, rest = (np.flatnonzero(sides == side) for side in range(3))
     return Split(first, second, rest, grouping)

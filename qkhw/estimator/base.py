@@ -144,7 +144,7 @@ class QuantumKernelEstimator(BaseEstimator):
         """`y` is as the task's labelling takes it."""
         inputs = self._inputs(rows, y)
         used = len(inputs.known)
-        if used < len(rows) and self.train is None and self.validation is None:
+        if used < len(rows) and self.train is None and not self.validation:
             message = (
                 f"fitting to {used} of the {len(rows):,} rows; set train and validation to choose how many"
             )

@@ -27,7 +27,7 @@ class DataOptions(Seeded, FileOptions):
     )
     features: tuple[str, ...] | None = option(None, "Feature columns, by name or position.", "LIST")
     train: int | None = option(None, "Training rows.", unset="up to 100", ge=1)
-    validation: int | None = option(None, "Validation rows.", unset="up to 100", ge=1)
+    validation: int | None = option(None, "Validation rows; 0 for none.", unset="up to 100", ge=0)
     test: str | None = option(None, "Test rows.", "FILE", "the rest")
     split: Literal["balanced", "stratified", "ordered"] | None = option(None, "How rows are drawn.")
     group: str | int | None = option(

@@ -98,6 +98,8 @@ class RunSpec(DataOptions, KernelOptions, SearchOptions, MeasureOptions):
                 "--trainable names parameters of a circuit; give --feature-map a file, "
                 "or covariant, which has θ"
             )
+        if self.validation == 0 and self.scoring == "holdout" and self.search != "none":
+            raise InputError('scoring = "holdout" judges a search by validation rows; give --validation some')
         if self.entangled and self.qubits == 1:
             raise InputError("one qubit cannot be entangled; raise --qubits, or leave out --entangled")
         if self.weights and self.search != "none":

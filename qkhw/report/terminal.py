@@ -55,7 +55,8 @@ def _screen(run: "FinishedRun", width: int, drawing: str | None) -> Group:
     ]
     if len(trade_offs := _trade_off_rows(run)) > 1 or run.inputs.feature_map is None:
         scored = counted(figures["search"]["scored"], "candidate")
-        title = f"\n{wording.capital(task.headline_name)} against cost, on validation rows ({scored})"
+        judged = wording.judged_rows(figures["data"]["validation_rows"])
+        title = f"\n{wording.capital(task.headline_name)} against cost, on {judged} ({scored})"
         parts += [Text(title, "bold"), table(trade_offs)]
     return Group(*parts)
 

@@ -166,3 +166,12 @@ def distances_text(distances: dict[str, dict[str, float]]) -> str:
 
 def truncation_text(error: float) -> str:
     return f"approximate, with an estimated error of {error:.1g} in a probability or an expectation value"
+
+
+def judged_rows(validation_rows: int) -> str:
+    """Those that a candidate's figures are of."""
+    return "validation rows" if validation_rows else "training rows, each predicted from the others"
+
+
+def known_rows(validation_rows: int) -> str:
+    return "training and validation rows" if validation_rows else "training rows"

@@ -65,7 +65,7 @@ def trained_candidates(
     reached: list[Candidate] = []
     for done, start in enumerate(chosen.values()):
         progress("weights", done, len(chosen))
-        reached += start.likelihood.descend(start.point)
+        reached += [each.holding_rows(problem.X) for each in start.likelihood.descend(start.point)]
     progress("weights", len(chosen), len(chosen))
     if count * _ROWS_FOR_A_WEIGHT <= scorer.known.train:  # too few to fit noise, so all rows may judge them
         return sorted(dict.fromkeys(reached), key=lambda each: scorer.on_model(each).loss)

@@ -10,6 +10,7 @@ import numpy as np
 from qkhw.data import Scaling
 from qkhw.kernels import GramRequest, Kernel, kernel_from_json
 from qkhw.maps import FeatureMap
+from qkhw.maps.domain import Domain
 from qkhw.search.score import Score
 from qkhw.stored import require
 
@@ -50,12 +51,19 @@ class Candidate:
     is_weighed: bool = False
     # Whether it is only tried, on the training rows alone.
     is_trial: bool = False
+    # For a map that is undefined for some rows, where those are held.
+    domain: Domain | None = None
     # The sharpness to score an open kernel with; None tries several. This and the next are not stored.
     sharpness: float | None = field(default=None, compare=False)
     variant: int | None = field(default=None, compare=False)  # of the task's head; None tries all
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
-        return self.scaling.apply(X)
+        scaled = self.scaling.apply(X)
+        return self.domain.held(self.feature_map, scaled) if self.domain else scaled
+
+    def holding_rows(self, known: np.ndarray) -> Self:
+        """The same, but any row that leaves the map's domain is drawn towards these unscaled ones."""
+        return replace(self, domain=Domain.of(self.feature_map, self.scaling.apply(known)))
 
     def request(self, X: np.ndarray, columns: np.ndarray | None = None, shots: int = 0) -> GramRequest:
         """For its Gram matrix over unscaled rows."""
@@ -105,6 +113,7 @@ class Candidate:
             "handicap": {"bic": self.handicap.bic, **dict(self.handicap.metrics)},
             "trained": dict(self.trained),
             "is_weighed": self.is_weighed,
+            **({"domain": self.domain.to_json()} if self.domain else {}),
         }
 
     @classmethod
@@ -126,4 +135,5 @@ class Candidate:
             Handicap(handicap.pop("bic", 0.0), tuple(handicap.items())),
             tuple(stored.get("trained", {}).items()),
             stored.get("is_weighed", False),
+            domain=Domain.from_json(stored["domain"], feature_map.features) if "domain" in stored else None,
         )

@@ -11,14 +11,15 @@ from qiskit.circuit import Parameter
 
 from qkhw.data import Scaling
 from qkhw.errors import InputError
-from qkhw.kernels import Kernel
 from qkhw.maps import FeatureMap, angle_table
+from qkhw.maps.domain import are_defined
 from qkhw.maps.qasm import input_name, write_qasm
 from qkhw.maps.qiskit_io import from_qiskit, with_every_feature
 from qkhw.runs.finished import FinishedRun
 from qkhw.search import Candidate
 
 _ANGLE_TOLERANCE = 1e-7
+_OFF_THE_EDGE = 1e-6
 
 
 def write_circuits(run: FinishedRun, folder: Path) -> None:
@@ -45,7 +46,7 @@ def write_circuits(run: FinishedRun, folder: Path) -> None:
         with path.with_suffix(".qpy").open("wb") as stream:
             qpy.dump(circuit, stream)
         path.with_suffix(".qasm").write_text(
-            _program(circuit, member.candidate.kernel, features, scaling), encoding="utf-8"
+            _program(circuit, member.candidate, features, scaling), encoding="utf-8"
         )
 
 
@@ -58,6 +59,9 @@ def standalone_circuit(candidate: Candidate, X: np.ndarray) -> tuple[QuantumCirc
     if scaling.bends and not candidate.feature_map.is_linear:  # Qiskit takes hours to multiply bends together
         return plain, scaling
     circuit = _with_scaling(plain, scaling)
+    if candidate.domain:  # at its edge, rounding alone can leave an angle undefined
+        nudged = X + _OFF_THE_EDGE * (X.mean(axis=0) - X)
+        X = nudged[are_defined(candidate.feature_map.data_angles, scaling.apply(nudged))]
     if (
         _binds_alike(circuit, plain, scaling, X)
         if scaling.bends
@@ -108,7 +112,9 @@ def _angles(feature_map: FeatureMap, rows: np.ndarray) -> np.ndarray:
     return angle_table([gate.angle for gate in feature_map.gates if gate.angle], rows)
 
 
-def _program(circuit: QuantumCircuit, kernel: Kernel, features: tuple[str, ...], scaling: Scaling) -> str:
+def _program(
+    circuit: QuantumCircuit, candidate: Candidate, features: tuple[str, ...], scaling: Scaling
+) -> str:
     # Quoted, so that a line break in a name cannot end its comment.
     inputs = [
         json.dumps(name) if scaling.name == "none" else f"({json.dumps(name)} - {offset!r}) * {factor!r}"
@@ -119,6 +125,7 @@ def _program(circuit: QuantumCircuit, kernel: Kernel, features: tuple[str, ...],
         inputs = [
             f"{each}, for v = {json.dumps(name)}" for each, name in zip(formulas, features, strict=True)
         ]
+    kernel = candidate.kernel
     settings = "".join(f", {name} = {value!r}" for name, value in kernel.settings().items())
     version, body = write_qasm(circuit).split("\n", 1)
     return "\n".join(
@@ -126,6 +133,8 @@ def _program(circuit: QuantumCircuit, kernel: Kernel, features: tuple[str, ...],
             version,
             f"// U(x) of the kernel {kernel.formula}{settings}. Its inputs, from a row's features:",
             *(f"//   {input_name(index, len(inputs))} = {value}" for index, value in enumerate(inputs)),
+            *["// qkhw first draws in a row for which an angle is undefined; this circuit does not."]
+            * bool(candidate.domain),
             body,
         ]
     )

@@ -71,9 +71,9 @@ def _described(pub: Pub, bits: np.ndarray) -> list[Any]:
 def _table_rows(run: FinishedRun, pub: Pub, is_entry: np.ndarray) -> np.ndarray:
     """For each input, the first row with its angles among the known and then the test rows, or -1."""
     X, best = np.vstack([run.inputs.known.X, run.inputs.data.test.X]), np.full(len(pub.angles), -1)
-    for scaling in dict.fromkeys(each.candidate.scaling for each in run.ranking):
+    for candidate in {each.candidate.scaling: each.candidate for each in run.ranking}.values():
         with suppress(InputError):  # another finalist's scaling can put an angle out of bounds
-            table = angle_table(pub.program.angles, scaling.apply(X)) + 0.0
+            table = angle_table(pub.program.angles, candidate.inputs(X)) + 0.0
             row_of = {angles.tobytes(): row for row, angles in reversed(list(enumerate(table)))}
             found = np.array([row_of.get(angles.tobytes(), -1) for angles in pub.angles[:, : table.shape[1]]])
             if np.count_nonzero(found >= 0) > np.count_nonzero(best >= 0):

@@ -46,8 +46,9 @@ def data_and_split(inputs: Inputs) -> Iterator[str]:
         "their range was drawn in."
     )
     tested = f"{len(data.test):,} {'rows of a separate file' if spec.test else 'other rows'}"
+    validating = f" and {len(data.validation):,} validation" * bool(len(data.validation))
     yield (
-        f"We took {len(data.train):,} training and {len(data.validation):,} validation rows "
+        f"We took {len(data.train):,} training{validating} rows "
         f"{_how_drawn(inputs)}, "
         f"and tested on {tested}, which no choice depended on."
     )
@@ -82,7 +83,7 @@ def _how_drawn(inputs: Inputs) -> str:
 
 def source_of_map(inputs: Inputs) -> Iterator[str]:
     spec = inputs.spec
-    rows = "the validation rows" if spec.scoring == "holdout" else "the training and validation rows"
+    rows = "the validation rows" if spec.scoring == "holdout" and spec.validation != 0 else _known(inputs)
     if inputs.feature_map is None:
         searches = ", and ".join(text for name, text in _SEARCHES.items() if spec.search in (name, "both"))
         kernels = "measured kernels" if inputs.measures_search else "a model of the device's noise"
@@ -95,6 +96,10 @@ def source_of_map(inputs: Inputs) -> Iterator[str]:
         yield f"The scaling of its inputs was chosen on {rows}." * (spec.scaling == "auto")
     if len(inputs.kernels) > 1:
         yield f"The {_listed(each.name for each in inputs.kernels)} kernels competed on the same rows."
+
+
+def _known(inputs: Inputs) -> str:
+    return f"the {wording.known_rows(len(inputs.data.validation))}"
 
 
 def kernel_cited(name: str) -> str:
@@ -112,7 +117,7 @@ def mitigation(written: str) -> str:
 
 def head(inputs: Inputs) -> Iterator[str]:
     spec = inputs.spec
-    rows = "the training and validation rows" if spec.refit else "the training rows"
+    rows = _known(inputs) if spec.refit else "the training rows"
     yield f"On {rows} we trained {inputs.task.described(bool(spec.C) or spec.has_plain_head)}."
     if spec.ensemble > 1:
         yield (
@@ -125,8 +130,8 @@ def head(inputs: Inputs) -> Iterator[str]:
 def baselines(inputs: Inputs, kinds: Iterable[str]) -> str:
     names = _listed(wording.baseline_name(kind, inputs.task.learner) for kind in kinds)
     return (
-        f"The classical baselines were {names}, each tuned by cross-validation on the same training and "
-        "validation rows, with all features."
+        f"The classical baselines were {names}, each tuned by cross-validation on the same "
+        f"{wording.known_rows(len(inputs.data.validation))}, with all features."
     )
 
 
