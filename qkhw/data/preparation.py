@@ -110,10 +110,11 @@ def prepare_arrays(
     labelling: type[Labels] = Classes,
     feature_count: int | None = None,
     feature_names: Sequence[str] | None = None,
+    lines: np.ndarray | None = None,
 ) -> Prepared:
     """Split a finite matrix and its labels, as numbers, into training and validation rows.
 
-    Every column is a feature, except the one that `options.group` names.
+    Every column is a feature, except the one that `options.group` names. `lines` numbers the rows, from 1.
     """
     X, labels = np.asarray(X, dtype=float), labelling.of_array(y)
     names = [f"x{at}" for at in range(X.shape[1])] if feature_names is None else list(map(str, feature_names))
@@ -128,9 +129,8 @@ def prepare_arrays(
     if len(split.known) < len(y):
         notes.append(f"Used {len(split.known):,} of {len(y):,} rows; train and validation set how many.")
 
-    pool = Pool(
-        [feature.column for feature in features], labels, np.arange(len(y)) + 1, split.grouping.groups
-    )
+    lines = np.arange(len(y)) + 1 if lines is None else lines
+    pool = Pool([feature.column for feature in features], labels, lines, split.grouping.groups)
     layout = Preprocessor((), X.shape[1], label_at=None, has_header=feature_names is not None)
     preprocessor, train, validation, known_notes = _fitted(
         layout, features, pool, split, options, feature_count

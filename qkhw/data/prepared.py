@@ -10,7 +10,7 @@ import numpy as np
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.stored import check_format, loading
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _PARTS = ("train", "validation", "test")
 
 
@@ -45,6 +45,8 @@ class Prepared:
     dropped_rows: int
     notes: tuple[str, ...]
     preprocessor: Preprocessor
+    # For the training and then the validation rows, factors on the weights that the task gives them.
+    sample_weight: tuple[float, ...] = ()
 
     @property
     def known_in_full(self) -> np.ndarray:

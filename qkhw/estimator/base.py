@@ -2,6 +2,7 @@
 
 import uuid
 import warnings
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -17,7 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qkhw.backends import describe_backend, simulated_device
 from qkhw.data import Familiarity, prepare_arrays
 from qkhw.errors import InputError
-from qkhw.estimator.parameters import OPTION_DEFAULTS, SIGNATURE
+from qkhw.estimator.grids import admit_circuits
+from qkhw.estimator.parameters import OPTION_DEFAULTS, constructor
+from qkhw.estimator.weights import Weighted
 from qkhw.maps import FeatureMap
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.options import MeasureOptions, RunSpec, validated
@@ -35,6 +38,8 @@ from qkhw.tasks import TASKS
 # These are read again at every prediction, so `set_params` can move a fitted model or raise its budget.
 _MEASURING = tuple(name for name in MeasureOptions.model_fields if name in OPTION_DEFAULTS)
 _ESTIMATORS = {"classification": "QuantumKernelSVC", "regression": "QuantumKernelRegressor"}
+
+admit_circuits()
 
 
 class _Account(NamedTuple):
@@ -80,15 +85,10 @@ class QuantumKernelEstimator(BaseEstimator):
 
     _task_name: ClassVar[str]
 
-    def __init__(self, *arguments: Any, **parameters: Any) -> None:
-        given = SIGNATURE.bind(self, *arguments, **parameters)
-        given.apply_defaults()
-        for name, value in list(given.arguments.items())[1:]:
-            setattr(self, name, value)
-        # Now and not at first use, or each forked worker would open its own and get the whole budget.
-        self._account = _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
+    __init__ = constructor()
 
-    __init__.__signature__ = SIGNATURE  # type: ignore[attr-defined]  # scikit-learn reads the parameters from it
+    def _open_account(self) -> None:
+        self._account = _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
 
     def __sklearn_clone__(self) -> Self:
         clone = super().__sklearn_clone__()
@@ -140,18 +140,23 @@ class QuantumKernelEstimator(BaseEstimator):
             estimator.feature_names_in_ = np.array(model.preprocessor.columns, dtype=object)
         return estimator
 
-    def _fit(self, rows: np.ndarray, y: np.ndarray) -> Model:
-        """`y` is as the task's labelling takes it."""
-        inputs = self._inputs(rows, y)
+    def _weighted(self, X: np.ndarray, y: np.ndarray, sample_weight: ArrayLike | None) -> Weighted:
+        return Weighted.of(X, y, sample_weight, keeps_order=self._settings()["split"] == "ordered")
+
+    def _fit(self, rows: Weighted) -> Model:
+        """Its labels are as the task's labelling takes them."""
+        # The grids of C are made for weights of about 1.
+        unit = 1.0 if self._settings()["C"] else float(rows.weights.mean())
+        inputs = self._inputs(rows._replace(weights=rows.weights / unit))
         used = len(inputs.known)
-        if used < len(rows) and self.train is None and not self.validation:
+        if used < len(rows.y) and self.train is None and not self.validation:
             message = (
-                f"fitting to {used} of the {len(rows):,} rows; set train and validation to choose how many"
+                f"fitting to {used} of the {len(rows.y):,} rows; set train and validation to choose how many"
             )
             warnings.warn(message, stacklevel=3)
         outcome, self.usage_ = service.fit(inputs, self._account.id)
         self.notes_, self.validation_ = inputs.data.notes, outcome.trained.score.to_json()
-        return outcome.trained.model
+        return replace(outcome.trained.model, weight_unit=unit)
 
     def _with_numbered_groups(self, X: ArrayLike) -> ArrayLike:
         """Ids may be texts, which scikit-learn's checks refuse."""
@@ -199,10 +204,10 @@ class QuantumKernelEstimator(BaseEstimator):
         # By their options, since a refit takes a while.
         self._predictors: dict[str, Predictor] = {}
         self.feature_map_, self.scaling_ = best.candidate.feature_map, best.candidate.scaling
-        self.kernel_, self.C_ = best.candidate.kernel.to_json(), best.head.C
+        self.kernel_, self.C_ = best.candidate.kernel.to_json(), best.head.C / model.weight_unit
         self.trained_ = dict(best.candidate.trained)
 
-    def _inputs(self, X: np.ndarray, y: np.ndarray) -> Inputs:
+    def _inputs(self, rows: Weighted) -> Inputs:
         spec = self._spec()
         check_spec(spec, 0)
         if isinstance(self.feature_map, str | Path | None):
@@ -217,13 +222,17 @@ class QuantumKernelEstimator(BaseEstimator):
             circuit = self.feature_map
         snapshot = simulated_device(spec.backend)
         data = prepare_arrays(
-            X,
-            y,
+            rows.X,
+            rows.y,
             with_room(spec, snapshot),
             labelling=TASKS[spec.task].labelling,
             feature_count=circuit.columns if circuit else None,
             feature_names=getattr(self, "feature_names_in_", None),
+            lines=rows.positions + 1,
         )
+        weights = rows.weights_at(np.concatenate([data.train.lines, data.validation.lines]) - 1)
+        if (weights != 1).any():
+            data = replace(data, sample_weight=tuple(weights.tolist()))
         return Inputs.of(spec, data, circuit, snapshot)
 
     def _spec(self) -> RunSpec:

@@ -11,6 +11,8 @@ from sklearn.utils.validation import validate_data
 
 from qkhw.errors import InputError
 from qkhw.estimator.base import QuantumKernelEstimator
+from qkhw.estimator.parameters import constructor
+from qkhw.estimator.weights import by_class
 from qkhw.runs.model import Model
 from qkhw.tasks.classification import Classification
 
@@ -19,16 +21,22 @@ class QuantumKernelSVC(ClassifierMixin, QuantumKernelEstimator):
     """Searches for a quantum kernel, or takes `feature_map`, and fits a class-balanced SVM to it.
 
     Its parameters and attributes are those of `QuantumKernelEstimator`, and `classes_` holds the labels.
+
+    Args:
+        class_weight: "balanced", the default; None, for every row alike; or a dict from labels to factors.
     """
 
     _task_name = Classification.name
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    __init__ = constructor(class_weight="balanced")
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search and train, on up to 100 training and 100 validation rows unless told otherwise.
 
         Args:
             X: Finite numbers of shape (rows, features). It warns if rows are left out.
             y: Labels of shape (rows,).
+            sample_weight: Multiplies each row's C, as in `SVC`. A row of weight 0 is dropped.
 
         Raises:
             InputError: For a parameter or data that cannot be used.
@@ -37,21 +45,27 @@ class QuantumKernelSVC(ClassifierMixin, QuantumKernelEstimator):
         rows, labels = validate_data(self, self._with_numbered_groups(X), y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError("y has only one class, and a classifier needs two or more")
-        model = self._fit(rows, codes)
+        weighted = by_class(self._weighted(rows, codes, sample_weight), classes, self.class_weight)
+        present, codes = np.unique(weighted.y, return_inverse=True)
+        if len(present) < 2:
+            whose = "y has" if len(classes) < 2 else "the weights leave"
+            raise InputError(f"{whose} only one class, and a classifier needs two or more")
+        model, classes = self._fit(weighted._replace(y=codes)), classes[present]
         assert isinstance(model.task, Classification)
-        self._adopt(replace(model, task=model.task.with_labels(classes)))
+        task = model.task.with_labels(classes)
+        if self.class_weight != "balanced":  # then there is no balancing for the probabilities to undo
+            task = replace(task, class_counts=None)
+        self._adopt(replace(model, task=task))
         self.classes_ = classes
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Rows × `classes_`, for classes as common as in the `y` of `fit`."""
+        """Rows × `classes_`, for classes as common as in the `y` of `fit`, times the weights given."""
         outputs = self._outputs(X)
         return self._task.probabilities(outputs)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The classes that favour balanced accuracy, which for a rare class need not be the most probable."""
+        """By default the classes that favour balanced accuracy, which need not be the most probable."""
         best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -24,12 +24,13 @@ class QuantumKernelRegressor(RegressorMixin, QuantumKernelEstimator):
 
     _task_name = Regression.name
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search and train, on up to 100 training and 100 validation rows unless told otherwise.
 
         Args:
             X: Finite numbers of shape (rows, features). It warns if rows are left out.
             y: Numbers of shape (rows,).
+            sample_weight: Divides each row's ridge. A row of weight 0 is dropped.
 
         Raises:
             InputError: For a parameter or data that cannot be used.
@@ -43,19 +44,22 @@ class QuantumKernelRegressor(RegressorMixin, QuantumKernelEstimator):
         except (TypeError, ValueError):
             raise InputError("y must hold numbers; for classes, use QuantumKernelSVC") from None
         assert_all_finite(numbers, input_name="y")
-        codes, others = wild_labels(numbers, numbers)
+        weighted = self._weighted(rows, numbers, sample_weight)
+        codes, others = wild_labels(weighted.y, weighted.y)
         notes = {
-            "Dropped the rows whose label is a code for missing": codes,
-            "Some labels lie far from all the others, and will dominate the fit": others,
+            "Dropped the rows whose label is a code for missing": np.sort(weighted.positions[codes]),
+            "Some labels lie far from all the others, and will dominate the fit": np.sort(
+                weighted.positions[others]
+            ),
         }
         told = [
             f"{note}: {listing((f'y[{row}] = {numbers[row]:g}' for row in at), 4)}."
             for note, at in notes.items()
-            if at
+            if len(at)
         ]
         for note in told:
             warnings.warn(note, stacklevel=2)
-        self._adopt(self._fit(np.delete(rows, codes, axis=0), np.delete(numbers, codes)))
+        self._adopt(self._fit(weighted.take(np.delete(np.arange(len(weighted.y)), codes))))
         self.notes_ = (*told, *self.notes_)
         return self
 

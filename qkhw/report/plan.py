@@ -36,7 +36,7 @@ def print_plan(plan: dict[str, Any]) -> None:
         facts["budget"] = f"{plan['budget'] or 'allowance'}: {verdict}"
     print_facts(facts)
     if plan.get("options"):
-        console().print("\nWhat other budgets would buy, as forecast on validation rows", style="bold")
+        console().print("\nWhat other budgets would buy, as forecast on the known rows", style="bold")
         print_table([_option_row(option, plan["metric"]) for option in plan["options"]])
 
 

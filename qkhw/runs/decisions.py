@@ -7,7 +7,7 @@ from typing import Any
 from qkhw.store import RunRecord, Store
 from qkhw.stored import check_format, loading
 
-DECISION_FORMAT = 3  # which added fields with defaults to a shot plan
+DECISION_FORMAT = 4  # 3 added fields with defaults to a shot plan, and 4 a domain to a candidate
 _SHOT_PLAN_OF_FORMAT_1 = ("shots", "new_row_shots", "uniform", "entrants", "tiles")
 
 

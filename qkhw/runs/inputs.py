@@ -84,7 +84,8 @@ class Inputs:
         X, y, groups = (
             np.concatenate([getattr(part, name) for part in parts]) for name in ("X", "y", "groups")
         )
-        return KnownRows(X, y, len(self.data.train), self.spec.seed, groups)
+        weights = np.array(self.data.sample_weight) if self.data.sample_weight else None
+        return KnownRows(X, y, len(self.data.train), self.spec.seed, groups, weights)
 
     @cached_property
     def explored(self) -> KnownRows:

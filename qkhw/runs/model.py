@@ -16,7 +16,7 @@ from qkhw.kernels.allocation import two_looks, unsure_rows
 from qkhw.options import MeasureOptions, validated
 from qkhw.options.measuring import with_former_mitigation
 from qkhw.runs.member import Member
-from qkhw.stored import check_finite, check_format, loading, require
+from qkhw.stored import check_finite, check_format, loading, number, require
 from qkhw.tasks import TASKS, Task, Training
 
 MODEL_FORMAT = 7
@@ -39,6 +39,8 @@ class Model:
     options: MeasureOptions  # never holds a budget: an approval is not saved
     snapshot: Device | None = None
     training: Training | None = None  # a file of format 1 lacks it
+    is_plain: bool = False  # whether its heads are the textbook's
+    weight_unit: float = 1.0  # the rows' weights were divided by it, and so C is multiplied
 
     def predict(self, X: np.ndarray, meter: Meter, stage: str = "predict") -> Predictions:
         """For rows from `preprocessor`."""
@@ -91,6 +93,8 @@ class Model:
             "options": self.options.model_dump(mode="json", exclude={"budget"}),
             "snapshot": self.snapshot and self.snapshot.to_json(),
             "training": self.training and self.training.to_json(),
+            "is_plain": self.is_plain,
+            "weight_unit": self.weight_unit,
         }
 
     @staticmethod
@@ -110,6 +114,8 @@ class Model:
             validated(MeasureOptions, {**stored["options"], "budget": None}),
             None if snapshot is None else Device.from_json(snapshot),
             None if training is None else Training.from_json(training),
+            stored["is_plain"],
+            number(stored["weight_unit"]),
         )
         model._check_whole()
         return model
@@ -117,6 +123,7 @@ class Model:
     def _check_whole(self) -> None:
         features, training = len(self.preprocessor.features), self.training
         require(abs(sum(member.weight for member in self.members) - 1) < 1e-6, "a member is missing")
+        require(type(self.is_plain) is bool and self.weight_unit > 0, "the settings of its fit are damaged")
         for member in self.members:
             self.task.check_fits(member.head, None if training is None else training.y)
             require(member.columns.shape[1] == features, "its columns do not fit its circuit")
@@ -166,8 +173,9 @@ def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_6(stored: dict[str, Any]) -> dict[str, Any]:
-    """Format 7 added functions for angles."""
-    return stored
+    """Rows had no weights, and a refit took the squared losses. Format 7 also added functions and domains."""
+    training = stored["training"] and stored["training"] | {"sample_weight": None}
+    return stored | {"training": training, "is_plain": False, "weight_unit": 1.0}
 
 
 _UPGRADES = (_from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5, _from_format_6)

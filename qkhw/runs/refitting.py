@@ -108,7 +108,7 @@ class _Refit:
 
     def __init__(self, model: Model, member: Member, device: Device | None) -> None:
         self._task, self._member, self._options, self._device = model.task, member, model.options, device
-        self._kernel, training = member.candidate.kernel, model.training
+        self._kernel, training, self._is_plain = member.candidate.kernel, model.training, model.is_plain
         self._training = training and training.take(model.task.sample(training, _MOST_ROWS))
         self._rows = self._training.X if self._training else member.columns
         wanted = member.candidate.request(self._rows)
@@ -127,7 +127,11 @@ class _Refit:
         """With the fewest shots that lose little, or little more than the most would."""
         own, training = self._member.head, self._training
         # Without the rows' labels, there is only the member's own head.
-        heads = list(self._task.heads_to_try(self._gram.values, training, own)) if training else [own]
+        heads = (
+            list(self._task.heads_to_try(self._gram.values, training, own, self._is_plain))
+            if training
+            else [own]
+        )
         feature_map, device = self._member.candidate.feature_map, self._device
         in_a_run = (
             self._kernel.shots_for(feature_map, device, len(self._rows)) if device else self._member.shots

@@ -16,6 +16,7 @@ from qkhw.maps import FeatureMap
 from qkhw.runs.scoring import Scorer
 from qkhw.search import Candidate, Problem, fixed_candidates
 from qkhw.tasks.relevance import likelihood_slopes
+from qkhw.tasks.rows import taken
 
 _MOST_ROWS = 200
 _RANDOM_STARTS, _DESCENTS, _ITERATIONS = 32, 3, 40
@@ -90,7 +91,9 @@ class _Likelihood:
         known, self._device = scorer.known, scorer.device
         training = known.among(np.arange(len(known)) < known.train)
         rows = np.intersect1d(np.flatnonzero(training.sample(_MOST_ROWS)), training.distinct[0])
-        self._targets, self._row_weights = scorer.task.targets(training.y[rows])
+        self._targets, self._row_weights = scorer.task.targets(
+            training.y[rows], taken(training.sample_weight, rows)
+        )
         self._template, self._rows = template, template.inputs(training.X[rows])
         self._kernel: Kernel = template.kernel
         self._shots = self._device and self._kernel.shots_for(

@@ -48,7 +48,9 @@ def train_and_test(
         "budget": None,
     }
     options = MeasureOptions.model_validate(measuring)
-    model = Model(inputs.task, members, inputs.data.preprocessor, options, inputs.snapshot, training)
+    model = Model(
+        inputs.task, members, inputs.data.preprocessor, options, inputs.snapshot, training, is_plain
+    )
     test = inputs.tested_on(plan.test_rows).data.test
     return Trained(model, winners[0].score, best_gram, model.predict(test.X, meter, "test"))
 

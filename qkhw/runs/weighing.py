@@ -42,7 +42,7 @@ def weighing(
     """
     sample = known.sample(_MOST_ROWS)
     values, few = values[sample], known.among(sample)
-    targets, row_weights = task.targets(few.y)
+    targets, row_weights = task.targets(few.y, few.sample_weight)
     is_distinct = np.isin(np.arange(len(few)), few.distinct[0])
 
     def fitted(rows: np.ndarray) -> Relevance:

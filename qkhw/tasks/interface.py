@@ -16,7 +16,7 @@ from qkhw.stored import number, numbers, require
 from qkhw.tasks.baselines import Baseline
 from qkhw.tasks.differences import Difference
 from qkhw.tasks.ridge import BLOCK_ROWS
-from qkhw.tasks.rows import KnownRows, Training, stratified_parts
+from qkhw.tasks.rows import KnownRows, Training, or_ones, stratified_parts
 
 
 def single_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
@@ -195,9 +195,11 @@ class Task(ABC):
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         """From (rows, width) to one value for each row, of the kind that `y` holds."""
 
-    def targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def targets(
+        self, y: np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The labels as columns of numbers of about unit size, (rows, columns), and each row's weight."""
-        return (y - y.mean())[:, None] / (y.std() or 1.0), np.ones(len(y))
+        return (y - y.mean())[:, None] / (y.std() or 1.0), or_ones(sample_weight, len(y))
 
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """For each row, a number that is higher if more shots are likelier to change its prediction."""
@@ -248,8 +250,13 @@ class Task(ABC):
         return stratified_parts(training.y, -(-len(training.y) // most), training.seed) == 0
 
     @abstractmethod
-    def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
-        """For a refit: heads on all the rows, some of which noise harms less than it does `own`."""
+    def heads_to_try(
+        self, gram: np.ndarray, training: Training, own: Head, is_plain: bool = False
+    ) -> Iterator[Head]:
+        """For a refit: heads on all the rows, some of which noise harms less than it does `own`.
+
+        They are the textbook's if that `is_plain`.
+        """
 
     @abstractmethod
     def loss_against(self, reference: np.ndarray, predictions: np.ndarray, y: np.ndarray | None) -> float:

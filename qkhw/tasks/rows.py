@@ -19,12 +19,16 @@ class Training(NamedTuple):
     groups: np.ndarray
     C: float | None = None
     seed: int = 0
+    sample_weight: np.ndarray | None = None  # as in `KnownRows`
 
     def take(self, rows: np.ndarray) -> "Training":
-        return self._replace(X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
+        weights = taken(self.sample_weight, rows)
+        return self._replace(X=self.X[rows], y=self.y[rows], groups=self.groups[rows], sample_weight=weights)
 
     def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {name: getattr(self, name).tolist() for name in ("X", "y", "groups")}
+        return self._asdict() | {
+            name: each.tolist() for name, each in self._asdict().items() if isinstance(each, np.ndarray)
+        }
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Training":
@@ -39,7 +43,11 @@ class Training(NamedTuple):
             "its training rows and their labels differ in number",
         )
         require((C is None or number(C) > 0) and type(seed) is int and seed >= 0, "its C or seed is damaged")
-        return Training(X, np.array(stored["y"]), groups.astype(int), C, seed)
+        weights = None if stored["sample_weight"] is None else numbers(stored["sample_weight"], 1)
+        require(
+            weights is None or (len(weights) == len(X) and weights.min() > 0), "a row's weight is damaged"
+        )
+        return Training(X, np.array(stored["y"]), groups.astype(int), C, seed, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +60,8 @@ class KnownRows:
     seed: int = 0
     # Equal for rows that must not be used to predict each other. By default there are none.
     groups: np.ndarray | None = None
+    # Positive factors on the weights that the task itself gives the rows. By default they are 1.
+    sample_weight: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -74,6 +84,11 @@ class KnownRows:
         kept = self.distinct[0]
         return gram[kept][:, kept] if len(kept) < len(self) else gram, self.y[kept], self.group_codes[kept]
 
+    @property
+    def distinct_weights(self) -> np.ndarray | None:
+        """The `sample_weight` of those rows."""
+        return taken(self.sample_weight, self.distinct[0])
+
     def shared_among_copies(self, losses: np.ndarray) -> np.ndarray:
         """From the rows that `distinct` keeps to all rows, with the same sum."""
         stand_in = self.distinct[1]
@@ -82,7 +97,14 @@ class KnownRows:
     def among(self, rows: np.ndarray) -> "KnownRows":
         """Those of a mask."""
         train = int(rows[: self.train].sum())
-        return KnownRows(self.X[rows], self.y[rows], train, self.seed, self.group_codes[rows])
+        return KnownRows(
+            self.X[rows],
+            self.y[rows],
+            train,
+            self.seed,
+            self.group_codes[rows],
+            taken(self.sample_weight, rows),
+        )
 
     def sample(self, most: int) -> np.ndarray:
         """A mask of about so many rows or fewer, with an even spread of the labels and whole groups."""
@@ -90,7 +112,17 @@ class KnownRows:
 
     def training(self, with_validation: bool, C: float | None) -> Training:
         rows = slice(None if with_validation else self.train)
-        return Training(self.X[rows], self.y[rows], self.group_codes[rows], C, self.seed)
+        return Training(
+            self.X[rows], self.y[rows], self.group_codes[rows], C, self.seed, taken(self.sample_weight, rows)
+        )
+
+
+def taken(sample_weight: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
+    return None if sample_weight is None else sample_weight[rows]
+
+
+def or_ones(sample_weight: np.ndarray | None, rows: int) -> np.ndarray:
+    return np.ones(rows) if sample_weight is None else sample_weight
 
 
 def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

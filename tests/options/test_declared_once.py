@@ -26,7 +26,7 @@ def test_every_declared_flag_is_offered_and_leaves_a_job_files_value_alone(comma
 
 def test_the_estimator_has_the_options_with_their_defaults():
     parameters = QuantumKernelSVC().get_params()
-    own = {"search": None, "backend": "exact", "options": None, "random_state": 0}
+    own = {"search": None, "backend": "exact", "options": None, "random_state": 0, "class_weight": "balanced"}
     assert {"kernel", "gamma", "twirling", "refit"} <= parameters.keys()
     assert (
         parameters

@@ -37,7 +37,9 @@ class Classifier(Head):
         return replace(super().from_json(stored), by_pairs=stored["by_pairs"])
 
 
-def averaged(machines: Sequence[Machine], y: np.ndarray, classes: int) -> Classifier:
+def averaged(
+    machines: Sequence[Machine], y: np.ndarray, classes: int, sample_weight: np.ndarray | None = None
+) -> Classifier:
     """One head from many: steadier than the best of them, for no more shots. C is the best's."""
     losses = np.array([each.judged.nll for each in machines])
     shares = softmax(-losses / _TEMPERATURE) * [each.judged.slope for each in machines]
@@ -45,7 +47,7 @@ def averaged(machines: Sequence[Machine], y: np.ndarray, classes: int) -> Classi
         np.average([getattr(each, name) for each in machines], axis=0, weights=shares)
         for name in ("weights", "decisions")
     )
-    slope, _ = fit_platt(class_scores(decisions, is_by_pairs(classes)), y)
+    slope, _ = fit_platt(class_scores(decisions, is_by_pairs(classes)), y, sample_weight)
     C = machines[int(losses.argmin())].judged.C
     return Classifier(weights, weights.sum(axis=0), float(C), slope, is_by_pairs(classes))
 
@@ -57,6 +59,7 @@ def fit_classifier(
     C: float | None = None,
     seed: int = 0,
     groups: np.ndarray | None = None,
+    sample_weight: np.ndarray | None = None,
 ) -> Classifier:
     """The papers' SVM, with the plain hinge. C, unless given, is tuned by cross-validation on the matrix."""
     y = np.asarray(y)
@@ -64,8 +67,9 @@ def fit_classifier(
     fold_of = stratified_parts(y, 10 if 50 < len(y) <= 400 else 4, seed, groups)
 
     def cross_validate(value: float) -> HeldOut:
-        return calibrated(class_scores(cross_validated_decisions(gram, y, classes, value, fold_of)), y, value)
+        decisions = cross_validated_decisions(gram, y, classes, value, fold_of, sample_weight)
+        return calibrated(class_scores(decisions), y, value, sample_weight=sample_weight)
 
     best = best_over_C(cross_validate, C_GRID if C is None else (C,))
-    weights, intercepts = fit_heads(gram, y, classes, best.C)
+    weights, intercepts = fit_heads(gram, y, classes, best.C, sample_weight)
     return Classifier(weights, intercepts, float(best.C), best.slope)

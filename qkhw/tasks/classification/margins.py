@@ -22,6 +22,7 @@ from qkhw.tasks.ridge import (
     inverse_root,
     solved,
 )
+from qkhw.tasks.rows import taken
 
 KINDS = (0, 1)  # least squares, and the hinge
 MARGIN_C_GRID = (0.1, *C_GRID, 3000.0, 10000.0)
@@ -56,13 +57,17 @@ def machines(
     block_rows: int,
     is_patient: bool = False,
     kinds: Sequence[int] = KINDS,
+    sample_weight: np.ndarray | None = None,
 ) -> Iterator[Machine]:
     """Both kinds for each C, up the grid until that stops helping, unless it `is_patient`.
 
     With more than `block_rows` rows, each block has machines of its own, which serve only to be judged.
     """
     blocks, evidence = blocks_of(y, block_rows), evidence_share(groups)
-    solvers = [_Solver(among(gram, rows), y[rows], classes, groups[rows]) for rows in blocks]
+    solvers = [
+        _Solver(among(gram, rows), y[rows], classes, groups[rows], taken(sample_weight, rows))
+        for rows in blocks
+    ]
     lowest, misses = np.full(2, np.inf), np.zeros(2)
     for C in grid:
         for is_hinge in kinds:
@@ -70,7 +75,7 @@ def machines(
                 continue
             parts = zip(*(solver.fit(C, is_hinge) for solver in solvers), strict=True)
             weights, decisions = (in_row_order(blocks, list(each)) for each in parts)
-            judged = calibrated(class_scores(decisions, is_by_pairs(classes)), y, C, evidence)
+            judged = calibrated(class_scores(decisions, is_by_pairs(classes)), y, C, evidence, sample_weight)
             judged = judged._replace(losses=judged.losses + is_hinge * _PRICE_OF_HINGE / len(y))
             misses[is_hinge] = 0 if judged.nll < lowest[is_hinge] else misses[is_hinge] + 1
             lowest[is_hinge] = min(lowest[is_hinge], judged.nll)
@@ -80,9 +85,16 @@ def machines(
 class _Solver:
     """The machines of one matrix, which it takes over. Each hinge starts from the rows that the last kept."""
 
-    def __init__(self, gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray) -> None:
+    def __init__(
+        self,
+        gram: np.ndarray,
+        y: np.ndarray,
+        classes: int,
+        groups: np.ndarray,
+        sample_weight: np.ndarray | None,
+    ) -> None:
         self._system, self._groups = np.add(gram, 1, out=gram), groups
-        self._row_weights, self._targets = balanced_weights(y), head_targets(y, classes)
+        self._row_weights, self._targets = balanced_weights(y, sample_weight), head_targets(y, classes)
         if is_by_pairs(classes):  # 0 for a row of neither class
             self._targets = np.column_stack([1.0 * (y == b) - (y == a) for a, b in class_pairs(classes)])
         self._own_rows = [np.flatnonzero(targets) for targets in self._targets.T]

@@ -11,10 +11,16 @@ _LEAST_SLOPE = 1e-3
 _NEWTON_STEPS = 40
 
 
-def balanced_weights(y: np.ndarray) -> np.ndarray:
-    """Row weights with mean 1 under which every class present weighs the same."""
+def balanced_weights(y: np.ndarray, sample_weight: np.ndarray | None = None) -> np.ndarray:
+    """Row weights with mean 1 under which every class present weighs the same, times any `sample_weight`."""
     counts = np.bincount(y)
-    return len(y) / (np.count_nonzero(counts) * counts[y])
+    weights = len(y) / (np.count_nonzero(counts) * counts[y])
+    return weights if sample_weight is None else weights * sample_weight
+
+
+def _relative_weights(y: np.ndarray, sample_weight: np.ndarray | None) -> np.ndarray:
+    weights = balanced_weights(y, sample_weight)
+    return weights if sample_weight is None else weights / weights.mean()
 
 
 def head_targets(y: np.ndarray, classes: int) -> np.ndarray:
@@ -51,22 +57,24 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
-def row_losses(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+def row_losses(logits: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> np.ndarray:
     """Each row's class-balanced part of the negative log likelihood, for logits of shape classes × rows.
 
     Weighing a rare class up adds no evidence, so the weights add up to Kish's effective number of rows.
     """
-    weights = balanced_weights(y)
+    weights = _relative_weights(y, sample_weight)
     return -log_softmax(logits)[y, np.arange(len(y))] * weights / np.mean(weights**2)
 
 
-def fit_platt(scores: np.ndarray, y: np.ndarray, *, offsets: bool = False) -> tuple[float, np.ndarray]:
+def fit_platt(
+    scores: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None, *, offsets: bool = False
+) -> tuple[float, np.ndarray]:
     """The slope and the column of class offsets that make `slope * scores + offsets` the best logits.
 
     Platt's softened targets keep the slope finite on separable rows.
     """
     classes, rows = scores.shape
-    weights = balanced_weights(y)
+    weights = _relative_weights(y, sample_weight)
     doubt = 1 / (np.bincount(y)[y] + classes)
     targets = np.tile(doubt, (classes, 1))
     targets[y, np.arange(rows)] = 1 - (classes - 1) * doubt

@@ -5,13 +5,16 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from qkhw.tasks.classification.platt import balanced_weights, head_targets
+from qkhw.tasks.rows import taken
 
 
-def fit_heads(gram: np.ndarray, y: np.ndarray, classes: int, C: float) -> tuple[np.ndarray, np.ndarray]:
+def fit_heads(
+    gram: np.ndarray, y: np.ndarray, classes: int, C: float, sample_weight: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Weights (rows × heads) and intercepts (heads) with decisions = kernel rows @ weights + intercepts."""
     targets = head_targets(y, classes)
     weights, intercepts = np.zeros(targets.shape), np.zeros(targets.shape[1])
-    row_weights = balanced_weights(y)
+    row_weights = balanced_weights(y, sample_weight)
     for head, target in enumerate(targets.T):
         if target.min() == target.max():  # A fold can lack a rare class.
             intercepts[head] = target[0]
@@ -24,13 +27,18 @@ def fit_heads(gram: np.ndarray, y: np.ndarray, classes: int, C: float) -> tuple[
 
 
 def cross_validated_decisions(
-    gram: np.ndarray, y: np.ndarray, classes: int, C: float, fold_of: np.ndarray
+    gram: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    C: float,
+    fold_of: np.ndarray,
+    sample_weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each row's decision values (rows × heads) from an SVM that did not see its fold."""
     decisions = np.zeros_like(head_targets(y, classes))
     for fold in np.unique(fold_of) if fold_of.any() else ():
         held = fold_of == fold
         columns = gram[:, ~held]
-        weights, intercepts = fit_heads(columns[~held], y[~held], classes, C)
+        weights, intercepts = fit_heads(columns[~held], y[~held], classes, C, taken(sample_weight, ~held))
         decisions[held] = columns[held] @ weights + intercepts
     return decisions

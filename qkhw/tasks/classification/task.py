@@ -41,7 +41,7 @@ class Classification(Task):
     """A row's outputs are its classes' probabilities, as if the classes were equally common."""
 
     classes: tuple[str, ...]
-    class_counts: tuple[int, ...] | None = None  # in the whole table; a model of format 1 lacks them
+    class_counts: tuple[int, ...] | None = None  # in the whole table; None leaves outputs as probabilities
     label_type: str = "str"  # the NumPy type that `classes` had in Python
 
     name = "classification"
@@ -90,14 +90,29 @@ class Classification(Task):
         variant: int | None = None,
     ) -> Validation:
         if by_holdout and known.train < len(known):
-            score = partial(holdout, gram, known.y, self.width, train=known.train, seed=known.seed)
+            score = partial(
+                holdout,
+                gram,
+                known.y,
+                self.width,
+                train=known.train,
+                seed=known.seed,
+                sample_weight=known.sample_weight,
+            )
             best = best_over_C(score, [C] if C else _below_the_noise(C_GRID, is_noisy))
             losses, judged = best.losses, np.arange(len(best.losses))
         else:
             gram, y, groups = known.without_copies(gram)
             grid = [C] if C else _below_the_noise(MARGIN_C_GRID, is_noisy)
             tried = machines(
-                gram, y, self.width, groups, grid, block_rows, kinds=KINDS if variant is None else [variant]
+                gram,
+                y,
+                self.width,
+                groups,
+                grid,
+                block_rows,
+                kinds=KINDS if variant is None else [variant],
+                sample_weight=known.distinct_weights,
             )
             *_, best, variant = min(tried, key=lambda each: each.judged.nll)
             losses, judged = known.shared_among_copies(best.losses), known.distinct[1]
@@ -117,13 +132,14 @@ class Classification(Task):
     def fit(
         self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
     ) -> Classifier:
-        _, y, groups, C, seed = training
+        _, y, groups, C, seed, sample_weight = training
         if len(np.unique(y)) < 2:
             raise InputError("A classifier needs training rows of at least two classes.")
         if C or is_plain:
-            return fit_classifier(gram, y, C=C, seed=seed, groups=groups)
+            return fit_classifier(gram, y, C=C, seed=seed, groups=groups, sample_weight=sample_weight)
         grid, is_cheap = _below_the_noise(MARGIN_C_GRID, is_noisy), len(y) <= _MOST_ROWS_FOR_EVERY_C
-        return averaged(list(machines(gram, y, self.width, groups, grid, len(y), is_cheap)), y, self.width)
+        tried = machines(gram, y, self.width, groups, grid, len(y), is_cheap, sample_weight=sample_weight)
+        return averaged(list(tried), y, self.width, sample_weight)
 
     def described(self, is_plain: bool) -> str:
         return "a class-balanced SVM" if is_plain else "an average of class-balanced SVMs with squared losses"
@@ -131,8 +147,10 @@ class Classification(Task):
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.argmax(axis=1)
 
-    def targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return head_targets(y, self.width), balanced_weights(y)
+    def targets(
+        self, y: np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return head_targets(y, self.width), balanced_weights(y, sample_weight)
 
     def doubt(self, outputs: np.ndarray) -> np.ndarray:
         """The log odds of the second likeliest class against the first."""
@@ -190,14 +208,21 @@ class Classification(Task):
         rows[np.unique(training.y, return_index=True)[1]] = True  # no class may go missing
         return rows
 
-    def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
-        if training.C:
-            yield self.fit(gram, training)
+    def heads_to_try(
+        self, gram: np.ndarray, training: Training, own: Head, is_plain: bool = False
+    ) -> Iterator[Head]:
+        _, y, groups, given, _, sample_weight = training
+        largest = max(own.C, _LARGEST_C_UNDER_NOISE)
+        grid = [C for C in (C_GRID if is_plain else MARGIN_C_GRID) if largest >= C]
+        if given or is_plain:
+            for C in [given] if given else grid:
+                yield self.fit(gram, training._replace(C=C))
             return
-        grid = [C for C in MARGIN_C_GRID if max(own.C, _LARGEST_C_UNDER_NOISE) >= C]
-        tried = list(machines(gram, training.y, self.width, training.groups, grid, len(gram), True))
+        tried = list(
+            machines(gram, y, self.width, groups, grid, len(gram), True, sample_weight=sample_weight)
+        )
         for most in grid:
-            yield averaged([each for each in tried if most >= each.judged.C], training.y, self.width)
+            yield averaged([each for each in tried if most >= each.judged.C], y, self.width, sample_weight)
 
     def loss_to_noise(
         self,

@@ -13,7 +13,7 @@ from qkhw.tasks.classification.platt import (
 )
 from qkhw.tasks.classification.svm import cross_validated_decisions, fit_heads
 from qkhw.tasks.ridge import evidence_share, held_out_predictions, in_blocks
-from qkhw.tasks.rows import stratified_parts
+from qkhw.tasks.rows import stratified_parts, taken
 
 C_GRID = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 _PLATT_FOLDS = 4
@@ -36,10 +36,16 @@ class HeldOut(NamedTuple):
         return float(self.losses.sum())
 
 
-def calibrated(scores: np.ndarray, y: np.ndarray, C: float, evidence: float = 1.0) -> HeldOut:
+def calibrated(
+    scores: np.ndarray,
+    y: np.ndarray,
+    C: float,
+    evidence: float = 1.0,
+    sample_weight: np.ndarray | None = None,
+) -> HeldOut:
     """Judge class scores that were each made without their own row. A row is worth that much evidence."""
-    slope, _ = fit_platt(scores, y)
-    return HeldOut(row_losses(slope * scores, y) * evidence, C, scores, slope)
+    slope, _ = fit_platt(scores, y, sample_weight)
+    return HeldOut(row_losses(slope * scores, y, sample_weight) * evidence, C, scores, slope)
 
 
 def leave_one_out(gram: np.ndarray, y: np.ndarray, classes: int, groups: np.ndarray, C: float) -> HeldOut:
@@ -56,13 +62,23 @@ def leave_one_out_decisions(
     return held_out_predictions(gram, head_targets(y, classes), 1 / (C * balanced_weights(y)), groups)
 
 
-def holdout(gram: np.ndarray, y: np.ndarray, classes: int, C: float, *, train: int, seed: int) -> HeldOut:
+def holdout(
+    gram: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    C: float,
+    *,
+    train: int,
+    seed: int,
+    sample_weight: np.ndarray | None = None,
+) -> HeldOut:
     """As published: fit an SVM, and Platt's sigmoid by cross-validation, to the first `train` rows."""
     known, labels = np.ascontiguousarray(gram[:train, :train]), y[:train]
+    own, judged = taken(sample_weight, slice(train)), taken(sample_weight, slice(train, None))
     folded = cross_validated_decisions(
-        known, labels, classes, C, stratified_parts(labels, _PLATT_FOLDS, seed)
+        known, labels, classes, C, stratified_parts(labels, _PLATT_FOLDS, seed), own
     )
-    slope, offsets = fit_platt(class_scores(folded), labels, offsets=True)
-    weights, intercepts = fit_heads(known, labels, classes, C)
+    slope, offsets = fit_platt(class_scores(folded), labels, own, offsets=True)
+    weights, intercepts = fit_heads(known, labels, classes, C, own)
     scores = class_scores(gram[train:, :train] @ weights + intercepts)
-    return HeldOut(row_losses(slope * scores + offsets, y[train:]), C, scores, slope)
+    return HeldOut(row_losses(slope * scores + offsets, y[train:], judged), C, scores, slope)

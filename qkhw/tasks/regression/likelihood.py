@@ -17,6 +17,7 @@ from qkhw.tasks.ridge import (
     in_blocks,
     solved,
 )
+from qkhw.tasks.rows import or_ones
 
 # Smooth labels want a far smaller ridge than classes do.
 C_GRID = tuple(float(f"{digit}e{power}") for power in range(-2, 10) for digit in (1, 3))
@@ -41,11 +42,18 @@ def best_C(nll: Callable[[float], float], grid: Sequence[float]) -> tuple[float,
     return tried(C), C
 
 
-def marginal_nll(gram: np.ndarray, y: np.ndarray, block_rows: int, C: float) -> float:
-    """Of a Gaussian process with the covariance s² (K + 1 + I / C), at the likeliest s."""
-    targets, squares, log_determinant = (y - y.mean()) / (y.std() or 1.0), 0.0, 0.0
+def ridges_of(C: float, sample_weight: np.ndarray | None, rows: int) -> np.ndarray:
+    return 1 / (C * or_ones(sample_weight, rows))
+
+
+def marginal_nll(
+    gram: np.ndarray, y: np.ndarray, block_rows: int, C: float, sample_weight: np.ndarray | None = None
+) -> float:
+    """Of a Gaussian process with the covariance s² (K + 1 + I / (C × weights)), at the likeliest s."""
+    targets = (y - np.average(y, weights=sample_weight)) / (y.std() or 1.0)
+    squares, log_determinant, ridges = 0.0, 0.0, ridges_of(C, sample_weight, len(y))
     for rows in blocks_of(y, block_rows):
-        if (factor := factorised(among(gram, rows) + 1, 1 / C)) is None:
+        if (factor := factorised(among(gram, rows) + 1, ridges[rows])) is None:
             return inf
         squares += targets[rows] @ solved(factor, targets[rows])
         log_determinant += 2 * np.log(factor.diagonal()).sum()
@@ -53,17 +61,23 @@ def marginal_nll(gram: np.ndarray, y: np.ndarray, block_rows: int, C: float) -> 
 
 
 def leave_one_out(
-    gram: np.ndarray, y: np.ndarray, groups: np.ndarray, C: float, block_rows: int = BLOCK_ROWS
+    gram: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    C: float,
+    block_rows: int = BLOCK_ROWS,
+    sample_weight: np.ndarray | None = None,
 ) -> HeldOut:
     """Each group as predicted from all the others, with the errors taken as normal."""
-    centred = (y - y.mean())[:, None]
+    mean, weights = np.average(y, weights=sample_weight), or_ones(sample_weight, len(y))
+    centred, ridges = (y - mean)[:, None], ridges_of(C, sample_weight, len(y))
     predicted = in_blocks(
         gram,
         y,
-        lambda block, rows: held_out_predictions(block, centred[rows], 1 / C, groups[rows]),
+        lambda block, rows: held_out_predictions(block, centred[rows], ridges[rows], groups[rows]),
         block_rows,
     )
-    squares = (predicted - centred)[:, 0] ** 2 / (y.var() or 1.0)
+    squares = (predicted - centred)[:, 0] ** 2 / (y.var() or 1.0) * (weights / weights.mean())
     variance = max(squares.mean(), _LEAST_VARIANCE)
     losses = (log(tau * variance) + squares / variance) / 2 * evidence_share(groups)
-    return HeldOut(losses, predicted[:, 0] + y.mean())
+    return HeldOut(losses, predicted[:, 0] + mean)

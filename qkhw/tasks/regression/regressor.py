@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import ceil
 from typing import Any, Self
 
 import numpy as np
 
 from qkhw.stored import numbers, require
 from qkhw.tasks.interface import Head, Noise
+from qkhw.tasks.regression.likelihood import ridges_of
 from qkhw.tasks.ridge import among, factorised, held_out_predictions, inverse_root, solved
-from qkhw.tasks.rows import Training
+from qkhw.tasks.rows import Training, or_ones
 
 COVERAGE, DEVIATIONS_TO_COVER = 0.9, 1.6448536269514722
 # A model holds the square of this many numbers, by which it tells how new a row is.
@@ -57,13 +57,16 @@ class Regressor(Head):
         return replace(head, landmarks=landmarks, root=root)
 
 
-def fit_regressor(gram: np.ndarray, y: np.ndarray, C: float) -> Regressor:
+def fit_regressor(
+    gram: np.ndarray, y: np.ndarray, C: float, sample_weight: np.ndarray | None = None
+) -> Regressor:
     """Until `with_intervals` has seen it, its variance is that of the labels."""
-    while (factor := factorised(gram + 1, 1 / C)) is None:  # a ridge so small that rounding outweighs it
-        C /= 10
-    weights = solved(factor, (y - y.mean())[:, None])
+    while (factor := factorised(gram + 1, ridges_of(C, sample_weight, len(y)))) is None:
+        C /= 10  # the ridge was so small that rounding outweighed it
+    mean = np.average(y, weights=sample_weight)
+    weights = solved(factor, (y - mean)[:, None])
     variance = max(float(y.var()), _LEAST_VARIANCE)
-    return Regressor(weights, y.mean() + weights.sum(axis=0), float(C), variance, _LEAST_VARIANCE)
+    return Regressor(weights, mean + weights.sum(axis=0), float(C), variance, _LEAST_VARIANCE)
 
 
 def with_intervals(
@@ -76,24 +79,31 @@ def with_intervals(
     fitted: int,
 ) -> Regressor:
     """On those columns, with variances whose intervals cover the held-out errors of the training rows."""
-    y, groups = training.y, training.groups
-    centred = (y - y.mean())[:, None]
-    errors = held_out_predictions(gram, centred, 1 / head.C, groups) - centred
+    _, y, groups, _, _, sample_weight = training
+    centred = (y - np.average(y, weights=sample_weight))[:, None]
+    errors = held_out_predictions(gram, centred, ridges_of(head.C, sample_weight, len(y)), groups) - centred
     errors += gram[:, columns] @ weights - gram @ head.weights
     squares = np.maximum(errors[:, 0] ** 2, _LEAST_VARIANCE)
 
     landmarks = np.unique(np.linspace(0, len(columns) - 1, _MOST_LANDMARKS).round().astype(int))
-    root, novelty = _held_out_novelty(gram, columns[landmarks], max(1 / head.C, noise.floor), groups)
+    counts = or_ones(sample_weight, len(y))
+    ridge, counts = max(1 / (head.C * counts.mean()), noise.floor), counts / counts.mean()
+    root, novelty = _held_out_novelty(gram, columns[landmarks], ridge, groups)
     usual = max(float(novelty.mean()), _ROUNDING)
 
     def shape(share: float) -> np.ndarray:
         return 1 - share + share * novelty / usual
 
     shares = [each for each in _SHARES_OF_NOVELTY if each <= _MOST_SHARE_UNDER_NOISE or not noise.floor]
-    share = min(shares, key=lambda each: np.log(shape(each) * np.mean(squares / shape(each))).sum())
+    share = min(
+        shares,
+        key=lambda each: (counts * np.log(shape(each) * np.mean(counts * squares / shape(each)))).sum(),
+    )
     # As in conformal prediction: the error that a new row's stays under with the chance COVERAGE.
-    rank = min(ceil(COVERAGE * (len(y) + 1)), len(y)) - 1
-    size = float(np.sort(squares / shape(share))[rank]) / DEVIATIONS_TO_COVER**2
+    order = np.argsort(scaled := squares / shape(share))
+    below = np.cumsum(counts[order])
+    rank = np.searchsorted(below, min(COVERAGE * (len(y) + 1), len(y) - 0.5))
+    size = float(scaled[order[rank]]) / DEVIATIONS_TO_COVER**2
     # The errors were held out of the head, but not of the choice of kernel: Akaike's final prediction error.
     independent = len(np.unique(groups))
     chosen = min(_TUNED_NUMBERS + fitted, 0.75 * independent)

@@ -16,7 +16,7 @@ from qkhw.tasks.regression.likelihood import C_GRID, best_C, leave_one_out, marg
 from qkhw.tasks.regression.metrics import errors
 from qkhw.tasks.regression.regressor import DEVIATIONS_TO_COVER, Regressor, fit_regressor, with_intervals
 from qkhw.tasks.ridge import BLOCK_ROWS, among
-from qkhw.tasks.rows import KnownRows, Training, distinct_rows
+from qkhw.tasks.rows import KnownRows, Training, distinct_rows, or_ones, taken
 
 # A larger one can suit the training rows' own noise by luck, and then magnify that of new rows.
 _LARGEST_C_UNDER_NOISE = 300.0
@@ -51,18 +51,18 @@ class Regression(Task):
         block_rows: int = BLOCK_ROWS,
         variant: int | None = None,
     ) -> Validation:
-        gram, y, groups = known.without_copies(gram)
+        (gram, y, groups), weights = known.without_copies(gram), known.distinct_weights
 
         def nll_by_groups(C: float) -> float:
-            return leave_one_out(gram, y, groups, C, block_rows).nll
+            return leave_one_out(gram, y, groups, C, block_rows, weights).nll
 
         # The marginal likelihood predicts a row from its own group too, which rewards kernels that memorise.
         nll: Callable[[float], float] = nll_by_groups
-        if (replicates := _as_replicates(known.X[known.distinct[0]], y, groups)) is not None:
-            firsts, means = replicates
-            nll = partial(marginal_nll, among(gram, firsts), means, block_rows)
+        if (replicates := _as_replicates(known.X[known.distinct[0]], y, groups, weights)) is not None:
+            firsts, means, mean_weights = replicates
+            nll = partial(marginal_nll, among(gram, firsts), means, block_rows, sample_weight=mean_weights)
         lowest, C = best_C(nll, [C] if C else _grid(is_noisy, groups))
-        held_out = leave_one_out(gram, y, groups, C, block_rows)
+        held_out = leave_one_out(gram, y, groups, C, block_rows, weights)
         losses, predicted = known.shared_among_copies(held_out.losses), held_out.predicted[known.distinct[1]]
         # A matrix that no ridge makes definite predicts the mean.
         lowest = lowest if np.isfinite(lowest) else held_out.nll
@@ -76,12 +76,14 @@ class Regression(Task):
     def fit(
         self, gram: np.ndarray, training: Training, is_noisy: bool = False, is_plain: bool = False
     ) -> Regressor:
-        X, y, groups, C, _ = training
+        X, y, groups, C, _, weights = training
         if C is None:
             kept, _ = distinct_rows(X)
             held_out = partial(leave_one_out, gram[np.ix_(kept, kept)], y[kept], groups[kept])
-            _, C = best_C(lambda C: held_out(C, self.rows_at_once).nll, _grid(is_noisy, groups))
-        return fit_regressor(gram, y, C)
+            _, C = best_C(
+                lambda C: held_out(C, self.rows_at_once, taken(weights, kept)).nll, _grid(is_noisy, groups)
+            )
+        return fit_regressor(gram, y, C, weights)
 
     def on_columns(
         self,
@@ -126,9 +128,11 @@ class Regression(Task):
         gains = ((other - y) ** 2 - (own - y) ** 2) / (len(y) * (y.var() or 1.0))
         return paired_difference(gains, np.zeros(len(y), int), groups)
 
-    def heads_to_try(self, gram: np.ndarray, training: Training, own: Head) -> Iterator[Head]:
+    def heads_to_try(
+        self, gram: np.ndarray, training: Training, own: Head, is_plain: bool = False
+    ) -> Iterator[Head]:
         for C in [training.C] if training.C else [C for C in C_GRID if own.C >= C]:
-            yield fit_regressor(gram, training.y, C)
+            yield fit_regressor(gram, training.y, C, training.sample_weight)
 
     def loss_to_noise(
         self,
@@ -151,10 +155,13 @@ def _grid(is_noisy: bool, groups: np.ndarray) -> list[float]:
     return [C for C in C_GRID if max(most, 1) >= C]
 
 
-def _as_replicates(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each group's first row and mean label, if every group is one row or copies of one."""
+def _as_replicates(
+    X: np.ndarray, y: np.ndarray, groups: np.ndarray, sample_weight: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """Each group's first row, mean label and mean weight, if every group is one row or copies of one."""
     _, firsts, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     if len(firsts) < len(y) and not np.array_equal(X, X[firsts][group_of]):
         return None
-    order = np.argsort(firsts)
-    return firsts[order], (np.bincount(group_of, y) / sizes)[order]
+    order, weights = np.argsort(firsts), or_ones(sample_weight, len(y))
+    totals = np.bincount(group_of, weights)
+    return firsts[order], (np.bincount(group_of, weights * y) / totals)[order], (totals / sizes)[order]
