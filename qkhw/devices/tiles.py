@@ -139,6 +139,12 @@ def _dealt(
 
 
 def _is_good(device: Device, shape: Shape, tile: Tile) -> bool:
-    couplers = [coupler_error(device, a, b) for a, links in enumerate(device.links) for b in links]
-    typical = shape.width * median(qubit_errors(device)) + len(shape.edges) * median(couplers or [0])
+    of_qubit, of_coupler = _median_errors(device)
+    typical = shape.width * of_qubit + len(shape.edges) * of_coupler
     return tile_error(device, shape, tile) <= _WORST_TO_MEDIAN_ERROR * typical
+
+
+@lru_cache(maxsize=16)
+def _median_errors(device: Device) -> tuple[float, float]:
+    couplers = [coupler_error(device, a, b) for a, links in enumerate(device.links) for b in links]
+    return median(qubit_errors(device)), median(couplers or [0])

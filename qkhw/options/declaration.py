@@ -34,7 +34,7 @@ def flag_of(field: FieldInfo) -> Flag | None:
 class Options(BaseModel):
     """Immutable, and strict about unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Seeded(Options):

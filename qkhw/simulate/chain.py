@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from qkhw.maps.layering import graph_of, walk
 
@@ -20,6 +18,9 @@ def chain_order(
 
     `hint` is a number for each qubit to sort by, such as its place on a chip, which is numbered row by row.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
     ends = np.array(pairs, int).reshape(-1, 2)
     banded = reverse_cuthill_mckee(coo_array((np.ones(len(ends)), tuple(ends.T)), (width, width)).tocsr())
 

@@ -6,8 +6,6 @@ from functools import reduce
 
 import numpy as np
 
-from qkhw.simulate.compiling import compiled
-from qkhw.simulate.statevector import turn_plane
 from qkhw.simulate.transfer import Channel, fused_by_row
 from qkhw.threads import THREADS
 
@@ -126,12 +124,12 @@ def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -
     return np.matmul(matrix, tensor, out=result)
 
 
-@compiled("void(f8[:, :, :, ::1], f8[::1], f8[::1])", nogil=True)
 def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
     """An rz on the second axis, where it turns X into Y."""
-    for before in range(planes.shape[0]):
-        for after in range(planes.shape[2]):
-            turn_plane(planes[before, 1, after], planes[before, 2, after], cos, sin, 1.0)
+    both = planes[:, 1:3]
+    crossed = both[:, ::-1] * np.stack([-sin, sin])[:, None]
+    both *= cos
+    both += crossed
 
 
 def _reordered(tensor: np.ndarray, axes: tuple[int, ...], order: tuple[int, ...]) -> np.ndarray:

@@ -6,11 +6,12 @@ import numpy as np
 
 from qkhw.maps import Rotation, angle_table
 from qkhw.maps.paulis import Pauli
-from qkhw.simulate.compiling import compiled
+from qkhw.simulate.compiling import compiled, is_worth_loading
 
 MAX_ENTANGLED_QUBITS = 22
 _AMPLITUDES_AT_ONCE = 1 << 23
 _QUBITS_IN_ONE_PRODUCT = 4  # a pass over the matrix costs more than so few amplitudes
+_PLAIN_SECONDS_FOR_AN_AMPLITUDE = 1e-8
 _QUICK_WORK = 2e8  # amplitudes times rotations
 
 
@@ -79,7 +80,19 @@ def _packed(mask: int, qubits: Sequence[int]) -> int:
 
 def _states(width: int, rotations: Sequence[Rotation], rows: np.ndarray) -> np.ndarray:
     paulis = np.array([(x, z, (x & z).bit_count()) for x, z, _ in rotations], dtype=np.int64)
-    return prepare_states(width, paulis, angle_table([rotation.angle for rotation in rotations], rows))
+    angles = np.ascontiguousarray(angle_table([rotation.angle for rotation in rotations], rows))
+    plain_seconds = len(rotations) * (len(rows) << width) * _PLAIN_SECONDS_FOR_AN_AMPLITUDE
+    return (_prepare_states if is_worth_loading(plain_seconds) else _plain_states)(width, paulis, angles)
+
+
+def _plain_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """As `_prepare_states`, for work that is over before that could be loaded."""
+    basis, states = np.arange(1 << width), np.zeros((1 << width, len(angles)), complex)
+    states[0] = 1
+    for (x, z, ys), half in zip(paulis.tolist(), angles.T / 2, strict=True):
+        signs = np.where(np.bitwise_count((basis ^ x) & z) & 1, -1, 1)[:, None]
+        states = np.cos(half) * states + 1j ** (ys + 3) * np.sin(half) * (signs * states[basis ^ x])
+    return np.hstack([states.real.T, states.imag.T])
 
 
 def _group_expectations(states: np.ndarray, parts: Sequence[tuple[int, int]]) -> np.ndarray:
@@ -137,15 +150,15 @@ _LANES = 16
 
 
 @compiled(fastmath=True, inline="always")
-def turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
+def _turn_plane(u: np.ndarray, v: np.ndarray, cos: np.ndarray, sin: np.ndarray, sign: float) -> None:
     for lane in range(len(cos)):
         first, second, turn = u[lane], v[lane], sign * sin[lane]
         u[lane] = cos[lane] * first - turn * second
         v[lane] = cos[lane] * second + turn * first
 
 
-@compiled("f8[:, ::1](i8, i8[:, ::1], f8[:, ::1])", fastmath=True, nogil=True)
-def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
+@compiled(fastmath=True, nogil=True)
+def _prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Each row's state as its real parts, then its imaginary parts; `paulis` holds (x, z, |x & z|)."""
     rows, size = len(angles), 1 << width
     states = np.empty((rows, 2 * size))
@@ -173,9 +186,9 @@ def prepare_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.nda
                     continue
                 from_a = -phase if _parity(a & z) else phase
                 # The map from a to b and the one back are minus each other's transpose: plane rotations.
-                turn_plane(state[a, 0], state[b, crossed], cos, sin, from_a)
+                _turn_plane(state[a, 0], state[b, crossed], cos, sin, from_a)
                 if a != b:
-                    turn_plane(state[a, 1], state[b, 1 - crossed], cos, sin, -from_a if crossed else from_a)
+                    _turn_plane(state[a, 1], state[b, 1 - crossed], cos, sin, -from_a if crossed else from_a)
         state[reached:] = 0.0
         for start in range(0, size, 64):
             for lane in range(lanes):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -27,8 +30,8 @@ def test_blocks_of_rows_join_up(monkeypatch):
 
 
 def test_a_hundred_points_take_a_hundred_state_preparations(monkeypatch):
-    prepared, prepare = [], statevector.prepare_states
-    monkeypatch.setattr(statevector, "prepare_states", lambda *a: prepared.append(len(a[2])) or prepare(*a))
+    prepared, prepare = [], statevector._states
+    monkeypatch.setattr(statevector, "_states", lambda *a: prepared.append(len(a[2])) or prepare(*a))
     exact_gram(zz_map(4), np.random.default_rng(0).normal(size=(100, 4)))
     assert prepared == [100]
 
@@ -37,3 +40,22 @@ def test_unconnected_qubits_are_simulated_apart():
     rows = np.random.default_rng(0).normal(scale=0.1, size=(4, 60))
     expected = np.prod(np.cos(rows[:, None] - rows[None]) ** 2, axis=2)
     np.testing.assert_allclose(exact_gram(z_map(60, reps=1), rows), expected, atol=1e-12)
+
+
+def test_numpy_and_the_compiled_loop_give_the_same_states(monkeypatch):
+    rows, feature_map = np.random.default_rng(0).normal(size=(20, 5)), zz_map(5)
+    for is_compiled in (False, True):
+        monkeypatch.setattr(statevector, "is_worth_loading", lambda seconds, answer=is_compiled: answer)
+        expected = qiskit_gram(feature_map.to_qiskit(), rows)
+        np.testing.assert_allclose(exact_gram(feature_map, rows), expected, atol=1e-10)
+
+
+def test_a_small_exact_matrix_loads_no_large_library():
+    script = """
+import sys
+from qiskit.circuit.library import zz_feature_map
+from qkhw import QuantumKernel
+QuantumKernel(zz_feature_map(3), "exact").evaluate([[0, 1, 2], [1, 1, 1]])
+print(*sorted({"numba", "pandas", "sklearn", "scipy.linalg", "qiskit_aer"} & set(sys.modules)), end="")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout == b""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
-from scipy.linalg import lapack
 
 from qkhw.devices import Device, Program
 from qkhw.kernels.interface import Gram, GramRequest, Kernel, Spending
@@ -78,6 +77,8 @@ class Local(Kernel):
 
     def repaired(self, gram: Gram) -> Repaired:
         """An entangled map's matrix can have negative eigenvalues even without noise."""
+        from scipy.linalg import lapack
+
         floor, rounding = noise_floor(gram.errors), _ROUNDING * len(gram.values)
         if not floor and not lapack.dpotrf(gram.values + rounding * np.eye(len(gram.values)))[1]:
             return Repaired(gram.values, None)  # found in a tenth of the time that its eigenvalues take
