@@ -21,8 +21,9 @@ def evolved(start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.n
     """
     variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
     steps = [step.in_order(list(start)) for step in steps]
-    result = np.empty((len(angles), variants, size))
     together = _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants)
+    # Seven digits, which are far more than any number of shots can tell, halve the time of large operators.
+    result = np.empty((len(angles), variants, size), np.float64 if together else np.float32)
     fill, rows = (_fill_together, together) if together else (_fill_one_by_one, _ROWS_FUSED_AT_ONCE)
     for first in range(0, len(angles), rows):
         fill(result[first : first + rows], start, steps, angles[first : first + rows])
@@ -43,8 +44,11 @@ def _fill_one_by_one(
 ) -> None:
     """For operators that each fill the processor's cache."""
     rows, variants, _ = result.shape
-    fused = fused_by_row(steps, angles)
-    starts = [{at: operators[:, [variant]] for at, operators in start.items()} for variant in range(variants)]
+    fused = fused_by_row(steps, angles, result.dtype)
+    starts = [
+        {at: operators[:, [variant]].astype(result.dtype) for at, operators in start.items()}
+        for variant in range(variants)
+    ]
 
     def fill(row: int) -> None:
         for variant, alone in enumerate(starts):
@@ -118,7 +122,7 @@ def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -
     """Along the middle axis. If the last has length 1, one tall product beats many with a vector."""
     before, _, after = tensor.shape
     shape = (before, len(matrix), after)
-    result = np.empty(shape) if spare is None else spare.reshape(shape)
+    result = np.empty(shape, tensor.dtype) if spare is None else spare.reshape(shape)
     if after == 1:
         return np.matmul(tensor[:, :, 0], matrix.T, out=result[:, :, 0])
     return np.matmul(matrix, tensor, out=result)

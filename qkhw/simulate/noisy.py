@@ -108,7 +108,9 @@ def _group_probabilities(
         needed, needed_of = np.unique(right_of[entries], return_inverse=True)
         for first in range(0, len(needed), right_step):
             effects = evolved(read, pull, angles[rights[needed[first : first + right_step]]])
-            table = (states @ effects.reshape(-1, states.shape[1]).T).reshape(len(states), -1, outcomes)
             here = needed_of // right_step == first // right_step
-            found[entries[here]] = table[left_of[entries[here]] - first_left, needed_of[here] - first]
+            places = left_of[entries[here]] - first_left
+            paired = states[: places.max() + 1]  # half of them, in a triangle of pairs
+            table = (paired @ effects.reshape(-1, paired.shape[1]).T).reshape(len(paired), -1, outcomes)
+            found[entries[here]] = table[places, needed_of[here] - first]
     return found

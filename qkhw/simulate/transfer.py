@@ -75,9 +75,9 @@ def fused_for_rows(steps: Sequence[Channel], angles: np.ndarray) -> list[tuple[t
     return [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
 
 
-def fused_by_row(steps: Sequence[Channel], angles: np.ndarray) -> list[list[Channel]]:
+def fused_by_row(steps: Sequence[Channel], angles: np.ndarray, precision: np.dtype) -> list[list[Channel]]:
     """Each row's own steps."""
-    fused = fused_for_rows(steps, angles)
+    fused = [(at, matrices.astype(precision)) for at, matrices in fused_for_rows(steps, angles)]
     return [[Channel(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
 
 
