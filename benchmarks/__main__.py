@@ -22,7 +22,17 @@ WITH_DATA = (
     "wide",
     "papers",
 )
-WITHOUT_DATA = ("mitigation", "grams", "wide_speed", "cache", "coverage", "verdicts", "limits", "chaos")
+WITHOUT_DATA = (
+    "mitigation",
+    "grams",
+    "wide_speed",
+    "entry_points",
+    "cache",
+    "coverage",
+    "verdicts",
+    "limits",
+    "chaos",
+)
 
 
 @click.command(help=__doc__)

@@ -1,15 +1,18 @@
 """Gram matrices beside the peers', each tool in its own process, with a fresh map and store each call."""
 
+import compileall
 import importlib
 import multiprocessing
 import statistics
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import click
 import numpy as np
 
+import qkhw
 from benchmarks.harness import print_rows, timed
 from benchmarks.workloads import layered_circuit
 
@@ -86,7 +89,8 @@ def exact_rows():
     for qubits, rows in EXACT_SIZES:
         own = timing(qubits, rows, CALLS, with_qkhw, "exact")
         peers = [
-            timing(qubits, rows, 3, with_peer, module, "exact_gram") for module in ("qiskit_ml", "squlearn")
+            timing(qubits, rows, 3, with_peer, module, "exact_gram")
+            for module in ("qiskit_ml_exact", "squlearn")
         ]
         for peer in peers:
             np.testing.assert_allclose(own.gram, peer.gram, atol=1e-9)
@@ -104,6 +108,7 @@ def exact_rows():
 @click.command(help=__doc__)
 @click.argument("kinds", nargs=-1, type=click.Choice(["exact", "noisy"]))
 def main(kinds):
+    compileall.compile_dir(Path(qkhw.__file__).parent, quiet=1)  # as installing did for the peers
     for kind in kinds or ("exact", "noisy"):
         print_rows(exact_rows() if kind == "exact" else noisy_rows())
 

@@ -7,7 +7,6 @@ from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeFez
 from qiskit_machine_learning.kernels import (
     FidelityQuantumKernel,
-    FidelityStatevectorKernel,
     TrainableFidelityQuantumKernel,
     TrainableFidelityStatevectorKernel,
 )
@@ -17,9 +16,7 @@ from qiskit_machine_learning.state_fidelities import ComputeUncompute
 from qiskit_machine_learning.utils import algorithm_globals
 from sklearn.svm import SVC
 
-
-def exact_gram(circuit, rows, columns=None):
-    return FidelityStatevectorKernel(feature_map=circuit, enforce_psd=False).evaluate(rows, columns)
+from benchmarks.peers.qiskit_ml_exact import exact_gram
 
 
 def noisy_gram(circuit, rows, shots):

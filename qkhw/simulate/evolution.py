@@ -14,16 +14,17 @@ _NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
 _ROWS_FUSED_AT_ONCE = 64
 
 
-def evolved(start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray) -> np.ndarray:
+def evolved(
+    start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray, precision: type
+) -> np.ndarray:
     """Product operators, (4, variants) at each position, through the steps: (rows, variants, 4^positions).
 
-    The first position of `start` is the slowest index.
+    The first position of `start` is the slowest index. `precision` is that of large operators.
     """
     variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
     steps = [step.in_order(list(start)) for step in steps]
     together = _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants)
-    # Seven digits, which are far more than any number of shots can tell, halve the time of large operators.
-    result = np.empty((len(angles), variants, size), np.float64 if together else np.float32)
+    result = np.empty((len(angles), variants, size), float if together else precision)
     fill, rows = (_fill_together, together) if together else (_fill_one_by_one, _ROWS_FUSED_AT_ONCE)
     for first in range(0, len(angles), rows):
         fill(result[first : first + rows], start, steps, angles[first : first + rows])

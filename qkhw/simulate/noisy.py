@@ -49,22 +49,27 @@ class PauliTransfer:
         if len(angles) <= _FEW_INPUTS:
             kept = _remembered(program, *(tuple(map(tuple, each.tolist())) for each in (angles, rows)))
         else:
-            kept = outcome_probabilities(program, angles, rows)
+            # Seven digits are more than any number of shots can tell, and take two thirds of the time.
+            kept = outcome_probabilities(program, angles, rows, np.float32)
         parts = program.source.outcomes_of_parts
         return np.hstack([drawn_counts(program.summary, kept[:, part], shots, rng) for part in parts])
 
 
-def outcome_probabilities(program: NativeProgram, angles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def outcome_probabilities(
+    program: NativeProgram, angles: np.ndarray, rows: np.ndarray, precision: type = float
+) -> np.ndarray:
     """The chance of each outcome of the program's summary, as (rows, outcomes)."""
     if len(program.sections) == 1:  # nothing follows the state, so one set of effects serves every row
         program = program._replace(sections=(*program.sections, ()))
         rows = np.column_stack([rows, np.zeros_like(rows)])
     sides = [np.unique(side, return_inverse=True) for side in rows.T]
-    return np.hstack([_part_probabilities(program, part, angles, sides) for part in program.source.parts])
+    return np.hstack(
+        [_part_probabilities(program, part, angles, sides, precision) for part in program.source.parts]
+    )
 
 
 def _part_probabilities(
-    program: NativeProgram, part: tuple[int, ...], angles: np.ndarray, sides: _Sides
+    program: NativeProgram, part: tuple[int, ...], angles: np.ndarray, sides: _Sides, precision: type
 ) -> np.ndarray:
     patterns = program.summary.patterns(len(part))
     probabilities = np.ones((len(sides[0][1]), len(patterns)))
@@ -72,7 +77,7 @@ def _part_probabilities(
         # Outcomes that differ only outside the group look alike to it.
         seen = [tuple(pattern) for pattern in patterns[:, list(map(part.index, group))].tolist()]
         distinct = list(dict.fromkeys(seen))
-        own = _group_probabilities(program, group, np.array(distinct), angles, sides)
+        own = _group_probabilities(program, group, np.array(distinct), angles, sides, precision)
         probabilities *= own[:, [distinct.index(pattern) for pattern in seen]]
     return probabilities.clip(0, 1)
 
@@ -88,7 +93,12 @@ def _entangled_groups(program: NativeProgram) -> list[list[int]]:
 
 
 def _group_probabilities(
-    program: NativeProgram, group: list[int], patterns: np.ndarray, angles: np.ndarray, sides: _Sides
+    program: NativeProgram,
+    group: list[int],
+    patterns: np.ndarray,
+    angles: np.ndarray,
+    sides: _Sides,
+    precision: type,
 ) -> np.ndarray:
     sections, device, tile = program[:3]
     before, after = (tuple(op for op in section if op.qubits[0] in group) for section in sections)
@@ -103,11 +113,13 @@ def _group_probabilities(
     right_step = min(max(left_step // outcomes // 2, 1), _MOST_ROWS_AT_ONCE)
     found = np.empty((len(left_of), outcomes))
     for first_left in range(0, len(lefts), left_step):
-        states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]])[:, 0]
+        states = evolved(zero_state, push, angles[lefts[first_left : first_left + left_step]], precision)[
+            :, 0
+        ]
         entries = np.flatnonzero(left_of // left_step == first_left // left_step)
         needed, needed_of = np.unique(right_of[entries], return_inverse=True)
         for first in range(0, len(needed), right_step):
-            effects = evolved(read, pull, angles[rights[needed[first : first + right_step]]])
+            effects = evolved(read, pull, angles[rights[needed[first : first + right_step]]], precision)
             here = needed_of // right_step == first // right_step
             places = left_of[entries[here]] - first_left
             paired = states[: places.max() + 1]  # half of them, in a triangle of pairs

@@ -75,6 +75,7 @@ def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold, mon
         monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", numbers_per_pass)
         found = outcome_probabilities(overlap, angles, PAIRS)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-8)
+    np.testing.assert_allclose(outcome_probabilities(overlap, angles, PAIRS, np.float32), expected, atol=1e-6)
 
 
 def test_chunks_join_up(monkeypatch):
