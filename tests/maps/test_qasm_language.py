@@ -84,6 +84,28 @@ def test_nested_loops_with_constants_and_computed_indices():
     assert exact_gram(read_qasm(HEAD + program), ROWS) == gram_of(build)
 
 
+def test_subroutines_aliases_and_bits():
+    program = """
+        const bit[4] mask = "1001"; const uint[3] word = 6;
+        input array[float, 4] x; qubit[4] q;
+        def bent(float a, int times) -> float {
+            for int k in [1:9] { if (k > times) return a; a = sin(2 * a); }
+        }
+        def layer(readonly array[float, #dim = 1] values, qubit[4] r) {
+            for int i in [0:3] { let one = r[i]; if (rotl(mask, 1)[i] == 1) ry(bent(values[i], i + 1)) one; }
+        }
+        layer(x, q);
+        rx(x[2] * rotr(word, 2) + x[3]) q[0];
+    """
+
+    def build(circuit, x):
+        circuit.ry(np.sin(2 * x[0]), 0)
+        circuit.ry(np.sin(2 * np.sin(2 * x[1])), 1)
+        circuit.rx(5 * x[2] + x[3], 0)
+
+    assert exact_gram(read_qasm(HEAD + program), ROWS) == gram_of(build)
+
+
 def test_an_array_takes_features_row_by_row_and_can_hold_weights():
     program = """
         input array[float, 2] w; input array[angle, 2, 2] x; qubit[2] q;

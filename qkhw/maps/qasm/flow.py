@@ -1,54 +1,31 @@
 """A program's classical part, which is run as it is read: variables, loops and conditions."""
 
-from collections import ChainMap
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import partial
 from math import prod
-from typing import Any
 
 from openqasm3 import ast
 
 from qkhw import limits
 from qkhw.maps.angle import Angle
+from qkhw.maps.qasm.scope import Scope
 from qkhw.maps.qasm.values import (
-    Names,
+    Subroutine,
     Value,
     converted,
     inclusive,
     is_whole,
+    nested,
     number_of,
-    position,
+    shape_of,
     stride_of,
     value_of,
     whole_number_of,
 )
 
 _STEPS_PER_GATE = 20  # loops and nested definitions can keep a reader busy without ever giving a gate
-_Jump = ast.BreakStatement | ast.ContinueStatement | ast.EndStatement
-_Run = Generator[tuple[ast.QASMNode, "Scope"], None, _Jump | None]
-
-
-class Scope(ChainMap[str, Value]):
-    """The values of a block's names and of those round it. A variable's type is kept under `_typed`."""
-
-    def declare(self, name: str, value: Value, kind: ast.ClassicalType | None = None) -> None:
-        """Without a type it cannot be assigned to."""
-        if name in self.maps[0]:
-            raise ValueError(f"{name} is declared twice")
-        self[name], self[_typed(name)] = value, [kind]
-
-    def assign(self, target: ast.Identifier | ast.IndexedIdentifier, node: ast.Expression) -> None:
-        name = target.name if isinstance(target, ast.Identifier) else target.name.name
-        block: Any = next((each for each in self.maps if name in each), {})
-        if (kind := block.get(_typed(name), [None])[0]) is None:
-            raise ValueError(f"{name} is no variable that can be assigned to")
-        value, holder = value_of(node, self, is_whole(kind)), block
-        key: str | int = name
-        for index in (each for group in getattr(target, "indices", ()) for each in group):
-            if not isinstance(holder := holder[key], list):
-                raise ValueError(f"{name} cannot take these indices")
-            key = position(index, len(holder), self, "an array", "element")
-        is_element = isinstance(kind, ast.ArrayType) and not isinstance(holder[key], list)
-        holder[key] = converted(value, kind.base_type if is_element else kind)
+_Jump = ast.BreakStatement | ast.ContinueStatement | ast.EndStatement | ast.ReturnStatement
+_Run = Generator[tuple[ast.QASMNode, Scope], None, _Jump | None]
 
 
 class Flow:
@@ -60,6 +37,7 @@ class Flow:
 
     def __init__(self) -> None:
         self.line, self._steps = 0, 0
+        self._returned: Value = None
 
     def count(self, steps: int = 1) -> None:
         self._steps += steps
@@ -70,16 +48,41 @@ class Flow:
         for statement in statements:
             self.count()
             self.line = statement.span.start_line if statement.span else self.line
+            if isinstance(statement, ast.ReturnStatement) and statement.expression:
+                self._returned = value_of(statement.expression, scope)
             if isinstance(statement, _Jump):
                 return statement
             if jump := (yield from self._run(statement, scope)):
                 return jump
         return None
 
+    def inside(self, subroutine: ast.SubroutineDefinition, call: ast.FunctionCall, caller: Scope) -> Scope:
+        """The names in a subroutine's body, but for its qubits."""
+        if len(call.arguments) != len(subroutine.arguments):
+            raise ValueError(f"{call.name.name} takes {len(subroutine.arguments)} argument(s)")
+        scope = Scope({}, caller.maps[-1])
+        for argument, node in zip(subroutine.arguments, call.arguments, strict=True):
+            if not isinstance(argument, ast.ClassicalArgument):
+                continue
+            name, kind = argument.name.name, argument.type
+            if isinstance(kind, ast.ArrayReferenceType):
+                scope.declare(name, value_of(node, caller))
+            else:
+                scope.declare(name, converted(value_of(node, caller, is_whole(kind)), kind, scope), kind)
+        return scope
+
+    def _result(self, subroutine: ast.SubroutineDefinition, call: ast.FunctionCall, caller: Scope) -> Value:
+        line, scope = self.line, self.inside(subroutine, call, caller)
+        if next(self.unrolled(subroutine.body, scope), None) or subroutine.return_type is None:
+            raise ValueError(f"{call.name.name} stands in an expression, so it can only compute a value")
+        value, self._returned, self.line = self._returned, None, line
+        self.count(_size(value))
+        return converted(value, subroutine.return_type, scope)
+
     def _run(self, statement: ast.QASMNode, scope: Scope) -> _Run:
         match statement:
             case ast.ForInLoop(kind, ast.Identifier(name), values, body):
-                rounds = ({name: converted(each, kind)} for each in self._values(values, kind, scope))
+                rounds = ({name: converted(each, kind, scope)} for each in self._values(values, kind, scope))
                 return (yield from self._loop(body, map(scope.new_child, rounds)))
             case ast.WhileLoop(condition, body):
                 goes_on = iter(lambda: bool(number_of(condition, scope)), False)
@@ -90,7 +93,9 @@ class Flow:
             case ast.CompoundStatement(block) | ast.Box(_, block):
                 return (yield from self.unrolled(block, scope.new_child()))
             case ast.ConstantDeclaration():
-                declare_constant(statement, scope)
+                scope.declare_constant(statement)
+            case ast.SubroutineDefinition(ast.Identifier(name)):
+                scope.declare(name, Subroutine(statement, partial(self._result, statement)))
             case ast.ClassicalDeclaration(ast.BitType(), ast.Identifier(name), _):
                 scope.declare(name, None)
                 yield statement, scope
@@ -107,8 +112,8 @@ class Flow:
         for scope in rounds:
             self.count()
             jump = yield from self.unrolled(body, scope)
-            if isinstance(jump, ast.BreakStatement | ast.EndStatement):
-                return jump if isinstance(jump, ast.EndStatement) else None
+            if jump and not isinstance(jump, ast.ContinueStatement):
+                return None if isinstance(jump, ast.BreakStatement) else jump
         return None
 
     def _values(self, node: ast.QASMNode, kind: ast.ClassicalType, scope: Scope) -> Iterator[Value]:
@@ -128,36 +133,11 @@ class Flow:
         self.count(prod(shape))
         if start is None:
             return nested([None] * prod(shape), shape)
-        value = converted(value_of(start, scope, is_whole(kind)), kind)
+        value = converted(value_of(start, scope, is_whole(kind)), kind, scope)
         if isinstance(value, list) and len(value) != shape[0]:
             raise ValueError(f"an array of {shape[0]} is given {len(value)} values")
         self.count(_size(value))
         return value
-
-
-def declare_constant(statement: ast.ConstantDeclaration, scope: Scope) -> None:
-    value = value_of(statement.init_expression, scope, is_whole(statement.type))
-    scope.declare(statement.identifier.name, converted(value, statement.type))
-
-
-def shape_of(kind: ast.ClassicalType, names: Names) -> list[int]:
-    """Empty for a single number."""
-    shape = [whole_number_of(each, names) for each in getattr(kind, "dimensions", ())]
-    if min(shape, default=1) < 1 or prod(shape) > limits.TABLE_COLUMNS.most:
-        raise ValueError(f"an array holds 1 to {limits.TABLE_COLUMNS.most:,} numbers")
-    return shape
-
-
-def nested(values: Sequence[Value], shape: Sequence[int]) -> Value:
-    """With the last index running fastest."""
-    if not shape:
-        return values[0]
-    size = len(values) // shape[0]
-    return [nested(values[at : at + size], shape[1:]) for at in range(0, len(values), size)]
-
-
-def _typed(name: str) -> str:
-    return f"type of {name}"
 
 
 def _size(value: Value) -> int:

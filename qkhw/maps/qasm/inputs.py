@@ -9,7 +9,9 @@ from openqasm3 import ast
 from qkhw import limits
 from qkhw.maps.angle import Angle
 from qkhw.maps.parameters import features_and_weights
-from qkhw.maps.qasm.flow import Flow, Scope, declare_constant, nested, shape_of
+from qkhw.maps.qasm.flow import Flow
+from qkhw.maps.qasm.scope import Scope
+from qkhw.maps.qasm.values import nested, shape_of
 
 
 def input_scope(
@@ -22,7 +24,7 @@ def input_scope(
         match statement:
             case ast.ConstantDeclaration():  # it may be the size of an array
                 with suppress(ValueError):  # or that of an input, which the reader will know
-                    declare_constant(statement, constants)
+                    constants.declare_constant(statement)
             case ast.IODeclaration(ast.IOKeyword.input, kind, ast.Identifier(name)):
                 if not isinstance(getattr(kind, "base_type", kind), ast.FloatType | ast.AngleType):
                     raise ValueError("an input must be a float, an angle or an array of them")

@@ -33,6 +33,24 @@ _ON_WHOLE_NUMBERS: dict[str, Callable[[int, int], int]] = {
 }
 
 
+class Bits(int):
+    """A whole number of a declared width, within which it can be rotated."""
+
+    width: int
+
+    @classmethod
+    def of(cls, value: int, width: int) -> "Bits":
+        if not (0 < width <= _BITS and 0 <= value < 2**width):
+            raise ValueError(f"{value} does not fit {width} bits, of which there can be up to {_BITS}")
+        bits = cls(value)
+        bits.width = width
+        return bits
+
+    def rotated(self, left: int) -> "Bits":
+        shifted = self << left % self.width
+        return Bits.of((shifted | shifted >> self.width) % 2**self.width, self.width)
+
+
 def number(value: Scalar) -> float:
     if isinstance(value, int):
         return float(value)
@@ -65,6 +83,8 @@ def built_in(name: str, arguments: Sequence[Scalar], rounds: bool) -> Scalar:
             return combined("**", Angle.constant(base), exponent)
         case [left, right] if name in ("pow", "mod"):
             return combined("**" if name == "pow" else "%", left, right, rounds)
+        case [Bits() as word, int(distance)] if name in ("rotl", "rotr"):
+            return word.rotated(distance if name == "rotl" else -distance)
         case [int(bits)] if name == "popcount" and bits >= 0:
             return bits.bit_count()
         case [value] if name == "sqrt":

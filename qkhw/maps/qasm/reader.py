@@ -11,11 +11,12 @@ from qkhw.errors import InputError
 from qkhw.maps.angle import Angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
-from qkhw.maps.qasm.flow import Flow, Scope
+from qkhw.maps.qasm.flow import Flow
 from qkhw.maps.qasm.inputs import input_scope
+from qkhw.maps.qasm.scope import Scope
 from qkhw.maps.qasm.standard_gates import STANDARD_GATES, standard_gate
 from qkhw.maps.qasm.syntax import parsed
-from qkhw.maps.qasm.values import angle_of, indexed, number_of, whole_number_of
+from qkhw.maps.qasm.values import Subroutine, angle_of, indexed, number_of, whole_number_of
 
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DEFINITIONS = re.compile(r"gate\s[^{};]*\{[^{}]*\}")
@@ -53,7 +54,7 @@ class _Context(NamedTuple):
     """What the calls round a statement do to it."""
 
     names: Scope
-    qubits: Mapping[str, _Qubits]
+    wires: Mapping[str, int] | None = None  # inside a gate, which sees no other qubits
     controls: tuple[tuple[int, bool], ...] = ()  # each qubit, and the state that switches the gate on
     inverted: bool = False
 
@@ -61,7 +62,7 @@ class _Context(NamedTuple):
 class _Reader:
     def __init__(self, scope: Scope, flow: Flow) -> None:
         self.width, self.gates = 0, list[Gate]()
-        self._registers: dict[str, _Qubits] = {}
+        self._has_registers = False
         self._globals, self._flow = scope, flow
         self._defined: dict[str, ast.QuantumGateDefinition] = {}
         self._standard = {"U"}
@@ -69,18 +70,18 @@ class _Reader:
         self._used: set[int] = set()
 
     def read(self, statement: ast.QASMNode, names: Scope) -> None:
-        context = _Context(names, self._registers)
+        context = _Context(names)
         match statement:
             case ast.Include("stdgates.inc"):
                 self._standard.update(STANDARD_GATES)
-            case ast.IODeclaration(ast.IOKeyword.input) | ast.IODeclaration(_, ast.BitType()):
+            case ast.IODeclaration(ast.IOKeyword.input) | ast.IODeclaration(_, ast.BitType()) | ast.Pragma():
                 pass
             case ast.QubitDeclaration(ast.Identifier(name), size):
-                first = self.width
+                first, self._has_registers = self.width, True
                 self._widen(first + (1 if size is None else whole_number_of(size, names)))
-                self._declare(name, first if size is None else list(range(first, self.width)))
+                names.declare_qubits(name, first if size is None else list(range(first, self.width)))
             case ast.AliasStatement(ast.Identifier(name), qubits):
-                self._declare(name, self._qubits(qubits, context))
+                names.declare_qubits(name, self._qubits(qubits, context))
             case ast.QuantumGateDefinition(ast.Identifier(name)):
                 if name in self._defined or name in self._standard:
                     raise ValueError(f"the gate {name} is defined twice")
@@ -91,16 +92,23 @@ class _Reader:
                 ast.BitType(), _, ast.QuantumMeasurement(qubits)
             ):
                 self._measured.update(_listed(self._qubits(qubits, context)))
+            case ast.ExpressionStatement(ast.FunctionCall() as call):
+                self._run(call, context)
             case ast.QuantumReset(qubits):
                 if self._used.intersection(_listed(self._qubits(qubits, context))):
                     raise ValueError("a feature map must be unitary, but a reset follows a gate")
             case _:
                 self._apply(statement, context)
 
-    def _declare(self, name: str, qubits: _Qubits) -> None:
-        if name in self._registers:
-            raise ValueError(f"{name} is declared twice")
-        self._registers[name] = qubits
+    def _run(self, call: ast.FunctionCall, context: _Context) -> None:
+        if not isinstance(subroutine := context.names.get(call.name.name), Subroutine):
+            raise ValueError(f"the subroutine {call.name.name} is not defined")
+        inside = self._flow.inside(subroutine.definition, call, context.names)
+        for argument, node in zip(subroutine.definition.arguments, call.arguments, strict=True):
+            if isinstance(argument, ast.QuantumArgument):
+                inside.declare_qubits(argument.name.name, self._qubits(node, context))
+        for statement, names in self._flow.unrolled(subroutine.definition.body, inside):
+            self.read(statement, names)
 
     def _widen(self, width: int) -> None:
         limits.QUBITS.check(width, "The circuit")
@@ -165,7 +173,7 @@ class _Reader:
         body = list(self._flow.unrolled(gate.body, self._globals.new_child({**arguments})))
         self._flow.line = line
         for statement, names in reversed(body) if call.inverted else body:
-            self._apply(statement, call._replace(names=names, qubits=wires))
+            self._apply(statement, call._replace(names=names, wires=wires))
 
     def _phase(self, angle: Angle, context: _Context) -> None:
         """A phase shows only under a control, where it is a phase gate on that qubit."""
@@ -188,9 +196,11 @@ class _Reader:
 
     def _qubits(self, node: ast.QASMNode, context: _Context) -> _Qubits:
         match node:
-            case ast.Identifier(name) if name in context.qubits:
-                return context.qubits[name]
-            case ast.Identifier(name) if name.startswith("$") and not self._registers:
+            case ast.Identifier(name) if context.wires and name in context.wires:
+                return context.wires[name]
+            case ast.Identifier(name) if not context.wires and context.names.qubits(name) is not None:
+                return context.names.qubits(name)
+            case ast.Identifier(name) if name.startswith("$") and not self._has_registers:
                 self._widen(int(name[1:]) + 1)
                 return int(name[1:])
             case ast.IndexedIdentifier(register, [index]) | ast.IndexExpression(register, index):

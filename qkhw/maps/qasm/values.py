@@ -1,16 +1,23 @@
 """What a program's expressions come to."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from openqasm3 import ast
 
+from qkhw import limits
 from qkhw.maps.angle import Angle
-from qkhw.maps.qasm.operations import Scalar, built_in, combined, number
+from qkhw.maps.qasm.operations import Bits, Scalar, built_in, combined, number
+
+
+class Subroutine(NamedTuple):
+    definition: ast.SubroutineDefinition
+    value: Callable[[ast.FunctionCall, Any], Any]  # of a call, among the caller's names
+
 
 # An array is a list. None is a variable that has no value yet, or a measured bit.
-Value = Scalar | list[Any] | None
+Value = Scalar | list[Any] | Subroutine | None
 Names = Mapping[str, Value]
 Item = TypeVar("Item")
 
@@ -41,6 +48,8 @@ def value_of(node: ast.QASMNode, names: Names, rounds: bool = False) -> Value:
     match node:
         case ast.IntegerLiteral(value) | ast.BooleanLiteral(value):
             return int(value)
+        case ast.BitstringLiteral(value, width):
+            return Bits.of(value, width)
         case ast.FloatLiteral(value):
             return Angle.constant(value)
         case ast.ArrayLiteral(values) | ast.DiscreteSet(values):
@@ -59,7 +68,7 @@ def value_of(node: ast.QASMNode, names: Names, rounds: bool = False) -> Value:
                 sized = _array(sized[0])
             return len(sized)
         case ast.Cast(kind, argument):
-            return converted(value_of(argument, names, rounds or is_whole(kind)), kind)
+            return converted(value_of(argument, names, rounds or is_whole(kind)), kind, names)
         case ast.UnaryExpression(operator, operand) if operator.name == "-":
             return -scalar(operand)
         case ast.UnaryExpression(operator, operand) if operator.name == "!":
@@ -69,27 +78,54 @@ def value_of(node: ast.QASMNode, names: Names, rounds: bool = False) -> Value:
             return int(decide(number(scalar(each)) for each in (left, right)))
         case ast.BinaryExpression(operator, left, right):
             return combined(operator.name, scalar(left), scalar(right), rounds)
+        case ast.FunctionCall(ast.Identifier(name), _) if isinstance(
+            subroutine := names.get(name), Subroutine
+        ):
+            return subroutine.value(node, names)
         case ast.FunctionCall(ast.Identifier(name), arguments):
             return built_in(name, [scalar(each) for each in arguments], rounds)
     raise ValueError("it has an expression that qkhw cannot evaluate")
 
 
+def shape_of(kind: ast.ClassicalType, names: Names) -> list[int]:
+    """Empty for a single number."""
+    shape = [whole_number_of(each, names) for each in getattr(kind, "dimensions", ())]
+    if min(shape, default=1) < 1 or math.prod(shape) > limits.TABLE_COLUMNS.most:
+        raise ValueError(f"an array holds 1 to {limits.TABLE_COLUMNS.most:,} numbers")
+    return shape
+
+
+def nested(values: Sequence[Value], shape: Sequence[int]) -> Value:
+    """With the last index running fastest."""
+    if not shape:
+        return values[0]
+    size = len(values) // shape[0]
+    return [nested(values[at : at + size], shape[1:]) for at in range(0, len(values), size)]
+
+
 def is_whole(kind: ast.ClassicalType) -> bool:
     if isinstance(kind, ast.ArrayType):
         return is_whole(kind.base_type)
-    return isinstance(kind, ast.IntType | ast.UintType | ast.BoolType)
+    return isinstance(kind, ast.IntType | ast.UintType | ast.BoolType | ast.BitType)
 
 
-def converted(value: Value, kind: ast.ClassicalType) -> Value:
+def converted(value: Value, kind: ast.ClassicalType, names: Names) -> Value:
     """As a variable of that type holds it. Every float has 64 bits here."""
     if isinstance(kind, ast.ArrayType):
-        return [converted(each, kind if isinstance(each, list) else kind.base_type) for each in _array(value)]
+        return [
+            converted(each, kind if isinstance(each, list) else kind.base_type, names)
+            for each in _array(value)
+        ]
     scalar = _scalar(value)
     match kind:
         case ast.BoolType():
             return int(bool(number(scalar)))
         case ast.UintType() if number(scalar) < 0:
             raise ValueError(f"a uint cannot hold {number(scalar):g}")
+        case ast.UintType(size) | ast.BitType(size) if size is not None:
+            return Bits.of(
+                scalar if isinstance(scalar, int) else int(number(scalar)), whole_number_of(size, names)
+            )
         case ast.IntType() | ast.UintType():
             return scalar if isinstance(scalar, int) else int(number(scalar))
         case ast.AngleType() if isinstance(scalar, int) or not scalar.features:
@@ -143,12 +179,14 @@ def _scalar(value: Value) -> Scalar:
         raise ValueError(
             "a feature map must be unitary, so it cannot use a bit or a variable that is not set"
         )
-    if isinstance(value, list):
-        raise ValueError("an array stands where a number should")
+    if isinstance(value, list | Subroutine):
+        raise ValueError("an array or a subroutine stands where a number should")
     return value
 
 
 def _array(value: Value) -> list[Any]:
+    if isinstance(value, Bits):
+        return [value >> at & 1 for at in range(value.width)]
     if not isinstance(value, list):
         _scalar(value)
         raise ValueError("a number stands where an array should")
