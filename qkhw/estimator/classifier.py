@@ -1,7 +1,8 @@
 """The whole pipeline as a scikit-learn classifier."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +13,10 @@ from sklearn.utils.validation import validate_data
 from qkhw.errors import InputError
 from qkhw.estimator.base import QuantumKernelEstimator
 from qkhw.estimator.parameters import constructor
-from qkhw.estimator.weights import by_class
+from qkhw.estimator.weights import Weighted, checked_weights
 from qkhw.runs.model import Model
 from qkhw.tasks.classification import Classification
+from qkhw.tasks.classification.platt import balanced_weights
 
 
 class QuantumKernelSVC(ClassifierMixin, QuantumKernelEstimator):
@@ -45,7 +47,7 @@ class QuantumKernelSVC(ClassifierMixin, QuantumKernelEstimator):
         rows, labels = validate_data(self, self._with_numbered_groups(X), y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
-        weighted = by_class(self._weighted(rows, codes, sample_weight), classes, self.class_weight)
+        weighted = _by_class(self._weighted(rows, codes, sample_weight), classes, self.class_weight)
         present, codes = np.unique(weighted.y, return_inverse=True)
         if len(present) < 2:
             whose = "y has" if len(classes) < 2 else "the weights leave"
@@ -78,3 +80,22 @@ class QuantumKernelSVC(ClassifierMixin, QuantumKernelEstimator):
         assert isinstance(model.task, Classification)
         super()._adopt(model)
         self._task, self.classes_ = model.task, model.task.labels
+
+
+def _by_class(rows: Weighted, classes: np.ndarray, class_weight: Any) -> Weighted:
+    """The rows' labels are positions in `classes`. The task's own balance is divided out, unless wanted."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return rows
+    if not isinstance(class_weight, Mapping | None):
+        raise InputError(f"class_weight must be 'balanced', None or a dict, not {class_weight!r}")
+    given, labels = class_weight or {}, classes.tolist()
+    # A fold may lack a class that is named, but then all of its own must be.
+    if (unknown := [each for each in given if each not in labels]) and any(
+        each not in given for each in labels
+    ):
+        raise InputError(f"class_weight names {unknown[0]!r}, which is no class of y")
+    factors = checked_weights([given.get(label, 1.0) for label in labels], "class_weight", len(labels))[
+        rows.y
+    ]
+    rows = rows._replace(weights=rows.weights * factors).take(factors > 0)
+    return rows._replace(weights=rows.weights / balanced_weights(rows.y))

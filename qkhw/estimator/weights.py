@@ -1,13 +1,11 @@
-"""From scikit-learn's `sample_weight` and `class_weight` to the rows that are fitted, and their weights."""
+"""From scikit-learn's `sample_weight` to the rows that are fitted, and their weights."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qkhw.errors import InputError
-from qkhw.tasks.classification.platt import balanced_weights
 
 _COARSE_DECIMALS = 3
 
@@ -26,7 +24,9 @@ class Weighted(NamedTuple):
         rows come. So repeats become weights, and rows whose weights differ are sorted.
         """
         weights = (
-            np.ones(len(y)) if sample_weight is None else _checked(sample_weight, "sample_weight", len(y))
+            np.ones(len(y))
+            if sample_weight is None
+            else checked_weights(sample_weight, "sample_weight", len(y))
         )
         rows = cls(X, y, weights, np.arange(len(y))).take(weights > 0)
         if keeps_order:
@@ -53,29 +53,12 @@ class Weighted(NamedTuple):
         return rows._replace(weights=np.add.reduceat(self.weights, firsts))
 
 
-def by_class(rows: Weighted, classes: np.ndarray, class_weight: Any) -> Weighted:
-    """The rows' labels are positions in `classes`. The task's own balance is divided out, unless wanted."""
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return rows
-    if not isinstance(class_weight, Mapping | None):
-        raise InputError(f"class_weight must be 'balanced', None or a dict, not {class_weight!r}")
-    given, labels = class_weight or {}, classes.tolist()
-    # A fold may lack a class that is named, but then all of its own must be.
-    if (unknown := [each for each in given if each not in labels]) and any(
-        each not in given for each in labels
-    ):
-        raise InputError(f"class_weight names {unknown[0]!r}, which is no class of y")
-    factors = _checked([given.get(label, 1.0) for label in labels], "class_weight", len(labels))[rows.y]
-    rows = rows._replace(weights=rows.weights * factors).take(factors > 0)
-    return rows._replace(weights=rows.weights / balanced_weights(rows.y))
-
-
 def _tells_rows_apart(column: np.ndarray) -> bool:
     """Whether its values all differ, and are too fine to coincide."""
     return len(np.unique(column)) == len(column) and bool((column != column.round(_COARSE_DECIMALS)).any())
 
 
-def _checked(given: ArrayLike, name: str, count: int) -> np.ndarray:
+def checked_weights(given: ArrayLike, name: str, count: int) -> np.ndarray:
     try:
         weights = np.asarray(given).astype(float)
     except (TypeError, ValueError):
