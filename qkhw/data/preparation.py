@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from qkhw import limits
+from qkhw.data.arrays import with_own_test
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
 from qkhw.data.classes import Classes
@@ -45,7 +46,7 @@ def prepare(
     Raises:
         InputError: With the cause and its fix, if the table cannot be used as it is.
     """
-    source, options = _open(options)
+    source, options = _open(with_own_test(options))
     table = read_table(source, find_column(-1 if options.label is None else options.label, source))
     row_count = len(table.lines)
     labels, label_notes = labelling.read(table, label_was_given=options.label is not None)

@@ -15,7 +15,7 @@ class FileOptions(Options):
     header: bool | None = option(None, "Whether the first row names the columns.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark.")
     encoding: str | None = option(None, "Of a text file, such as cp1251.", "NAME")
-    sheet: str | None = option(None, "Of an Excel file.", "NAME")
+    sheet: str | None = option(None, "Of a workbook.", "NAME")
 
 
 class DataOptions(Seeded, FileOptions):

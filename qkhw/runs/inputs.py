@@ -9,7 +9,7 @@ import numpy as np
 
 from qkhw import limits
 from qkhw.backends import BackendDescription, describe_backend, simulated_device
-from qkhw.data import Prepared, prepare
+from qkhw.data import Prepared, prepare, with_own_test
 from qkhw.devices import Device
 from qkhw.errors import InputError
 from qkhw.kernels import Kernel, kernels_of
@@ -42,6 +42,7 @@ class Inputs:
     def read(spec: RunSpec) -> "Inputs":
         """Raises InputError for options that do not go together, a file that cannot be used, or a limit."""
         check_spec(spec, (spec.train or 0) + (spec.validation or 0))
+        spec = with_own_test(spec)
         snapshot, circuit = simulated_device(spec.backend), map_from_file(spec)
         data = prepare(
             with_room(spec, snapshot),

@@ -200,7 +200,7 @@ def test_arrays_that_are_already_split(names, frame, tmp_path):
     X, y, path = frame[["mass", "share"]].to_numpy(), np.arange(60) % 2, str(tmp_path / "split.npz")
     arrays = dict(zip(names.split(), [X[:30], y[:30], X[45:], y[45:]], strict=True))
     np.savez(path, **arrays, X_val=X[30:45], y_val=y[30:45, None], about="May")
-    prepared = prepare(with_own_test(DataOptions(data=path)))
+    prepared = prepare(DataOptions(data=path))
     assert len(prepared.train) + len(prepared.validation) == 45
     np.testing.assert_array_equal(prepared.test.X, X[45:])
     np.testing.assert_array_equal(prepared.test.y, y[45:])
