@@ -2,6 +2,7 @@
 
 import uuid
 import warnings
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -15,7 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qkhw.backends import describe_backend, simulated_device
+from qkhw.backends import backend_name, describe_backend, simulated_device
 from qkhw.data import Familiarity, prepare_arrays
 from qkhw.errors import InputError
 from qkhw.estimator.grids import admit_circuits
@@ -64,7 +65,7 @@ class QuantumKernelEstimator(BaseEstimator):
 
     Args:
         search: By default "both", or "none" if `feature_map` is given.
-        backend: By default "exact".
+        backend: A name, by default "exact", or a Qiskit `BackendV2`.
         feature_map: A name, a file, a Qiskit circuit or an earlier `feature_map_`.
         trainable: The circuit's parameters, or vectors of them, that are weights to fit; or their names.
         budget: Caps all fits and predictions of this object and its clones together. Without one, nothing
@@ -91,14 +92,16 @@ class QuantumKernelEstimator(BaseEstimator):
         self._account = _Account(uuid.uuid4().hex, Path.cwd(), store_folder(None))
 
     def __sklearn_clone__(self) -> Self:
-        clone = super().__sklearn_clone__()
+        # A backend object may hold a connection, which must not be copied.
+        original = copy(self).set_params(backend=None)
+        clone = BaseEstimator.__sklearn_clone__(original).set_params(backend=self.backend)
         clone._account = self._account
         return clone
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # A row's shot noise depends on the rows that share its job.
-        tags.non_deterministic = not describe_backend(str(self.backend)).exact
+        tags.non_deterministic = not (isinstance(self.backend, str) and describe_backend(self.backend).exact)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -256,4 +259,4 @@ class QuantumKernelEstimator(BaseEstimator):
             ):
                 raise InputError(f"{name!r} is set by a parameter of its own, not in options")
         values |= options
-        return values | {"backend": str(values["backend"])}
+        return values | {"backend": backend_name(values["backend"])}

@@ -17,8 +17,10 @@ from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+from sklearn.base import clone
+from sklearn.datasets import make_moons
 
-from qkhw import InputError, Paused, QuantumKernel
+from qkhw import InputError, Paused, QuantumKernel, QuantumKernelSVC
 from qkhw.backends import backend_name, open_backend
 from qkhw.backends.foreign import backend as adapter
 from qkhw.kernels import KERNELS
@@ -205,3 +207,19 @@ def test_a_name_alone_leads_to_no_object():
         QuantumKernel(CIRCUIT, "simulator:os.system#0")
     with pytest.raises(InputError, match="BackendV2"):
         QuantumKernel(CIRCUIT, noise_model())
+
+
+def test_a_search_completes_in_gates_that_are_not_ibms_and_its_model_needs_the_object_again(tmp_path):
+    rows, labels = make_moons(60, noise=0.1, random_state=0)
+    backend = GenericBackendV2(3, ["r", "rxx"], coupling_map=[[0, 1], [1, 2]], noise_info=False)
+    model = clone(QuantumKernelSVC(backend=backend, effort=0.05, shots=256)).fit(rows[:24], labels[:24])
+    assert model.backend is backend and model.usage_.executions > 0
+    predictions = model.predict(rows[24:])
+    assert np.mean(predictions == labels[24:]) > 0.75
+    model.save(path := tmp_path / "model.json")
+    np.testing.assert_array_equal(
+        QuantumKernelSVC.load(path, backend=backend).predict(rows[24:]), predictions
+    )
+    backend.set_options(shots=1, seed_simulator=7)
+    with pytest.raises(InputError, match="give it again"):
+        QuantumKernelSVC.load(path).predict(rows[24:])
