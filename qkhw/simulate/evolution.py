@@ -12,6 +12,7 @@ from qkhw.threads import THREADS
 # A pass should stay in cache, but needs enough columns for its matrix products to be efficient.
 _NUMBERS_PER_PASS, _FEWEST_COLUMNS = 1 << 16, 16
 _ROWS_FUSED_AT_ONCE = 64
+_LARGE = 4**5
 
 
 def evolved(
@@ -24,7 +25,7 @@ def evolved(
     variants, size = next(iter(start.values())).shape[1], 4 ** len(start)
     steps = [step.in_order(list(start)) for step in steps]
     together = _NUMBERS_PER_PASS // (size * _FEWEST_COLUMNS) * -(-_FEWEST_COLUMNS // variants)
-    result = np.empty((len(angles), variants, size), float if together else precision)
+    result = np.empty((len(angles), variants, size), precision if size >= _LARGE else float)
     fill, rows = (_fill_together, together) if together else (_fill_one_by_one, _ROWS_FUSED_AT_ONCE)
     for first in range(0, len(angles), rows):
         fill(result[first : first + rows], start, steps, angles[first : first + rows])
@@ -35,8 +36,9 @@ def _fill_together(
     result: np.ndarray, start: dict[int, np.ndarray], steps: Sequence[Channel], angles: np.ndarray
 ) -> None:
     rows, variants, size = result.shape
-    tiled = {position: np.tile(operators, rows) for position, operators in start.items()}
-    operators = _through(tiled, steps, np.repeat(angles.T, variants, axis=1))
+    tiled = {position: np.tile(operators.astype(result.dtype), rows) for position, operators in start.items()}
+    turns = np.repeat([np.cos(angles.T), -np.sin(angles.T), np.sin(angles.T)], variants, axis=2)
+    operators = _through(tiled, steps, turns.astype(result.dtype))
     result[:] = operators.reshape(size, -1).T.reshape(result.shape)
 
 
@@ -53,20 +55,20 @@ def _fill_one_by_one(
 
     def fill(row: int) -> None:
         for variant, alone in enumerate(starts):
-            result[row, variant] = _through(alone, fused[row], angles[row, :, None]).ravel()
+            result[row, variant] = _through(alone, fused[row], np.empty((3, 0, 1), result.dtype)).ravel()
 
     with ThreadPoolExecutor(THREADS) as threads:
         list(threads.map(fill, range(rows)))
 
 
 def _through(start: dict[int, np.ndarray], steps: Sequence[Channel], turns: np.ndarray) -> np.ndarray:
-    """`turns` holds each slot's angle for each column."""
-    operators = _Factors(start, turns.shape[1])
+    """`turns` holds cos, −sin and sin of the angles, as (3, slots, columns)."""
+    operators = _Factors(start, turns.shape[2])
     for positions, matrix, slot, sign in steps:
         if matrix is None:
-            operators.turn(positions[0], np.cos(turns[slot]), sign * np.sin(turns[slot]))
+            operators.turn(positions[0], turns[0, slot], turns[1:, slot, None][::sign])
         else:
-            operators.apply(positions, matrix)
+            operators.apply(positions, matrix.astype(turns.dtype, copy=False))
     return operators.whole(tuple(start))
 
 
@@ -82,9 +84,13 @@ class _Factors:
         self._tensors = {self._axes_of[position]: first for position, first in start.items()}
         self._spares: dict[int, np.ndarray] = {}  # by size: fresh memory can cost as much as filling it
 
-    def turn(self, position: int, cos: np.ndarray, sin: np.ndarray) -> None:
+    def turn(self, position: int, cos: np.ndarray, sines: np.ndarray) -> None:
+        """An rz, which mixes X and Y. `sines` has what each takes of the other."""
         axes = self._axes_of[position]
-        _turn(self._tensors[axes].reshape(4 ** axes.index(position), 4, -1, self._columns), cos, sin)
+        both = self._tensors[axes].reshape(4 ** axes.index(position), 4, -1, self._columns)[:, 1:3]
+        crossed = both[:, ::-1] * sines
+        both *= cos
+        both += crossed
 
     def apply(self, positions: tuple[int, ...], matrix: np.ndarray) -> None:
         axes, tensor = self._take(positions[0])
@@ -127,14 +133,6 @@ def _applied(matrix: np.ndarray, tensor: np.ndarray, spare: np.ndarray | None) -
     if after == 1:
         return np.matmul(tensor[:, :, 0], matrix.T, out=result[:, :, 0])
     return np.matmul(matrix, tensor, out=result)
-
-
-def _turn(planes: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> None:
-    """An rz on the second axis, where it turns X into Y."""
-    both = planes[:, 1:3]
-    crossed = both[:, ::-1] * np.stack([-sin, sin])[:, None]
-    both *= cos
-    both += crossed
 
 
 def _reordered(tensor: np.ndarray, axes: tuple[int, ...], order: tuple[int, ...]) -> np.ndarray:

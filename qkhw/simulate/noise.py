@@ -12,6 +12,7 @@ import numpy as np
 
 from qkhw.devices import Device, Op, Qubit, Tile
 from qkhw.devices.cost import error_and_duration
+from qkhw.simulate.unitaries import kron
 
 
 class GateNoise(NamedTuple):
@@ -27,7 +28,7 @@ class GateNoise(NamedTuple):
             population, coherence = math.exp(-self.duration / t1), math.exp(-self.duration / t2)
             matrices.append(np.diag([1, coherence, coherence, population]))
             matrices[-1][3, 0] = 1 - population
-        return reduce(np.kron, matrices)
+        return reduce(kron, matrices)
 
     @property
     def transfer_matrix(self) -> np.ndarray:

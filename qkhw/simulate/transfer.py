@@ -10,7 +10,7 @@ import numpy as np
 from qkhw.devices import Device, Op, Tile
 from qkhw.simulate.disturbances import disturbance_matrix, is_disturbance
 from qkhw.simulate.noise import gate_noise
-from qkhw.simulate.unitaries import FIXED_GATES, transfer_matrix
+from qkhw.simulate.unitaries import FIXED_GATES, kron, transfer_matrix
 
 _STILL = np.eye(4)
 
@@ -125,9 +125,7 @@ def _fused(steps: Sequence[Channel]) -> list[Channel]:
 
 def _widened(matrix: np.ndarray, side: int) -> np.ndarray:
     """A one-qubit matrix on the first (0) or second (1) of two positions."""
-    pair = (matrix, _STILL) if side == 0 else (_STILL, matrix)
-    both = pair[0][..., :, None, :, None] * pair[1][..., None, :, None, :]
-    return both.reshape(*matrix.shape[:-2], 16, 16)
+    return kron(matrix, _STILL) if side == 0 else kron(_STILL, matrix)
 
 
 def _swapped(matrix: np.ndarray) -> np.ndarray:
@@ -143,10 +141,14 @@ def _rz(turn: float | np.ndarray) -> np.ndarray:
     return matrix
 
 
+_fixed_rz = lru_cache(maxsize=1024)(_rz)
+
+
 @lru_cache(maxsize=8192)  # the same few stand between the other gates of all circuits
 def _run_of(turns: _Run, device: Device, qubit: int) -> np.ndarray:
     matrices = (
-        _rz(offset) if name == "rz" else _on_qubits(name, offset, device, (qubit,)) for name, offset in turns
+        _fixed_rz(offset) if name == "rz" else _on_qubits(name, offset, device, (qubit,))
+        for name, offset in turns
     )
     return reduce(lambda before, matrix: matrix @ before, matrices, _STILL)
 
@@ -156,7 +158,7 @@ def _after_runs(
     name: str, offset: float, runs: tuple[_Run, _Run], device: Device, qubits: Tile, swapped: bool
 ) -> np.ndarray:
     """A two-qubit gate with the runs before it. If `swapped`, its second qubit is the slower index."""
-    before = np.kron(*(_run_of(run, device, qubit) for run, qubit in zip(runs, qubits, strict=True)))
+    before = kron(*(_run_of(run, device, qubit) for run, qubit in zip(runs, qubits, strict=True)))
     matrix = _on_qubits(name, offset, device, qubits) @ before
     return _swapped(matrix) if swapped else matrix
 

@@ -29,6 +29,13 @@ def unitaries(name: str, angles: float | np.ndarray) -> np.ndarray:
     return np.cos(half) * np.eye(len(axis)) - 1j * np.sin(half) * axis
 
 
+def kron(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of square matrices in the last two axes. For small ones, several times as quick as NumPy's."""
+    both = first[..., :, None, :, None] * second[..., None, :, None, :]
+    size = first.shape[-1] * second.shape[-1]
+    return both.reshape(*both.shape[:-4], size, size)
+
+
 def transfer_matrix(unitary: np.ndarray) -> np.ndarray:
     """On one or two qubits."""
     strings = _strings(len(unitary) // 2)
