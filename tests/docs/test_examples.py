@@ -12,15 +12,22 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-IN_FULL = ("README", "writing")
+IN_FULL = ("README",)
+CONTINUES = {"writing": "first-run"}
 BRIEF_COMMAND = f'qkhw() {{ python -P {shlex.quote(str(ROOT / "tests" / "brief.py"))} "$@"; }}\n'
 
 
 def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    """With those of any page that it continues, since it needs their files."""
+    earlier = examples(page.with_stem(CONTINUES[page.stem])) if page.stem in CONTINUES else []
+    return earlier + re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page.stem not in CONTINUES.values()],
+    ids=lambda page: page.stem,
+)
 @pytest.mark.slow(but="README|writing|python|data|running")
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -38,7 +45,7 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
         assert ended.returncode == 0, code + ended.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
