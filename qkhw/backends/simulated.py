@@ -21,8 +21,30 @@ from qkhw.simulate.aer import MAX_AER_QUBITS
 from qkhw.simulate.harsh import disturbed
 
 
-class SimulatedBackend:
+class InProcess:
     """A job is a function of its contents and seed, computed when fetched, so no crash can lose it."""
+
+    def allowance(self) -> None:
+        return None
+
+    def submit(self, job: Job) -> str:
+        return job.tag
+
+    def find(self, tag: str) -> list[str]:
+        return []
+
+    def poll(self, job_id: str) -> Status:
+        return Status(Phase.DONE)
+
+    def cancel(self, job_id: str) -> None:
+        """Nothing is queued anywhere."""
+
+    def bill(self, job_id: str) -> None:
+        return None
+
+
+class SimulatedBackend(InProcess):
+    """qkhw's own simulation of a device's calibration."""
 
     limits = Limits()
 
@@ -46,29 +68,14 @@ class SimulatedBackend:
     def device(self) -> Device:
         return self._device
 
-    def allowance(self) -> None:
-        return None
-
     def submit(self, job: Job) -> str:
         for pub in job.pubs:
             self.simulator_for(self.as_run(pub.copies(self._device))[0])
         return job.tag
 
-    def find(self, tag: str) -> list[str]:
-        return []
-
-    def poll(self, job_id: str) -> Status:
-        return Status(Phase.DONE)
-
     def fetch(self, job_id: str, job: Job) -> list[Counts]:
         rng = np.random.default_rng([self._seed, job.seed])
         return [self._run(pub, job.shots, rng) for pub in job.pubs]
-
-    def cancel(self, job_id: str) -> None:
-        """Nothing is queued anywhere."""
-
-    def bill(self, job_id: str) -> None:
-        return None
 
     def as_run(self, copies: list[NativeProgram]) -> list[NativeProgram]:
         """Programs that run side by side, with all that the noise adds to them."""

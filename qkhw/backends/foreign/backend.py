@@ -25,6 +25,7 @@ from qkhw.backends.interface import (
     Phase,
     Status,
 )
+from qkhw.backends.simulated import InProcess
 from qkhw.devices import Device
 from qkhw.errors import InputError
 
@@ -82,23 +83,12 @@ class _Foreign:
         raise BackendError(fault, f"could not {action} {self._backend.name}: {detail}")
 
 
-class LocalBackend(_Foreign):
-    """As with `SimulatedBackend`, a job is computed from its seed when it is fetched."""
-
+class LocalBackend(_Foreign, InProcess):
     limits = Limits(executions=10**9, rows=20_000)
 
     def __init__(self, description: BackendDescription, seed: int) -> None:
         super().__init__(description)
         self._seed, self.identity = seed, f"{self.identity}|{seed}"
-
-    def submit(self, job: Job) -> str:
-        return job.tag
-
-    def find(self, tag: str) -> list[str]:
-        return []
-
-    def poll(self, job_id: str) -> Status:
-        return Status(Phase.DONE)
 
     def fetch(self, job_id: str, job: Job) -> list[Counts]:
         def tables() -> Iterator[dict[str, int]]:
@@ -108,12 +98,6 @@ class LocalBackend(_Foreign):
                 yield from _tables(self._backend.run(circuits, shots=job.shots, seed_simulator=seed))
 
         return self._attempt("simulate on", Fault.FATAL, lambda: self._counts(job, tables()))
-
-    def cancel(self, job_id: str) -> None:
-        """Nothing is queued anywhere."""
-
-    def bill(self, job_id: str) -> None:
-        return None
 
 
 class PaidBackend(_Foreign):
