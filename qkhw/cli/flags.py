@@ -12,27 +12,34 @@ if TYPE_CHECKING:
 class Command(click.Command):
     """Takes `flags`, each the name of an option or of a model in `qkhw.options`.
 
-    They are made only when the command is used, so that the others start without pydantic.
+    They are made only when the command is used, so that the others start without pydantic. If their
+    defaults come `from_the_model` that is loaded, the help shows none.
     """
 
-    def __init__(self, *arguments: Any, flags: Sequence[str] = (), **settings: Any) -> None:
+    def __init__(
+        self, *arguments: Any, flags: Sequence[str] = (), from_the_model: bool = False, **settings: Any
+    ) -> None:
         super().__init__(*arguments, **settings)
-        self._flags = flags
+        self._flags, self._from_the_model = flags, from_the_model
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         if self._flags:
-            self.params, self._flags = [*_declared(self._flags), *self.params], ()
+            self.params, self._flags = [*_declared(self._flags, not self._from_the_model), *self.params], ()
         return super().get_params(ctx)
 
 
-def _declared(flags: Sequence[str]) -> list[click.Parameter]:
+def _declared(flags: Sequence[str], with_defaults: bool) -> list[click.Parameter]:
     from qkhw import options
 
     fields = options.RunSpec.model_fields
     names = dict.fromkeys(
         name for each in flags for name in ([each] if each in fields else _own_first(getattr(options, each)))
     )
-    return [_flag(name, fields[name], flag) for name in names if (flag := options.flag_of(fields[name]))]
+    return [
+        _flag(name, fields[name], flag, with_defaults)
+        for name in names
+        if (flag := options.flag_of(fields[name]))
+    ]
 
 
 def _own_first(model: Any) -> list[str]:
@@ -41,10 +48,10 @@ def _own_first(model: Any) -> list[str]:
     return [name for name in declared if name in model.model_fields]
 
 
-def _flag(name: str, field: "FieldInfo", flag: Any) -> click.Option:
+def _flag(name: str, field: "FieldInfo", flag: Any, with_default: bool) -> click.Option:
     spelled, kinds = "--" + name.replace("_", "-"), _kinds(field.annotation)
     default = flag.unset or (None if kinds == [bool] else field.default)
-    text = flag.help if default is None else f"{flag.help}  [default: {default}]"
+    text = flag.help if default is None or not with_default else f"{flag.help}  [default: {default}]"
     if kinds == [bool]:
         return click.Option([f"{spelled}/--no-{spelled[2:]}"], default=None, help=text)
     kind: Any = kinds[0] if kinds in ([int], [float]) else str

@@ -32,7 +32,7 @@ def _model(source: str, store: Path | None) -> "Model":
     return Model.load(source)
 
 
-@cli.command(flags=["allow_unfamiliar", "FileOptions", "MeasureOptions"])
+@cli.command(flags=["allow_unfamiliar", "FileOptions", "MeasureOptions"], from_the_model=True)
 @click.argument("source", metavar="RUN|MODEL")
 @click.argument("data", type=click.Path(path_type=Path))
 @click.option(

@@ -92,7 +92,7 @@ def _about_the_device(run: "FinishedRun") -> dict[str, str]:
     backend, usage, facts = run.result["backend"], run.result["usage"], {}
     if run.device:
         facts["Shots"] = (
-            f"{backend['shots']} on each of {counted(len(backend['tiles']), 'tile')}, "
+            f"{backend['shots']} for each circuit, on {counted(len(backend['tiles']), 'tile')}, "
             f"mitigation: {backend['mitigation']}"
         )
         if (loss := backend.get("forecast_loss")) is not None:
