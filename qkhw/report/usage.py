@@ -50,6 +50,6 @@ def _row(alike: Sequence[Figures], days: int) -> Figures:
         "backend": last["backend"],
         "jobs": totals["jobs"],
         "executions": totals["executions"],
-        "seconds": float(totals["qpu_seconds"]),
+        "seconds": totals["qpu_seconds"],
         **({} if last["simulated"] else {f"in {days} days": totals["recent_seconds"]}),
     }
