@@ -3,15 +3,15 @@
 They take only + − × ÷, so that an exported circuit can hold them and still load in Qiskit.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, log
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
-from qkhw.stored import numbers, require
+from qkhw.stored import Count, Floats, Positive, Stored
 
 # Each stage of an S curve is this much wider than the last, and this much higher, which keeps it rising.
 _WIDER, _HIGHER = 6.0, 1.3
@@ -22,12 +22,12 @@ _RANK_WIDTH, _ROBUST_WIDTH = 3.0, 1.5
 
 
 @dataclass(frozen=True)
-class Bends:
+class Bends(Stored):
     """Each feature becomes a sum of S curves. `centres` and `widths` are (curves, features)."""
 
-    centres: tuple[tuple[float, ...], ...]
-    widths: tuple[tuple[float, ...], ...]
-    stages: int
+    centres: tuple[Floats, ...]
+    widths: tuple[tuple[Positive, ...], ...]
+    stages: Annotated[Count, Field(le=_MOST_STAGES)]
 
     @classmethod
     def to_ranks(cls, X: np.ndarray) -> Self:
@@ -71,19 +71,9 @@ class Bends:
         stages = (slope**stage / (1 + squared * _WIDER ** (-2 * stage)) for stage in range(self.stages))
         return u * sum(stages, slope**self.stages / (1 - slope))
 
-    def to_json(self) -> dict[str, Any]:
-        return {"centres": self.centres, "widths": self.widths, "stages": self.stages}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any], features: int) -> Self:
-        centres, widths, stages = (
-            numbers(stored["centres"], 2),
-            numbers(stored["widths"], 2),
-            stored["stages"],
-        )
-        fit = centres.shape == widths.shape == (len(centres), features) and widths.min() > 0
-        require(fit and type(stages) is int and 1 <= stages <= _MOST_STAGES, "a scaling is damaged")
-        return cls(_frozen(centres), _frozen(widths), stages)
+    def takes(self, features: int) -> bool:
+        lengths = set(map(len, self.centres + self.widths))
+        return len(self.centres) == len(self.widths) and lengths == {features}
 
 
 def _frozen(matrix: np.ndarray) -> tuple[tuple[float, ...], ...]:

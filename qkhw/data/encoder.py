@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from pydantic import StrictFloat
 
 from qkhw.data.cells import Column, fold
 from qkhw.data.features import Feature, check_numbers
 from qkhw.data.outliers import usual_range
+from qkhw.stored import Index
 
 # A value is far if it lies beyond the training range by this share of it; more if the rows were few.
 _MARGIN, _MARGIN_IN_ROWS = 0.25, 8
@@ -19,13 +21,13 @@ _TAMED_GAP = 0.5
 @dataclass(frozen=True)
 class Encoder:
     name: str
-    position: int
-    fill: float | str  # stands in for missing cells and unseen texts
+    position: Index
+    fill: StrictFloat | str  # stands in for missing cells and unseen texts
     categories: tuple[str, ...] = ()
     # Angles wrap round, so a value beyond `near` counts as the nearer of `edges`.
-    edges: tuple[float, float] | None = None
-    near: tuple[float, float] | None = None
-    gaps: float = 0.0  # the share of training cells that were filled
+    edges: tuple[StrictFloat, StrictFloat] | None = None
+    near: tuple[StrictFloat, StrictFloat] | None = None
+    gaps: StrictFloat = 0.0  # the share of training cells that were filled
 
     @classmethod
     def fit(cls, feature: Feature, train: np.ndarray, known: np.ndarray) -> Self:

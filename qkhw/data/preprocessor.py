@@ -1,13 +1,13 @@
 """From a table's columns to a circuit's features, the same way for training rows and new ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter, ValidationError
+from pydantic import StrictBool
 
 from qkhw.data.cells import Column
 from qkhw.data.encoder import Encoder
@@ -18,17 +18,17 @@ from qkhw.data.table import match_name
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 from qkhw.options import FileOptions
-from qkhw.stored import check_finite, require
+from qkhw.stored import Count, Index, Stored, check_finite, require
 
 
 @dataclass(frozen=True)
-class Preprocessor:
+class Preprocessor(Stored):
     """Encoding, filling and reduction as fitted on the training rows, and the shape of their table."""
 
     encoders: tuple[Encoder, ...]
-    table_width: int
-    label_at: int | None
-    has_header: bool
+    table_width: Count
+    label_at: Index | None
+    has_header: StrictBool
     decimal: str = "."
     reduction: Reduction = field(default_factory=Reduction)
 
@@ -100,24 +100,11 @@ class Preprocessor:
         )
         return replace(self, encoders=tuple(encoders))
 
-    def to_json(self) -> dict[str, Any]:
-        return TypeAdapter(type(self)).dump_python(self, mode="json")
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        """Raises ValueError unless the parts fit together."""
-        try:
-            found = TypeAdapter(cls).validate_python(stored)
-        except ValidationError as errors:
-            place = ".".join(map(str, errors.errors()[0]["loc"]))
-            raise ValueError(f"its description of the columns is damaged at {place or 'the top'}") from None
-        check_finite(TypeAdapter(cls).dump_python(found))
-        positions = {encoder.position for encoder in found.encoders} - {found.label_at}
-        are_in_table = all(0 <= position < found.table_width for position in positions)
-        require(
-            are_in_table and 0 < len(positions) == len(found.encoders), "its columns do not fit its table"
-        )
-        require(all(encoder.is_whole for encoder in found.encoders), "a column's encoding is damaged")
-        require(found.reduction.takes(len(found.encoded_names)), "its reduction does not fit its columns")
-        require(found.decimal in (".", ","), "its decimal mark is damaged")
-        return found
+    def check_whole(self) -> None:
+        check_finite(self.to_json())
+        positions = {encoder.position for encoder in self.encoders} - {self.label_at}
+        are_in_table = all(position < self.table_width for position in positions)
+        require(are_in_table and 0 < len(positions) == len(self.encoders), "its columns do not fit its table")
+        require(all(encoder.is_whole for encoder in self.encoders), "a column's encoding is damaged")
+        require(self.reduction.takes(len(self.encoded_names)), "its reduction does not fit its columns")
+        require(self.decimal in (".", ","), "its decimal mark is damaged")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qkhw.data.scaling import Scaling
+from qkhw.stored import Floats, Index
 
 _SHARE_OF_LOSS = 0.35
 
@@ -13,9 +14,9 @@ _SHARE_OF_LOSS = 0.35
 class Reduction:
     """Keeps some columns, or projects onto principal components; by default it changes nothing."""
 
-    kept: tuple[int, ...] | None = None
-    centre: tuple[float, ...] = ()
-    components: tuple[tuple[float, ...], ...] = ()
+    kept: tuple[Index, ...] | None = None
+    centre: Floats = ()
+    components: tuple[Floats, ...] = ()
 
     def apply(self, full: np.ndarray) -> np.ndarray:
         if self.components:
@@ -27,7 +28,7 @@ class Reduction:
     def takes(self, width: int) -> bool:
         if self.components or self.centre:
             return bool(self.components) and {len(self.centre), *map(len, self.components)} == {width}
-        return self.kept is None or (bool(self.kept) and all(0 <= at < width for at in self.kept))
+        return self.kept is None or (bool(self.kept) and all(at < width for at in self.kept))
 
     def names(self, full_names: tuple[str, ...]) -> tuple[str, ...]:
         if self.components:

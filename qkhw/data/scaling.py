@@ -1,28 +1,29 @@
 """Maps from features to rotation angles."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from qkhw.data.bends import Bends
 from qkhw.errors import InputError
 from qkhw.options import SCALINGS
-from qkhw.stored import number, require
+from qkhw.stored import Floats, Stored, require
 
 _RANGES = {"unit": (0.0, 1.0), "symmetric": (-1.0, 1.0), "pi": (0.0, np.pi), "two_pi": (0.0, 2 * np.pi)}
 _BENT = {"robust": Bends.robust, "rank": Bends.to_ranks}
 
 
 @dataclass(frozen=True)
-class Scaling:
+class Scaling(Stored):
     """`(X - offset) * factor`, with one offset and one factor for each feature, after any `bends`."""
 
     name: str
-    offset: tuple[float, ...]
-    factor: tuple[float, ...]
+    offset: Floats
+    factor: Floats
     bends: Bends | None = None
+
+    omitted_if_empty = ("bends",)
 
     @classmethod
     def fit(cls, name: str, X: np.ndarray) -> Self:
@@ -69,18 +70,9 @@ class Scaling:
     def is_weighted(self) -> bool:
         return "weighted" in self.name
 
-    def to_json(self) -> dict[str, Any]:
-        bends = {"bends": self.bends.to_json()} if self.bends else {}
-        return {"name": self.name, "offset": list(self.offset), "factor": list(self.factor), **bends}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        offset, factor = (tuple(map(number, stored[name])) for name in ("offset", "factor"))
-        require(len(offset) == len(factor), "a scaling is damaged")
-        is_bent = "bends" in stored or str(stored["name"]).endswith(tuple(_BENT))
-        return cls(
-            stored["name"], offset, factor, Bends.from_json(stored["bends"], len(factor)) if is_bent else None
-        )
+    def check_whole(self) -> None:
+        bends_fit = self.bends.takes(len(self.factor)) if self.bends else not self.name.endswith(tuple(_BENT))
+        require(bends_fit and len(self.offset) == len(self.factor), "a scaling is damaged")
 
 
 def _varies(X: np.ndarray) -> np.ndarray:

@@ -4,29 +4,41 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, WrapValidator
 
 from qkhw.devices.native import Op
-from qkhw.stored import check_finite, check_format, number, require
+from qkhw.stored import Index, NotNegative, Stored, check_finite, check_format, require
 
 SNAPSHOT_FORMAT = 1
 _LEAST_CONTRAST = 0.4  # between how a 0 and a 1 read
 
 
+def _as_written(number: Any, check: Callable[[Any], float]) -> Any:
+    """Cache keys hash a calibration's text, so a 1 must not become 1.0."""
+    check(number)
+    return number
+
+
+Seconds = Annotated[NotNegative, WrapValidator(_as_written)]
+ErrorRate = Annotated[NotNegative, Field(le=1), WrapValidator(_as_written)]
+
+
 class Qubit(NamedTuple):
     """Errors are average gate infidelities, times are seconds, and None is a time not measured."""
 
-    t1: float | None
-    t2: float | None
-    sx_error: float
-    x_error: float
-    gate_duration: float
-    flip_to_one: float
-    flip_to_zero: float
-    readout_duration: float
+    t1: Seconds | None
+    t2: Seconds | None
+    sx_error: ErrorRate
+    x_error: ErrorRate
+    gate_duration: Seconds
+    flip_to_one: ErrorRate
+    flip_to_zero: ErrorRate
+    readout_duration: Seconds
 
     @property
     def readout_error(self) -> float:
@@ -45,9 +57,9 @@ class Coupler(NamedTuple):
     """A native two-qubit gate (cz, ecr or cx) in the direction that the device offers it."""
 
     gate: str
-    qubits: tuple[int, int]
-    error: float
-    duration: float
+    qubits: tuple[Index, Index]
+    error: ErrorRate
+    duration: Seconds
 
 
 class Translation(NamedTuple):
@@ -60,16 +72,18 @@ class Translation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Device:
+class Device(Stored):
     """Compared by identity, so that it is a cheap cache key; `fingerprint` compares calibrations."""
 
     name: str
     calibrated_at: str
     qubits: tuple[Qubit, ...]
     couplers: tuple[Coupler, ...]
-    rep_delay: float
-    reset_duration: float
+    rep_delay: Seconds
+    reset_duration: Seconds
     translation: Translation | None = None  # belongs to an open backend, and is in no snapshot
+
+    unstored = ("translation",)
 
     @property
     def keeps_qubits(self) -> bool:
@@ -118,6 +132,7 @@ class Device:
         return hashlib.blake2b(noise.encode(), digest_size=8).hexdigest()
 
     def to_json(self) -> dict[str, Any]:
+        """Spelled out, since a study's keys hash the text."""
         return {
             "format": SNAPSHOT_FORMAT,
             "name": self.name,
@@ -128,37 +143,14 @@ class Device:
             "couplers": [coupler._asdict() for coupler in self.couplers],
         }
 
-    @staticmethod
-    def from_json(stored: dict[str, Any]) -> Device:
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
         check_format(stored["format"], SNAPSHOT_FORMAT)
         check_finite(stored)
-        device = Device(
-            stored["name"],
-            stored["calibrated_at"],
-            tuple(Qubit(**qubit) for qubit in stored["qubits"]),
-            tuple(Coupler(**{**each, "qubits": tuple(each["qubits"])}) for each in stored["couplers"]),
-            stored["rep_delay"],
-            stored["reset_duration"],
-        )
-        _check(device)
-        return device
+        return super().from_json(stored)
 
-
-def _check(device: Device) -> None:
-    require(isinstance(device.name, str) and isinstance(device.calibrated_at, str), "its name is damaged")
-    require(device.qubits, "it has no qubits")
-    errors, times = list[float](), [device.rep_delay, device.reset_duration]
-    for qubit in device.qubits:
-        errors += [qubit.sx_error, qubit.x_error, qubit.flip_to_one, qubit.flip_to_zero]
-        times += [
-            qubit.gate_duration,
-            qubit.readout_duration,
-            *(t for t in (qubit.t1, qubit.t2) if t is not None),
-        ]
-    for gate, qubits, error, duration in device.couplers:
-        on_the_chip = {qubit for qubit in qubits if type(qubit) is int and 0 <= qubit < len(device.qubits)}
-        require(gate in ("cz", "ecr", "cx") and len(qubits) == len(on_the_chip) == 2, "a coupler is damaged")
-        errors.append(error)
-        times.append(duration)
-    require(all(0 <= number(error) <= 1 for error in errors), "an error rate is not between 0 and 1")
-    require(all(number(time) >= 0 for time in times), "a time is negative")
+    def check_whole(self) -> None:
+        require(self.qubits, "it has no qubits")
+        for gate, (a, b), _, _ in self.couplers:
+            is_on_the_chip = a != b and max(a, b) < len(self.qubits)
+            require(gate in ("cz", "ecr", "cx") and is_on_the_chip, "a coupler is damaged")

@@ -12,7 +12,7 @@ import numpy as np
 
 from qkhw.errors import InputError
 from qkhw.maps.functions import applied, takes
-from qkhw.stored import number, require
+from qkhw.stored import require
 
 
 class Call(NamedTuple):
@@ -144,7 +144,8 @@ class Angle:
 
     @staticmethod
     def from_json(terms: Sequence[Any]) -> Angle:
-        return Angle(tuple((tuple(map(_factor_from_json, term[1:])), number(term[0])) for term in terms))
+        require(all(type(term[0]) in (int, float) for term in terms), "a coefficient is no number")
+        return Angle(tuple((tuple(map(_factor_from_json, term[1:])), float(term[0])) for term in terms))
 
 
 def spelled(angle: Angle) -> str:
@@ -204,7 +205,7 @@ def _factor_to_json(factor: int | Call) -> Any:
 
 
 def _factor_from_json(factor: Any) -> int | Call:
-    if isinstance(factor, int):
+    if type(factor) is int:  # true would pass for one, and then index rows as a mask
         return factor
     require(takes(factor[0], len(factor) - 1), f"unknown function {factor[0]!r} in an angle")
     return Call(factor[0], tuple(map(Angle.from_json, factor[1:])))

@@ -1,14 +1,14 @@
 """Where a map's angles are defined, and how a row from beyond is brought back there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from qkhw.maps.angle import Angle, Call
 from qkhw.maps.feature_map import FeatureMap, unchecked_angles
-from qkhw.stored import numbers, require
+from qkhw.stored import Floats, Stored, require
 
 _SHARES_TO_CENTRE = (0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)
 _HALVINGS = 60
@@ -41,12 +41,12 @@ def are_defined(angles: Sequence[Angle], rows: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Domain:
+class Domain(Stored):
     """What the known rows show of a map's domain: their range, and one of them near their middle."""
 
-    low: tuple[float, ...]
-    high: tuple[float, ...]
-    centre: tuple[float, ...]
+    low: Floats
+    high: Floats
+    centre: Floats
 
     @classmethod
     def of(cls, feature_map: FeatureMap, rows: np.ndarray) -> Self | None:
@@ -79,15 +79,9 @@ class Domain:
         rows[~inside] = found
         return rows
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: list(values) for name, values in vars(self).items()}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any], features: int) -> Self:
-        low, high, centre = parts = numbers([stored[name] for name in ("low", "high", "centre")], 2)
-        is_whole = len(low) == features and ((low <= centre) & (centre <= high)).all()
-        require(is_whole, "the domain of its circuit is damaged")
-        return cls(*map(tuple, parts.tolist()))
+    def check_whole(self) -> None:
+        ranges = zip(self.low, self.centre, self.high, strict=True)
+        require(all(low <= centre <= high for low, centre, high in ranges), "a centre is out of its range")
 
 
 def _restriction(call: Call) -> Restriction | None:

@@ -11,7 +11,7 @@ import numpy as np
 from qkhw.errors import InputError
 from qkhw.maps.angle import Angle, Call
 from qkhw.maps.gate import GATE_WIDTHS, ROTATIONS, Gate
-from qkhw.stored import require
+from qkhw.stored import Index, Stored, require
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -21,7 +21,7 @@ _NUMBERS_KEPT = 10_000_000
 
 
 @dataclass(frozen=True)
-class FeatureMap:
+class FeatureMap(Stored):
     """The circuit U(x) that turns a row of features into the state U(x)|0…0⟩.
 
     Attributes:
@@ -31,10 +31,12 @@ class FeatureMap:
         weights: The names of the last features, if those are to be trained. It runs once it is `bound`.
     """
 
-    qubits: int
-    features: int
+    qubits: Index
+    features: Index
     gates: tuple[Gate, ...] = ()
     weights: tuple[str, ...] = ()
+
+    omitted_if_empty = ("weights",)
 
     @property
     def columns(self) -> int:
@@ -85,30 +87,14 @@ class FeatureMap:
 
         return to_qiskit(self)
 
-    def to_json(self) -> dict[str, Any]:
-        gates = [
-            [name, list(qubits), None if angle is None else angle.to_json()]
-            for name, qubits, angle in self.gates
-        ]
-        weights = {"weights": list(self.weights)} if self.weights else {}
-        return {"qubits": self.qubits, "features": self.features, "gates": gates, **weights}
-
-    @staticmethod
-    def from_json(stored: dict[str, Any]) -> FeatureMap:
-        require(type(stored["qubits"]) is type(stored["features"]) is int, "a circuit's size is damaged")
-        gates = tuple(
-            Gate(name, tuple(qubits), None if angle is None else Angle.from_json(angle))
-            for name, qubits, angle in stored["gates"]
-        )
-        for name, qubits, angle in gates:
-            on_the_map = {qubit for qubit in qubits if type(qubit) is int and 0 <= qubit < stored["qubits"]}
+    def check_whole(self) -> None:
+        for name, qubits, angle in self.gates:
+            on_the_map = {qubit for qubit in qubits if qubit < self.qubits}
             is_a_gate = len(qubits) == len(on_the_map) == GATE_WIDTHS.get(name)
             require(
                 is_a_gate and (angle is None) != (name in ROTATIONS), f"{name} on {qubits} is no gate here"
             )
-            used = angle.features if angle else ()
-            require(all(0 <= feature < stored["features"] for feature in used), "an angle takes no feature")
-        return FeatureMap(stored["qubits"], stored["features"], gates, tuple(stored.get("weights", ())))
+        require(all(0 <= each < self.features for each in self.used_features), "an angle takes no feature")
 
 
 def angle_table(angles: Sequence[Angle], rows: np.ndarray) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from qkhw.maps.angle import Angle
+from qkhw.stored import Index, by_hand
 
 ROTATIONS = ("rx", "ry", "rz", *(f"r{first}{second}" for first in "xyz" for second in "xyz"))
 GATE_WIDTHS = {"h": 1, "cx": 2, "cz": 2} | {name: len(name) - 1 for name in ROTATIONS}
@@ -14,8 +15,8 @@ class Gate(NamedTuple):
     """`h`, `cx`, `cz`, or the rotation exp(-i·angle·P/2) whose name spells P, a letter per qubit."""
 
     name: str
-    qubits: tuple[int, ...]
-    angle: Angle | None = None
+    qubits: tuple[Index, ...]
+    angle: Annotated[Angle, by_hand(Angle.from_json)] | None = None
 
     @property
     def depends_on_data(self) -> bool:

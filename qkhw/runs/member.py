@@ -1,28 +1,28 @@
 """One kernel's head within a model."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from qkhw.kernels import Gram, GramRequest
 from qkhw.search import Candidate
-from qkhw.stored import number, numbers, require
+from qkhw.stored import Indices, Matrix, NotNegative, Positive, array_of, by_hand, read, require, written
 from qkhw.tasks import Head, Task
 
-_FIGURES = ("weight", "shots", "noise")
 _COUNTS_IN_AN_ENTRY = 8
 
 
 class Member(NamedTuple):
     candidate: Candidate
-    head: Head
-    columns: np.ndarray  # the training rows that a new row is compared with, unscaled
-    weight: float
-    shots: float  # the mean for one of a new row's entries
-    noise: float = 0.0  # the standard error of such an entry that the head is made for
-    expectations: np.ndarray | None = None  # of the columns, if their `Gram` had any
-    landmarks: np.ndarray | None = None  # the columns that a new row is paired with, if not all
+    head: Annotated[Head, by_hand(lambda head: head)]  # read beforehand, as the kind that the task names
+    columns: Matrix  # the training rows that a new row is compared with, unscaled
+    weight: NotNegative
+    shots: Positive  # the mean for one of a new row's entries
+    noise: NotNegative = 0.0  # the standard error of such an entry that the head is made for
+    # Those of the columns, if their `Gram` had any.
+    expectations: Annotated[np.ndarray, array_of(float, 3)] | None = None
+    landmarks: Indices | None = None  # the columns that a new row is paired with, if not all
 
     @property
     def numbers_for_a_row(self) -> int:
@@ -46,35 +46,26 @@ class Member(NamedTuple):
         return self.head.outputs_under_noise(gram.values, variances)
 
     def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {
-            "candidate": self.candidate.to_json(),
-            "head": self.head.to_json(),
-            "columns": self.columns.tolist(),
-            "expectations": None if self.expectations is None else self.expectations.tolist(),
-            "landmarks": None if self.landmarks is None else self.landmarks.tolist(),
-        }
+        return written(self)
 
     @staticmethod
     def from_json(stored: dict[str, Any], task: Task) -> "Member":
-        candidate, head = Candidate.from_json(stored["candidate"]), task.head.from_json(stored["head"])
-        columns, feature_map = numbers(stored["columns"], 2), candidate.feature_map
-        weight, shots, noise = (number(stored[name]) for name in _FIGURES)
+        member: Member = read(Member, stored | {"head": task.head.from_json(stored["head"])})
+        candidate, head, columns, *_, expectations, landmarks = member
+        feature_map = candidate.feature_map
         require(
             columns.shape == (len(head.weights), feature_map.features),
             "its weights, training rows and circuit do not fit together",
         )
-        require(min(weight, noise) >= 0 and shots > 0, "a member's weight, shots or noise is out of range")
         candidate.kernel.check(feature_map)
-        expectations = None if stored["expectations"] is None else numbers(stored["expectations"], 3)
         require(
             candidate.kernel.describes(feature_map, expectations)
             and (expectations is None or len(expectations) == len(columns)),
             "its expectation values do not fit its kernel",
         )
-        landmarks = None if stored["landmarks"] is None else numbers(stored["landmarks"], 1).astype(int)
         require(
             (landmarks is not None) == (candidate.kernel.measures_pairs and expectations is not None)
             and (landmarks is None or 0 <= landmarks.min() <= landmarks.max() < len(columns)),
             "its landmarks do not fit its training rows",
         )
-        return Member(candidate, head, columns, weight, shots, noise, expectations, landmarks)
+        return member

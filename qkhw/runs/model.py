@@ -16,7 +16,7 @@ from qkhw.kernels.allocation import two_looks, unsure_rows
 from qkhw.options import MeasureOptions, validated
 from qkhw.options.measuring import with_former_mitigation
 from qkhw.runs.member import Member
-from qkhw.stored import check_finite, check_format, loading, number, require
+from qkhw.stored import check_finite, check_format, loading, require
 from qkhw.tasks import TASKS, Task, Training
 
 MODEL_FORMAT = 7
@@ -115,7 +115,7 @@ class Model:
             None if snapshot is None else Device.from_json(snapshot),
             None if training is None else Training.from_json(training),
             stored["is_plain"],
-            number(stored["weight_unit"]),
+            stored["weight_unit"],
         )
         model._check_whole()
         return model
@@ -123,7 +123,8 @@ class Model:
     def _check_whole(self) -> None:
         features, training = len(self.preprocessor.features), self.training
         require(abs(sum(member.weight for member in self.members) - 1) < 1e-6, "a member is missing")
-        require(type(self.is_plain) is bool and self.weight_unit > 0, "the settings of its fit are damaged")
+        is_a_unit = type(self.weight_unit) in (int, float) and self.weight_unit > 0
+        require(type(self.is_plain) is bool and is_a_unit, "the settings of its fit are damaged")
         for member in self.members:
             self.task.check_fits(member.head, None if training is None else training.y)
             require(member.columns.shape[1] == features, "its columns do not fit its circuit")

@@ -3,16 +3,17 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
+from pydantic import StrictBool, StrictFloat, StrictInt
 
 from qkhw.data import Scaling
 from qkhw.kernels import GramRequest, Kernel, kernel_from_json
 from qkhw.maps import FeatureMap
 from qkhw.maps.domain import Domain
 from qkhw.search.score import Score
-from qkhw.stored import require
+from qkhw.stored import Index, Stored, by_hand, require
 
 
 class Handicap(NamedTuple):
@@ -27,35 +28,47 @@ class Handicap(NamedTuple):
     def taken_from(self, metrics: Mapping[str, float]) -> dict[str, float]:
         return {name: value - dict(self.metrics).get(name, 0.0) for name, value in metrics.items()}
 
+    def to_json(self) -> dict[str, float]:
+        return {"bic": self.bic, **dict(self.metrics)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, float]) -> Self:
+        metrics = dict(stored)
+        return cls(metrics.pop("bic", 0.0), tuple(metrics.items()))
+
 
 NO_HANDICAP = Handicap()
 
 
 @dataclass(frozen=True)
-class Candidate:
-    kernel: Kernel
+class Candidate(Stored):
+    kernel: Annotated[Kernel, by_hand(kernel_from_json)]
     # Already simplified: this is what is run and costed.
     feature_map: FeatureMap
     scaling: Scaling
     search: str
     # The C to score with; None tries a grid.
-    C: float | None = None
+    C: StrictFloat | None = None
     # How many angles were fitted to the data: the d of BIC.
-    angles: int = 0
+    angles: Index = 0
     # Torabian and Krems's matrix, qubits × layers, for circuits that were grown by their layers.
-    descriptor: tuple[tuple[int, ...], ...] = ()
-    handicap: Handicap = NO_HANDICAP
+    descriptor: tuple[tuple[StrictInt, ...], ...] = ()
+    handicap: Annotated[Handicap, by_hand(Handicap.from_json)] = NO_HANDICAP
     # The values that a fixed map's trainable parameters got, by their names.
-    trained: tuple[tuple[str, float], ...] = ()
+    trained: Annotated[tuple[tuple[str, float], ...], by_hand(lambda named: tuple(named.items()), dict)] = ()
     # Whether an open kernel's weights are tuned beside its γ, which takes a hundred times as long.
-    is_weighed: bool = False
+    is_weighed: StrictBool = False
     # Whether it is only tried, on the training rows alone.
     is_trial: bool = False
     # For a map that is undefined for some rows, where those are held.
     domain: Domain | None = None
-    # The sharpness to score an open kernel with; None tries several. This and the next are not stored.
+    # The sharpness to score an open kernel with; None tries several.
     sharpness: float | None = field(default=None, compare=False)
     variant: int | None = field(default=None, compare=False)  # of the task's head; None tries all
+
+    unstored = ("is_trial", "sharpness", "variant")
+    omitted_if_empty = ("domain",)
+    if_absent: ClassVar = {"kernel": None, "handicap": {}, "trained": {}, "is_weighed": False}
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
         scaled = self.scaling.apply(X)
@@ -101,39 +114,7 @@ class Candidate:
     def unsettled(self) -> Self:
         return replace(self, C=None, sharpness=None, variant=None)
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "kernel": self.kernel.to_json(),
-            "feature_map": self.feature_map.to_json(),
-            "scaling": self.scaling.to_json(),
-            "search": self.search,
-            "C": self.C,
-            "angles": self.angles,
-            "descriptor": [list(row) for row in self.descriptor],
-            "handicap": {"bic": self.handicap.bic, **dict(self.handicap.metrics)},
-            "trained": dict(self.trained),
-            "is_weighed": self.is_weighed,
-            **({"domain": self.domain.to_json()} if self.domain else {}),
-        }
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        feature_map, scaling = (
-            FeatureMap.from_json(stored["feature_map"]),
-            Scaling.from_json(stored["scaling"]),
-        )
-        require(len(scaling.factor) == feature_map.features, "its scaling does not fit its circuit")
-        handicap = dict(stored.get("handicap", {}))
-        return cls(
-            kernel_from_json(stored.get("kernel")),
-            feature_map,
-            scaling,
-            stored["search"],
-            stored["C"],
-            stored["angles"],
-            tuple(map(tuple, stored["descriptor"])),
-            Handicap(handicap.pop("bic", 0.0), tuple(handicap.items())),
-            tuple(stored.get("trained", {}).items()),
-            stored.get("is_weighed", False),
-            domain=Domain.from_json(stored["domain"], feature_map.features) if "domain" in stored else None,
-        )
+    def check_whole(self) -> None:
+        features = self.feature_map.features
+        require(len(self.scaling.factor) == features, "its scaling does not fit its circuit")
+        require(not self.domain or len(self.domain.low) == features, "its domain does not fit its circuit")

@@ -3,76 +3,55 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from qkhw.search.candidate import Candidate
 from qkhw.search.pareto import front
 from qkhw.search.score import Score
+from qkhw.stored import Index, Stored, by_hand, read, written
 
 _FINALISTS = 8
+_Score = Annotated[Score, by_hand(Score.from_json)]
 
 
 class ScoredCandidate(NamedTuple):
     candidate: Candidate
-    score: Score
+    score: _Score
 
     def to_json(self) -> dict[str, Any]:
-        return {"candidate": self.candidate.to_json(), "score": self.score.to_json()}
+        return written(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(Candidate.from_json(stored["candidate"]), Score.from_json(stored["score"]))
+        return read(cls, stored)
+
+
+_ScoredCandidate = Annotated[ScoredCandidate, by_hand(ScoredCandidate.from_json)]
 
 
 @dataclass(frozen=True)
-class Step:
+class Step(Stored):
     """The best candidate of one layer or generation, and how many were scored for it."""
 
     search: str
-    step: int
+    step: Index
     candidate: Candidate
-    score: Score
-    scored: int
-
-    def to_json(self) -> dict[str, Any]:
-        best = ScoredCandidate(self.candidate, self.score)
-        return {"search": self.search, "step": self.step, **best.to_json(), "scored": self.scored}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        best = ScoredCandidate.from_json(stored)
-        return cls(stored["search"], stored["step"], best.candidate, best.score, stored["scored"])
+    score: _Score
+    scored: Index
 
 
 @dataclass(frozen=True)
-class Exploration:
+class Exploration(Stored):
     # Distinct kernels, best first. Their C is left open, to be tuned on whatever matrix they get next.
     finalists: tuple[Candidate, ...]
     history: tuple[Step, ...]
     # By rising cost, each with a better headline metric than any cheaper candidate.
-    front: tuple[ScoredCandidate, ...]
-    scored: int
+    front: tuple[_ScoredCandidate, ...]
+    scored: Index
     # Where kinds of kernel compete, the best of each, best first. Their finalists follow in that order.
-    rivals: tuple[ScoredCandidate, ...] = ()
+    rivals: tuple[_ScoredCandidate, ...] = ()
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "rivals": [rival.to_json() for rival in self.rivals],
-            "finalists": [candidate.to_json() for candidate in self.finalists],
-            "history": [step.to_json() for step in self.history],
-            "front": [point.to_json() for point in self.front],
-            "scored": self.scored,
-        }
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            tuple(map(Candidate.from_json, stored["finalists"])),
-            tuple(map(Step.from_json, stored["history"])),
-            tuple(map(ScoredCandidate.from_json, stored["front"])),
-            stored["scored"],
-            tuple(map(ScoredCandidate.from_json, stored.get("rivals", ()))),
-        )
+    if_absent: ClassVar = {"rivals": ()}
 
 
 def contest(by_kernel: Sequence[Exploration], headline: str, price_of_pairs: float) -> Exploration:

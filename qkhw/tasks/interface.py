@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from qkhw.data import Labels, Prepared
 from qkhw.errors import InputError
 from qkhw.options import SearchOptions
-from qkhw.stored import number, numbers, require
+from qkhw.stored import Matrix, Positive, Stored, Vector, require
 from qkhw.tasks.baselines import Baseline
 from qkhw.tasks.differences import Difference
 from qkhw.tasks.ridge import BLOCK_ROWS
@@ -45,18 +45,18 @@ class Noise(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
+class Head(Stored):
     """A model that is linear in a row's kernel values, so that its weights can be thinned against noise.
 
     Attributes:
         weights: Of shape (columns, heads).
         intercepts: Of shape (heads,).
-        C: The inverse strength of the regularisation. A subclass's further floats are positive too.
+        C: The inverse strength of the regularisation.
     """
 
-    weights: np.ndarray
-    intercepts: np.ndarray
-    C: float
+    weights: Matrix
+    intercepts: Vector
+    C: Positive
 
     def decisions(self, kernel_rows: np.ndarray) -> np.ndarray:
         """From (rows, columns) to (rows, heads)."""
@@ -70,22 +70,14 @@ class Head:
         """The same for measured rows, whose shots add those `variances` to the decisions."""
         return self.outputs(kernel_rows)
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        weights, intercepts = numbers(stored["weights"], 2), numbers(stored["intercepts"], 1)
-        settings = {
-            each.name: number(stored[each.name]) for each in fields(cls) if each.type in (float, "float")
-        }
-        require(weights.shape[1] == len(intercepts), "its weights and intercepts do not fit together")
-        require(min(settings.values()) > 0, f"its {' or '.join(settings)} is not positive")
-        return cls(weights, intercepts, **settings)
+    def check_whole(self) -> None:
+        require(
+            self.weights.shape[1] == len(self.intercepts), "its weights and intercepts do not fit together"
+        )
 
 
 @dataclass(frozen=True)
-class Task(ABC):
+class Task(Stored, ABC):
     """A kind of prediction. Its fields are what it knows of one table's labels, and are saved with a model.
 
     Attributes:
@@ -285,12 +277,7 @@ class Task(ABC):
         return head
 
     def to_json(self) -> dict[str, Any]:
-        return {"task": self.name, **vars(self)}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        """Raises ValueError if it is damaged."""
-        return cls()
+        return {"task": self.name, **super().to_json()}
 
     def check_fits(self, head: Head, y: np.ndarray | None) -> None:
         """Raises ValueError unless a loaded head, and its training labels, belong to this task."""

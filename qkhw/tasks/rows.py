@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from qkhw.stored import number, numbers, require
+from qkhw.stored import Index, Indices, Matrix, Positive, Vector, array_of, read, require, written
 
 _FEWEST_DISTINCT_ROWS = 20
 
@@ -14,40 +14,29 @@ _FEWEST_DISTINCT_ROWS = 20
 class Training(NamedTuple):
     """The rows that a model is fitted to, unscaled, and the settings of the fit."""
 
-    X: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray
-    C: float | None = None
-    seed: int = 0
-    sample_weight: np.ndarray | None = None  # as in `KnownRows`
+    X: Matrix
+    y: Annotated[np.ndarray, array_of(None, 1)]
+    groups: Indices
+    C: Positive | None = None
+    seed: Index = 0
+    sample_weight: Vector | None = None  # as in `KnownRows`
 
     def take(self, rows: np.ndarray) -> "Training":
         weights = taken(self.sample_weight, rows)
         return self._replace(X=self.X[rows], y=self.y[rows], groups=self.groups[rows], sample_weight=weights)
 
     def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {
-            name: each.tolist() for name, each in self._asdict().items() if isinstance(each, np.ndarray)
-        }
+        return written(self)
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Training":
-        X, groups, C, seed = (
-            numbers(stored["X"], 2),
-            numbers(stored["groups"], 1),
-            stored["C"],
-            stored["seed"],
-        )
+        found: Training = read(Training, stored)
+        rows, weights = len(found.X), found.sample_weight
         require(
-            len(X) == len(numbers(stored["y"], 1)) == len(groups),
-            "its training rows and their labels differ in number",
+            rows == len(found.y) == len(found.groups), "its training rows and their labels differ in number"
         )
-        require((C is None or number(C) > 0) and type(seed) is int and seed >= 0, "its C or seed is damaged")
-        weights = None if stored["sample_weight"] is None else numbers(stored["sample_weight"], 1)
-        require(
-            weights is None or (len(weights) == len(X) and weights.min() > 0), "a row's weight is damaged"
-        )
-        return Training(X, np.array(stored["y"]), groups.astype(int), C, seed, weights)
+        require(weights is None or (len(weights) == rows and weights.min() > 0), "a row's weight is damaged")
+        return found
 
 
 @dataclass(frozen=True, eq=False)

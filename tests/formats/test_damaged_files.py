@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
-from qkhw.devices import load_device
+from qkhw.devices import Device, load_device
 from qkhw.errors import InputError
 from qkhw.kernels import ExactMeter
+from qkhw.maps import FeatureMap
 from qkhw.runs.model import Model
+from qkhw.stored import loading
 
 REMOVED = object()
 SPOILT = [REMOVED, None, float("nan"), float("inf"), "nan", [], {}, -1]
@@ -101,6 +103,24 @@ def test_a_damaged_snapshot_is_refused(tmp_path):
     for path in places(stored := json.loads(json.dumps(stored))):
         for value in (float("nan"), -1, {}):
             (tmp_path / "spoilt.json").write_text(json.dumps(changed(stored, path, value)))
-            if path != ("couplers",) or value != {}:
-                with pytest.raises(InputError, match="not a snapshot"):
-                    load_device(str(tmp_path / "spoilt.json"))
+            with pytest.raises(InputError, match="not a snapshot"):
+                load_device(str(tmp_path / "spoilt.json"))
+
+
+def test_a_snapshots_whole_numbers_stay_whole_since_keys_hash_its_text():
+    stored = changed(load_device("fake_manila").to_json(), ("qubits", 0, "sx_error"), 1)
+    assert json.dumps(Device.from_json(stored).to_json()) == json.dumps(stored)
+
+
+@pytest.mark.parametrize(
+    ("damage", "fault"),
+    [
+        ({"qubits": "1"}, "qubits: Input should be a valid integer"),
+        ({"gates": [["rx", [0], [["1.5", 0]]]]}, "a coefficient is no number"),
+        ({"gates": [["rx", [0], [[1.5, True]]]]}, "bool"),
+        ({"gates": [["h", [1], None]]}, "h on .* is no gate here"),
+    ],
+)
+def test_a_fault_is_named_in_one_line(damage, fault):
+    with pytest.raises(InputError, match=f"^damaged: .*{fault}.*$"), loading("damaged"):
+        FeatureMap.from_json(FeatureMap(1, 2).to_json() | damage)

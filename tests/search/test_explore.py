@@ -39,6 +39,7 @@ def test_the_result_follows_from_the_seed_and_survives_json():
     first, again, other = (explored(moons_problem(seed=seed))[0] for seed in (0, 0, 1))
     assert first == again != other
     assert Exploration.from_json(json.loads(json.dumps(first.to_json()))) == first
+    assert first.to_json()["history"][0]["candidate"] == first.history[0].candidate.to_json()
 
 
 def test_both_searches_share_batches_and_finalists():

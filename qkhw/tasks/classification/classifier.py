@@ -1,13 +1,13 @@
 """The final model: a class-balanced SVM with calibrated probabilities."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from pydantic import StrictBool
 from scipy.special import softmax
 
-from qkhw.stored import require
+from qkhw.stored import Positive
 from qkhw.tasks.classification.margins import Machine, is_by_pairs
 from qkhw.tasks.classification.platt import class_scores, fit_platt, log_softmax
 from qkhw.tasks.classification.svm import cross_validated_decisions, fit_heads
@@ -24,17 +24,12 @@ _TEMPERATURE = 3.0
 class Classifier(Head):
     """Two classes share one head, positive for class 1. More have a head each, or one for each pair."""
 
-    slope: float  # of Platt's sigmoid
-    by_pairs: bool = False
+    slope: Positive  # of Platt's sigmoid
+    by_pairs: StrictBool = False
 
     def outputs(self, kernel_rows: np.ndarray) -> np.ndarray:
         """Probabilities for equally common classes. The most probable class is the prediction."""
         return np.exp(log_softmax(self.slope * class_scores(self.decisions(kernel_rows), self.by_pairs))).T
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        require(isinstance(stored["by_pairs"], bool), "its kind of heads is damaged")
-        return replace(super().from_json(stored), by_pairs=stored["by_pairs"])
 
 
 def averaged(

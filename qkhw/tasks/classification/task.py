@@ -1,6 +1,6 @@
 """Classification behind the interface of all tasks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 from qkhw.data import Classes, Prepared
 from qkhw.errors import InputError
 from qkhw.options import SearchOptions
-from qkhw.stored import numbers, require
+from qkhw.stored import Count, require
 from qkhw.tasks.baselines import Baseline
 from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
@@ -41,7 +41,7 @@ class Classification(Task):
     """A row's outputs are its classes' probabilities, as if the classes were equally common."""
 
     classes: tuple[str, ...]
-    class_counts: tuple[int, ...] | None = None  # in the whole table; None leaves outputs as probabilities
+    class_counts: tuple[Count, ...] | None = None  # in the whole table; None leaves outputs as probabilities
     label_type: str = "str"  # the NumPy type that `classes` had in Python
 
     name = "classification"
@@ -249,17 +249,10 @@ class Classification(Task):
         assert isinstance(head, Classifier)
         return replace(head, slope=float(head.slope / np.sqrt(1 + np.pi / 8 * head.slope**2 * variance)))
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        classes, counts = stored["classes"], stored["class_counts"]
-        require(isinstance(classes, list | tuple), "it is incomplete")
-        require(all(isinstance(name, str) for name in classes), "a class has no name")
-        if counts is not None:
-            counts = tuple(numbers(counts, 1).astype(int).tolist())
-            require(len(counts) == len(classes) and min(counts) > 0, "a class count is damaged")
-        task = cls(tuple(classes), counts, np.dtype(stored["label_type"]).name)
-        require(len(set(task.labels)) == len(classes) > 1, "it needs two or more different classes")
-        return task
+    def check_whole(self) -> None:
+        classes, counts = len(self.classes), self.class_counts
+        require(counts is None or len(counts) == classes, "a class count is damaged")
+        require(len(set(self.labels)) == classes > 1, "it needs two or more different classes")
 
     def check_fits(self, head: Head, y: np.ndarray | None) -> None:
         assert isinstance(head, Classifier)

@@ -1,12 +1,11 @@
 """The final model: kernel ridge regression, with the variance of each prediction."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
 
 import numpy as np
 
-from qkhw.stored import numbers, require
+from qkhw.stored import Indices, Matrix, Positive, require
 from qkhw.tasks.interface import Head, Noise
 from qkhw.tasks.regression.likelihood import ridges_of
 from qkhw.tasks.ridge import among, factorised, held_out_predictions, inverse_root, solved
@@ -36,10 +35,10 @@ class Regressor(Head):
         root: Rᵀ·R is the inverse of their matrix, with its constant and its ridge.
     """
 
-    variance: float
-    growth: float
-    landmarks: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
-    root: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
+    variance: Positive
+    growth: Positive
+    landmarks: Indices = field(default_factory=lambda: np.zeros(1, int))
+    root: Matrix = field(default_factory=lambda: np.zeros((1, 1)))
 
     def outputs(self, kernel_rows: np.ndarray) -> np.ndarray:
         novelty = _novelty(kernel_rows[:, self.landmarks], self.root)
@@ -48,13 +47,11 @@ class Regressor(Head):
     def outputs_under_noise(self, kernel_rows: np.ndarray, variances: Callable[[], np.ndarray]) -> np.ndarray:
         return self.outputs(kernel_rows) + variances() * [0, 1]
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        head = super().from_json(stored)
-        landmarks, root = numbers(stored["landmarks"], 1).astype(int), numbers(stored["root"], 2)
-        are_columns = 0 <= landmarks.min() <= landmarks.max() < len(head.weights)
-        require(are_columns and root.shape == (len(landmarks),) * 2, "its intervals do not fit its weights")
-        return replace(head, landmarks=landmarks, root=root)
+    def check_whole(self) -> None:
+        super().check_whole()
+        are_columns = 0 <= self.landmarks.min() <= self.landmarks.max() < len(self.weights)
+        is_square = self.root.shape == (len(self.landmarks),) * 2
+        require(are_columns and is_square, "its intervals do not fit its weights")
 
 
 def fit_regressor(
