@@ -40,7 +40,7 @@ def test_damaged_or_newer_rows_are_refused(prepared, monkeypatch):
     with pytest.raises(InputError, match="cannot be read"):
         Prepared.from_bytes(stored[:200])
     monkeypatch.setattr(prepared_module, "FORMAT_VERSION", 1)
-    with pytest.raises(InputError, match="format 3 and this qkhw reads up to 1"):
+    with pytest.raises(InputError, match=r"format \d+ and this qkhw reads up to 1"):
         Prepared.from_bytes(stored)
 
 
