@@ -1,6 +1,7 @@
 """What a device would make of the factors of narrow groups, told before any shot is bought."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from qkhw.maps import FeatureMap
 from qkhw.simulate.amplitudes import amplitudes
 
 _ROUNDING = 1e-12
+_MOST_ROWS_REMEMBERED = 1200
 
 
 class _Group(NamedTuple):
@@ -45,7 +47,7 @@ class FactorForecast(Forecast):
     def drawn(self, shots: float, draw: int) -> Gram:
         (found, variances), columns = self._resolved(shots, np.random.default_rng(draw))
         errors = np.sqrt(variances)
-        values = Factors().values(found, found if self._is_square else columns)
+        values = Factors().values(found, columns)
         relative = sum(each.variance / each.square for each in self._groups)
         entry_errors = np.broadcast_to(np.sqrt(relative * np.mean(values**2) / shots), values.shape)
         return Gram(values, entry_errors, values, shots=shots, expectations=found, expectation_errors=errors)
@@ -73,8 +75,10 @@ class FactorForecast(Forecast):
             values, variances = rows.values[:, kept], rows.variances[:, kept] / shots
             if rng:
                 values += np.sqrt(variances) * rng.normal(size=rows.values.shape)[:, : len(kept)]
-            of_columns = of_pure_states(Estimate(columns[:, kept], columns[:, :0]), qubits).values
-            parts.append((*of_pure_states(Estimate(values, variances), qubits), of_columns))
+            own = of_pure_states(Estimate(values, variances), qubits)
+            if not self._is_square:
+                columns = of_pure_states(Estimate(columns[:, kept], columns[:, :0]), qubits).values
+            parts.append((*own, own.values if self._is_square else columns))
         values, variances, of_columns = map(stacked, zip(*parts, strict=True))
         return Estimate(values[self._row_places], variances[self._row_places]), of_columns[
             self._column_places
@@ -82,24 +86,32 @@ class FactorForecast(Forecast):
 
 
 def _group(request: GramRequest, feature_map: FeatureMap, signal: float) -> _Group:
-    rows = _varying(feature_map, request.rows)
-    columns = rows if request.columns is None else _varying(feature_map, request.columns)
+    sides = [request.rows] if request.columns is None else [request.rows, request.columns]
+    states = tuple(amplitudes(feature_map, side).tobytes() for side in sides)
+    find = _remembered if sum(map(len, sides)) <= _MOST_ROWS_REMEMBERED else _group_of
+    return find(feature_map.qubits, states, signal)
+
+
+def _group_of(qubits: int, states: tuple[bytes, ...], signal: float) -> _Group:
+    """From the rows' states, and then any columns'."""
+    sides = [_varying(np.frombuffer(each, complex).reshape(-1, 2**qubits)) for each in states]
+    rows, columns = sides[0], sides[-1]
     eigenvalues, axes = np.linalg.eigh(columns.T @ columns)
     rows, columns, eigenvalues = rows @ axes, columns @ axes, eigenvalues.clip(_ROUNDING)
-    misread = (1 - signal) * 0.5**feature_map.qubits
-    contrast, exact = max(signal - misread, 1e-3), rows @ columns.T + 0.5**feature_map.qubits
+    misread = (1 - signal) * 0.5**qubits
+    contrast, exact = max(signal - misread, 1e-3), rows @ columns.T + 0.5**qubits
     square = np.vdot(exact, exact) / exact.size
     # In place, since a search does this for every group of every candidate.
     chances = np.add(np.multiply(exact, contrast, out=exact), misread, out=exact)
     variances = np.multiply(chances, 1 - chances, out=chances)
     of_rows = (variances @ (columns / eigenvalues / contrast) ** 2).clip(0)
     variance = max(variances.mean(), 0) / contrast**2
-    return _Group(
-        feature_map.qubits, Estimate(rows, of_rows), columns, eigenvalues, variance, max(square, _ROUNDING)
-    )
+    return _Group(qubits, Estimate(rows, of_rows), columns, eigenvalues, variance, max(square, _ROUNDING))
 
 
-def _varying(feature_map: FeatureMap, X: np.ndarray) -> np.ndarray:
-    """The rows' densities, less the part that all states share."""
-    states = amplitudes(feature_map, X)
+_remembered = lru_cache(maxsize=256)(_group_of)  # a search's edit leaves most groups as they were
+
+
+def _varying(states: np.ndarray) -> np.ndarray:
+    """Their densities, less the part that all states share."""
     return densities(states) - np.eye(states.shape[1]).ravel() / states.shape[1]
