@@ -6,7 +6,6 @@ from math import ceil, log, pi
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from qkhw.data import Scaling
 from qkhw.errors import InputError
@@ -121,6 +120,8 @@ class _Likelihood:
         return _Start(self, point, self._loss(point, self._matrix(point))[0])
 
     def descend(self, point: np.ndarray) -> Iterator[Candidate]:
+        from scipy.optimize import minimize
+
         path = [point]
         sharpness = (-5.0, 5.0) if self._template.kernel.is_open else (0.0, 0.0)
         bounds = [(log(_LEAST_RIDGE), log(_MOST_RIDGE)), sharpness, *[(None, None)] * (len(point) - 2)]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 
 from qkhw.data import Scaling
 from qkhw.search import Handicap
@@ -84,6 +83,8 @@ def weighted_scalings(
 
 
 def _gaussian(values: np.ndarray, found: Relevance) -> np.ndarray:
+    from sklearn.metrics.pairwise import rbf_kernel
+
     flat = (values * np.sqrt(found.weights)[:, None]).reshape(len(values), -1)
     flat -= flat.mean(axis=0)
     return rbf_kernel(flat, gamma=found.sharpness / max(2 * flat.var(axis=0).sum(), 1e-12))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from sklearn import config_context
 
 from qkhw.search.batch import Asking, Batch
 from qkhw.search.problem import Problem
@@ -51,6 +50,8 @@ def _tuned(
     problem: Problem, circuit: Circuit, trials: Callable[[Sequence[Circuit]], Batch], rng: np.random.Generator
 ) -> Asking[Circuit]:
     """The best that scikit-optimize finds on the training rows. A point holds powers of each reach."""
+    from sklearn import config_context
+
     rescales = problem.options.scaling == "auto"
     if not (numbers := len(circuit.thetas) + rescales):
         return circuit

@@ -5,7 +5,6 @@ from math import tau
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn import config_context
 
 from qkhw.search.ansatz import Ansatz
 from qkhw.search.batch import Asking, Batch
@@ -71,6 +70,8 @@ class _Tuner:
         return [self.best[0].with_thetas(point) for point in points]
 
     def tell(self, tried: list[Scored]) -> None:
+        from sklearn import config_context
+
         self.rounds_left -= 1
         self.best = min([self.best, *tried], key=self._loss)
         points, losses = [ansatz.thetas for ansatz, _ in tried], [self._loss(one) for one in tried]

@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import pairwise_kernels
 
 from qkhw.data import Scaling
 
@@ -31,6 +30,8 @@ def scalings(X: np.ndarray) -> list[Scaling]:
 
 def unit_gram(rows: np.ndarray, settings: dict[str, Any]) -> tuple[np.ndarray, float]:
     """The matrix with a diagonal of about 1, so that one grid of C serves every kernel, and its divisor."""
+    from sklearn.metrics.pairwise import pairwise_kernels
+
     gram = pairwise_kernels(rows, **settings)
     size = float(np.abs(gram.diagonal()).mean()) or 1.0
     return gram / size, size
@@ -51,6 +52,8 @@ def tested(
     X_test: np.ndarray,
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The outputs and the settings. `fit` takes the matrix of X, and gives a function of new kernel rows."""
+    from sklearn.metrics.pairwise import pairwise_kernels
+
     known = scaling.apply(X)
     gram, size = unit_gram(known, settings)
     predict, stride = fit(gram), max(1, _ENTRIES_AT_ONCE // len(X))

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from qkhw.tasks.ridge import factorised, inverse_root
 
@@ -31,6 +30,8 @@ def relevance(
             number that is expected to be of about unit size.
         targets: As `Task.targets` gives them, like `row_weights`.
     """
+    from scipy.optimize import minimize
+
     values = values - values.mean(axis=0)
     spreads = 2 * values.var(axis=0).sum(axis=1)
     if not spreads.any():

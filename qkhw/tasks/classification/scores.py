@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 _BINS = 10
 
 
 def ranking(y: np.ndarray, scores: np.ndarray) -> dict[str, float | None]:
     """Of the second of two classes, or else the mean of each tested class against the rest."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
     tested = np.unique(y)
     codes = [1] if scores.shape[1] == 2 else tested
     metrics = {"auc": roc_auc_score, "average_precision": average_precision_score}

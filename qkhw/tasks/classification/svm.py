@@ -1,8 +1,6 @@
 """Class-balanced support vector machines on a precomputed kernel, and their cross-validation."""
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from qkhw.tasks.classification.platt import balanced_weights, head_targets
 from qkhw.tasks.rows import taken
@@ -12,6 +10,9 @@ def fit_heads(
     gram: np.ndarray, y: np.ndarray, classes: int, C: float, sample_weight: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (rows × heads) and intercepts (heads) with decisions = kernel rows @ weights + intercepts."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     targets = head_targets(y, classes)
     weights, intercepts = np.zeros(targets.shape), np.zeros(targets.shape[1])
     row_weights = balanced_weights(y, sample_weight)

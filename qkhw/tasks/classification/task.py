@@ -12,7 +12,6 @@ from qkhw.errors import InputError
 from qkhw.options import SearchOptions
 from qkhw.stored import Count, require
 from qkhw.tasks.baselines import Baseline
-from qkhw.tasks.classification.baselines import baseline
 from qkhw.tasks.classification.classifier import Classifier, averaged, fit_classifier
 from qkhw.tasks.classification.margins import KINDS, MARGIN_C_GRID, machines
 from qkhw.tasks.classification.metrics import accuracy_report, confusion, f1, recalls
@@ -169,6 +168,8 @@ class Classification(Task):
         return super().test_metrics(y, outputs, groups) | ranking(y, chances) | calibration(y, chances)
 
     def baseline(self, kind: str, training: Training, X_test: np.ndarray) -> Baseline:
+        from qkhw.tasks.classification.baselines import baseline
+
         return baseline(kind, training, X_test)
 
     def baseline_metrics(self, y: np.ndarray, outputs: np.ndarray, groups: np.ndarray) -> dict[str, Any]:

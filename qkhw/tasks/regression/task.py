@@ -11,7 +11,6 @@ from qkhw.data import Targets
 from qkhw.tasks.baselines import Baseline
 from qkhw.tasks.differences import Difference, paired_difference
 from qkhw.tasks.interface import Head, Noise, Task, Validation
-from qkhw.tasks.regression.baselines import baseline
 from qkhw.tasks.regression.likelihood import C_GRID, best_C, leave_one_out, marginal_nll
 from qkhw.tasks.regression.metrics import errors
 from qkhw.tasks.regression.regressor import DEVIATIONS_TO_COVER, Regressor, fit_regressor, with_intervals
@@ -122,6 +121,8 @@ class Regression(Task):
         return {"rows": len(y), **errors(y, predictions)}
 
     def baseline(self, kind: str, training: Training, X_test: np.ndarray) -> Baseline:
+        from qkhw.tasks.regression.baselines import baseline
+
         return baseline(kind, training, X_test)
 
     def compared(self, y: np.ndarray, own: np.ndarray, other: np.ndarray, groups: np.ndarray) -> Difference:
