@@ -60,7 +60,7 @@ def predict(
     Columns are matched by name. The model's own backend is used unless --backend names another.
     """
     from qkhw.backends import describe_backend
-    from qkhw.data.sources import WORKBOOKS
+    from qkhw.data.sources import NOT_TEXT
     from qkhw.errors import InputError
     from qkhw.options import FileOptions
     from qkhw.report.outputs import Outputs
@@ -85,9 +85,9 @@ def predict(
 
     # Either way through a draft, so that a bad row or a pause halfway leaves no answer that looks whole.
     if output:
-        if output.suffix.lower() in WORKBOOKS:
+        if output.suffix.lower() in NOT_TEXT:
             raise InputError(
-                f"predictions are CSV, which Excel would not open as {output.name}; end it in .csv"
+                f"predictions are CSV, which could not be opened as {output.name}; end it in .csv"
             )
         inputs = [data, Path(source)]
         outputs = Outputs(output.parent, "file of predictions", overwrite, inputs=inputs)

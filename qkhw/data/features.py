@@ -17,6 +17,7 @@ from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
 _ID, _LABEL_AGAIN, _CONSTANT = "row id", "a second copy of the label", "constant"
+_NAMES_OF_AN_INDEX = ("column 1", "Unnamed: 0")  # pandas saves it without a name, and reads it back so
 # In `Labels.agreement_with`: what a change of unit and rounding leave, and what is worth a note.
 _AGREEMENT_OF_A_COPY, _HIGH_AGREEMENT = 0.9995, 0.995
 
@@ -183,7 +184,8 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     is_rising = bool((np.diff(numbers) > 0).all())
     # Without a name to go by, long numbers in front are far more often codes than measurements.
     is_code = numbers.min() >= 10_000 and (not table.source.has_header or numbers.max() < 2 * numbers.min())
-    return _ID if is_counter or (is_first and (is_rising or is_code)) else None
+    is_index = table.source.has_header and feature.name in _NAMES_OF_AN_INDEX
+    return _ID if is_counter or (is_first and (is_rising or is_code or is_index)) else None
 
 
 def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:

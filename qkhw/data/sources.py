@@ -26,6 +26,7 @@ from qkhw.options import FileOptions
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARROW = {".parquet": "Parquet", ".pq": "Parquet", ".feather": "Feather", ".arrow": "Feather"}
 _UNREADABLE = (".numbers", ".json", ".pkl", ".tar", ".tgz", ".7z", ".rar", ".zst")
+NOT_TEXT = (*WORKBOOKS, *_ARROW, ".npy", ".npz", ".zip", ".gz", ".bz2", ".xz")
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 Chunk = tuple[np.ndarray, Sequence[Any]]  # line numbers, and the cells of each column

@@ -68,7 +68,7 @@ class Translation(NamedTuple):
     entanglers: Sequence[str]
     gates_and_depth: Callable[[Sequence[Op], tuple[int, ...]], tuple[int, int, int]]  # as in `NativeCost`
     couples_all: bool
-    directions: frozenset[tuple[int, int]]
+    two_way: frozenset[tuple[int, int]]  # couplers whose gate needs no turning round
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +90,16 @@ class Device(Stored):
         """Whether a map's qubit i runs on qubit i. A choice would evade the noise that a user put there."""
         return self.translation is not None and self.translation.couples_all
 
+    def works(self, qubit: int) -> bool:
+        return self.keeps_qubits or self.qubits[qubit].alive
+
     @cached_property
     def links(self) -> tuple[dict[int, Coupler], ...]:
         """For each qubit, its working neighbours and the best coupler to each."""
         links: tuple[dict[int, Coupler], ...] = tuple({} for _ in self.qubits)
         for coupler in sorted(self.couplers, key=lambda each: -each.error):
             a, b = coupler.qubits
-            if coupler.error < 1 and self.qubits[a].alive and self.qubits[b].alive:
+            if coupler.error < 1 and self.works(a) and self.works(b):
                 links[a][b] = links[b][a] = coupler
         return links
 

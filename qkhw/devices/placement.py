@@ -33,7 +33,7 @@ def tile_error(device: Device, shape: Shape, tile: Tile) -> float:
 
 @lru_cache(maxsize=16)
 def working_qubits(device: Device) -> frozenset[int]:
-    return frozenset(at for at, qubit in enumerate(device.qubits) if qubit.alive)
+    return frozenset(filter(device.works, range(len(device.qubits))))
 
 
 def couplers_among(device: Device, qubits: Tile) -> list[Edge]:

@@ -144,7 +144,7 @@ class Program:
             direction = tuple(map(tile.index, coupler.qubits))
             if device.translation is None and coupler.gate == "cz":
                 direction = tuple(sorted(direction))
-            elif device.translation and coupler.qubits[::-1] in device.translation.directions:
+            elif device.translation and coupler.qubits in device.translation.two_way:
                 direction = ()
             couplers[frozenset((a, b))] = (coupler.gate, direction)
         variant = (fold, *couplers.values())
@@ -165,7 +165,7 @@ class Program:
     def fits(self, device: Device, tile: Tile) -> bool:
         """Whether the qubits and couplers that it uses there still work under this calibration."""
         linked = all(tile[a] in device.links[tile[b]] for a, b in self.coupled)
-        return linked and all(device.qubits[qubit].alive for qubit in tile)
+        return linked and all(map(device.works, tile))
 
     def to_json(self) -> dict[str, Any]:
         sections = [

@@ -41,7 +41,11 @@ def route(
     if width > (working := len(working_qubits(device))):
         raise InputError(
             f"this feature map uses {width} qubits, and {device.name} has {working} that work; "
-            f"search or train with --qubits {working} or fewer, or use a larger device"
+            + (
+                f"search or train with --qubits {working} or fewer, or use a larger device"
+                if working
+                else "its readout and gates are too noisy"
+            )
         )
     around = patch(device, feature_map.qubits)
     homes = [tuple(used), *([tuple(around[q] for q in used)] if len(around) == feature_map.qubits else [])]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
 
 from qkhw.backends import backend_name, describe_backend, simulated_device
 from qkhw.errors import InputError
@@ -47,7 +48,8 @@ class QuantumKernel:
             (x2 before x10).
         backend: A name as on the command line, or a Qiskit `BackendV2`. By default `fake_fez`.
         store: The folder of the cache; by default the command line's.
-        feature_map: The circuit, by that package's name. The default backend is then `exact`, as there.
+        feature_map: The circuit, by that package's name. Its order of parameters and its default of no noise
+            then apply.
         fidelity: That package's `ComputeUncompute`, whose sampler gives the backend and the shots.
         enforce_psd: Whether a measured training matrix is made positive semidefinite.
         **options: The command line's others: kernel, gamma, engine, shots, tiles, mitigation, budget, seed
@@ -75,13 +77,21 @@ class QuantumKernel:
         if (circuit is None) == (feature_map is None):
             raise InputError("give one circuit, as the first argument or as feature_map")
         self.feature_map, self.enforce_psd = feature_map if circuit is None else circuit, enforce_psd
-        self._map = circuit if isinstance(circuit, FeatureMap) else from_qiskit(self.feature_map)
-        self.num_features = self._map.features
+        if isinstance(feature_map, QuantumCircuit):  # as that package binds them: x10 before x2
+            feature_map = feature_map.assign_parameters(
+                ParameterVector("feature", feature_map.num_parameters)
+            )
+        given = feature_map if circuit is None else circuit
+        self._map = given if isinstance(given, FeatureMap) else from_qiskit(given)
+        self.num_features, self.fidelity = self._map.features, fidelity
         implied = {"backend": "exact" if circuit is None else "fake_fez"}
-        implied |= {} if fidelity is None else options_of(fidelity)
-        given = {name: value for name, value in options.items() if name not in _OF_NO_EFFECT}
+        if fidelity is not None:
+            implied |= options_of(fidelity)
+        if circuit is None and backend is None and implied["backend"] == "exact" and options.get("shots"):
+            implied |= {"backend": "depolarizing:0", "mitigation": "none"}  # shot noise alone
+        options = {name: value for name, value in options.items() if name not in _OF_NO_EFFECT}
         self._backend = implied["backend"] if backend is None else backend
-        self.options = validated(_Options, implied | given | {"backend": backend_name(self._backend)})
+        self.options = validated(_Options, implied | options | {"backend": backend_name(self._backend)})
         self.options.check_limits()
         self.usage, self._kernel = Usage(), kernel_of(self.options)
         self._kernel.mitigation(self.options)  # so that a wrong one is refused now

@@ -127,6 +127,11 @@ class Planner:
     def _tiles(self, request: Request) -> tuple[Tile, ...]:
         bad = self._cache.bad_tiles(self._backend.identity, self._device, self._run)
         tiles = choose_tiles(self._device, request.program.shape, request.tiles, bad)
+        if not tiles and self._device.keeps_qubits:
+            raise Paused(
+                f"the circuit's qubits on {self._device.name} failed their check: one is misread half the "
+                "time or more, or the gates leave almost no signal"
+            )
         if not tiles:
             raise Paused(
                 f"no working patch of {self._device.name} holds this circuit; "

@@ -223,3 +223,22 @@ def test_a_search_completes_in_gates_that_are_not_ibms_and_its_model_needs_the_o
     backend.set_options(shots=1, seed_simulator=7)
     with pytest.raises(InputError, match="give it again"):
         QuantumKernelSVC.load(path).predict(rows[24:])
+
+
+def test_heavy_noise_on_one_qubit_or_one_direction_is_neither_evaded_nor_underrated():
+    model, circuit = NoiseModel(), zz_feature_map(2)
+    model.add_readout_error([[0.65, 0.35], [0.35, 0.65]], [1])
+    raw = QuantumKernel(circuit, AerSimulator(noise_model=model), shots=4000).estimate(X[:2, :2]).raw
+    assert raw[0, 0] == pytest.approx(0.65, abs=0.03)
+    model = NoiseModel()
+    model.add_quantum_error(depolarizing_error(0.2, 2), "cx", [0, 1])
+    found = QuantumKernel(circuit, AerSimulator(noise_model=model), shots=40_000).evaluate(X[:, :2])
+    np.testing.assert_allclose(found, qiskit_gram(circuit, X[:, :2]), atol=0.06)
+
+
+def test_a_result_that_lacks_circuits_pauses_with_a_way_out(monkeypatch):
+    monkeypatch.setattr("qkhw.scheduler.calls._LONGEST_BACKOFF", 0)
+    vendor = Vendor()
+    vendor.run = lambda circuits, shots: Vendor.run(vendor, circuits[1:], shots)
+    with pytest.raises(Paused, match=r"lacks the counts.*qkhw cancel"):
+        QuantumKernel(CIRCUIT, vendor, shots=200, budget=1e5).evaluate(X)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from qkhw import QuantumKernelSVC
-from qkhw.data import DataOptions, prepare_arrays
+from qkhw.data import DataOptions, prepare, prepare_arrays
 from qkhw.errors import InputError
 from qkhw.tasks.classification.metrics import accuracy_report
 
@@ -210,3 +210,9 @@ def test_a_column_whose_values_each_belong_to_one_class_is_pointed_out(load):
     table = patients(120, 1).drop(columns="who")
     table.insert(0, "stage", np.where(table.y, ["I", "II"] * 60, "healthy"))
     assert any("stage (which alone gives the label" in note for note in load(table).notes)
+
+
+def test_the_shuffled_index_of_part_of_a_sorted_table_is_no_feature(tmp_path):
+    table = pd.DataFrame({"noise": np.random.default_rng(0).normal(size=90), "label": np.arange(90) // 30})
+    table.sample(60, random_state=0).to_csv(tmp_path / "part.csv")
+    assert prepare(DataOptions(data=str(tmp_path / "part.csv"))).features == ("noise",)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
 from qiskit.primitives import BackendSamplerV2, StatevectorSampler
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -91,3 +93,15 @@ def test_a_sampler_gives_the_backend_and_the_shots():
     ]:
         options = QuantumKernel(feature_map=CIRCUIT, fidelity=ComputeUncompute(sampler, local=True)).options
         assert name in options.backend and (options.shots, options.kernel) == (77, "local")
+
+
+def test_parameters_keep_qiskits_order_and_shots_add_their_noise():
+    circuit, rows = QuantumCircuit(2), np.random.default_rng(0).uniform(0, 0.5, (3, 12))
+    for at in range(12):
+        circuit.ry(Parameter(f"x{at}"), at % 2)
+        circuit.cx(0, 1)
+    expected = FidelityStatevectorKernel(feature_map=circuit).evaluate(rows)
+    np.testing.assert_allclose(QuantumKernel(feature_map=circuit).evaluate(rows), expected, atol=1e-9)
+    sampled = QuantumKernel(feature_map=circuit, shots=10, enforce_psd=False).evaluate(rows)
+    np.testing.assert_allclose(sampled, sampled.round(1), atol=1e-9)
+    assert 0.001 < np.abs(sampled - expected).max() < 0.5

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -140,11 +140,17 @@ class PaidBackend(_Foreign):
         phase = next(
             each for each in (Phase.RUNNING, Phase.FAILED, Phase.CANCELLED, Phase.DONE) if each in phases
         )
+        if phase is Phase.FAILED:
+            try:  # asking for the result is the only common way to the reason
+                self._attempt("run it on", Fault.FATAL, lambda: list(map(_tables, parts)))
+            except BackendError as error:
+                return Status(phase, Fault.FATAL, str(error))
         return Status(phase, Fault.FATAL if phase is Phase.FAILED else None)
 
     def fetch(self, job_id: str, job: Job) -> list[Counts]:
-        tables = (table for part in self._parts(job_id) for table in _tables(part))
-        return self._attempt("read a result of", Fault.PASSING, lambda: self._counts(job, tables))
+        parts = self._parts(job_id)
+        tables = self._attempt("read a result of", Fault.PASSING, lambda: list(map(_tables, parts)))
+        return self._attempt("use a result of", Fault.UNKNOWN_JOB, lambda: self._counts(job, chain(*tables)))
 
     def cancel(self, job_id: str) -> None:
         parts = self._parts(job_id)
@@ -177,6 +183,6 @@ def _joint_id(parts: Sequence[Any]) -> str:
 
 def _tables(part: Any) -> list[dict[str, int]]:
     if not (result := part.result()).success:
-        raise ValueError(result.status)
+        raise ValueError(next((each.status for each in result.results if not each.success), result.status))
     counts = result.get_counts()
     return counts if isinstance(counts, list) else [counts]

@@ -43,13 +43,16 @@ def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
             for pair in new:
                 error = of_entangler if (told := errors.of_gate(name, pair)) is None else told
                 couplers[pair] = Coupler(own, pair, 1 - (1 - error) ** times, times * _ENTANGLER_SECONDS)
-    if noise_model_of(backend):  # a cz runs either way round, and must not take the way that has no noise
+    two_way: set[tuple[int, int]] = set()
+    if noise_model_of(backend):
+        # Noise that was put on one direction must not be evaded, and a cx runs the way that it was written.
+        two_way = {pair for pair, each in couplers.items() if each.gate == "cx" and pair[::-1] in couplers}
         couplers = {
             pair: each
             for pair, each in couplers.items()
-            if each.gate == "cx" or each.error >= couplers.get(pair[::-1], each).error
+            if each.error >= couplers.get(pair[::-1], each).error
         }
-    translation = Translation(entanglers, compiler.count, is_open, frozenset(couplers))
+    translation = Translation(entanglers, compiler.count, is_open, frozenset(two_way))
     return Device(backend.name, "", tuple(qubits), tuple(couplers.values()), _DELAY_SECONDS, 0.0, translation)
 
 

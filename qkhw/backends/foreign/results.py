@@ -9,6 +9,8 @@ from qkhw.backends.interface import Counts, Pub
 
 def pub_counts(pub: Pub, tables: Sequence[Mapping[str, int]], keep_bits: bool) -> Counts:
     """If a vendor ran unequal numbers of shots, each row keeps a random sample of the least."""
+    if len(tables) != len(pub.rows):
+        raise ValueError("it lacks the counts of some circuits")
     shots, rng = min(sum(table.values()) for table in tables), np.random.default_rng(0)
     width, outcomes, bits = len(pub.tiles) * pub.program.width, [], []
     for table in tables:
