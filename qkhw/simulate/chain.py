@@ -1,5 +1,6 @@
 """Matrix product states for many rows at once, cut down after every gate. They hold noisy operators too."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -18,20 +19,21 @@ def chain_order(
 
     `hint` is a number for each qubit to sort by, such as its place on a chip, which is numbered row by row.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     ends = np.array(pairs, int).reshape(-1, 2)
-    banded = reverse_cuthill_mckee(coo_array((np.ones(len(ends)), tuple(ends.T)), (width, width)).tocsr())
 
     def straddling(order: list[int]) -> int:
         low, high = np.sort(np.argsort(order)[ends], axis=1).T
         return int(np.cumsum(np.bincount(low, minlength=width) - np.bincount(high, minlength=width)).max())
 
-    best = min(
-        [np.argsort(hint or range(width)).tolist(), walk(graph_of(width, pairs)), banded.tolist()],
-        key=straddling,
-    )
+    orders = [np.argsort(hint or range(width)).tolist(), walk(graph_of(width, pairs))]
+    # No order does better than the gates of one pair, and SciPy takes a while to load.
+    if min(map(straddling, orders)) > max(Counter(map(frozenset, pairs)).values(), default=0):
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        links = coo_array((np.ones(len(ends)), tuple(ends.T)), (width, width))
+        orders.append(reverse_cuthill_mckee(links.tocsr()).tolist())
+    best = min(orders, key=straddling)
     return best, straddling(best)
 
 

@@ -11,7 +11,7 @@ from qkhw.errors import InputError
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table
 from qkhw.maps.layering import layered, relabelled
 from qkhw.simulate.chain import Chain, TooEntangled, chain_order
-from qkhw.simulate.compiling import compiled
+from qkhw.simulate.compiling import compiled, is_worth_loading
 from qkhw.simulate.unitaries import LETTERS, PROJECTORS, unitaries
 from qkhw.threads import THREADS
 
@@ -19,6 +19,7 @@ from qkhw.threads import THREADS
 FEW_CROSSINGS, MOST_CROSSINGS = 3, 6
 _MOST_BOND, _TOLERANCE, _MOST_DISCARDED = 64, 1e-13, 1e-4
 _MOST_MULTIPLICATIONS = 1e13  # about half an hour
+_PLAIN_SECONDS_FOR_A_PRODUCT = 1e-9
 _AMPLITUDES_AT_ONCE = 1 << 24
 _SAMPLE_ROWS, _ROWS_AT_ONCE, _LANES = 4, 256, 32
 
@@ -64,6 +65,12 @@ def squared_overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | Non
             f"{len(X):,} × {len(columns):,} overlaps of them would take hours; "
             "use fewer rows, a shallower map or the projected kernel"
         )
+    middle = len(laid.order) // 2
+    products = (
+        len(X) * len(columns) * first.bonds[middle] ** 2.0 * max(2.0 ** (len(laid.order) - middle), _LANES)
+    )
+    if laid.crossings <= FEW_CROSSINGS and not is_worth_loading(products * _PLAIN_SECONDS_FOR_A_PRODUCT):
+        return Computed(_overlaps_by_halves(laid, X, Y))
     held = max(_AMPLITUDES_AT_ONCE // first.amplitudes.shape[1], _LANES)
     step = min(held // 4 // _LANES * _LANES or _LANES, _ROWS_AT_ONCE)
     held, gram, discarded = held // step * step, np.empty((len(X), len(columns))), 0.0
@@ -98,6 +105,27 @@ def bloch_vectors(feature_map: FeatureMap, X: np.ndarray) -> Computed:
         sites, lost = _states(laid, X[first : first + step])
         found[first : first + step, laid.order], discarded = _bloch_of_sites(sites), max(discarded, lost)
     return Computed(found, _error(discarded))
+
+
+def _overlaps_by_halves(laid: _Laid, X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
+    """Of short chains, without the wait for a compiled loop: each half is multiplied out."""
+
+    def halves(rows: np.ndarray) -> list[np.ndarray]:
+        """Each as (rows × the bond between them, amplitudes)."""
+        sites = [np.moveaxis(site, -1, 0) for site in _states(laid, rows)[0]]
+        middle, found = len(sites) // 2, []
+        for inwards in (sites[:middle], [site.swapaxes(1, 3) for site in sites[middle:][::-1]]):
+            half = np.ones((len(rows), 1, 1))
+            for site in inwards:
+                half = (half @ site.reshape(*site.shape[:2], -1)).reshape(len(rows), -1, site.shape[3])
+            found.append(half.swapaxes(1, 2).reshape(-1, half.shape[1]))
+        return found
+
+    own = halves(X)
+    first, second = (a.conj() @ b.T for a, b in zip(own, own if Y is None else halves(Y), strict=True))
+    bond = len(first) // len(X)
+    gram = np.abs((first * second).reshape(len(X), bond, -1, bond).sum(axis=(1, 3))) ** 2
+    return (gram + gram.T) / 2 if Y is None else gram
 
 
 def _sample(X: np.ndarray) -> np.ndarray:

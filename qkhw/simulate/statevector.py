@@ -87,11 +87,16 @@ def _states(width: int, rotations: Sequence[Rotation], rows: np.ndarray) -> np.n
 
 def _plain_states(width: int, paulis: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """As `_prepare_states`, for work that is over before that could be loaded."""
-    basis, states = np.arange(1 << width), np.zeros((1 << width, len(angles)), complex)
-    states[0] = 1
+    states = np.zeros((1 << width, len(angles)), complex)
+    states[0], reached = 1, 1
     for (x, z, ys), half in zip(paulis.tolist(), angles.T / 2, strict=True):
-        signs = np.where(np.bitwise_count((basis ^ x) & z) & 1, -1, 1)[:, None]
-        states = np.cos(half) * states + 1j ** (ys + 3) * np.sin(half) * (signs * states[basis ^ x])
+        reached = max(reached, 1 << x.bit_length())
+        sources, own = np.arange(reached) ^ x, states[:reached]
+        flipped = own.take(sources, axis=0)
+        flipped *= 1j ** (ys + 3) * np.sin(half)
+        flipped.view(float)[:] *= np.where(np.bitwise_count(sources & z) & 1, -1.0, 1.0)[:, None]
+        own.view(float)[:] *= np.cos(half).repeat(2)
+        own += flipped
     return np.hstack([states.real.T, states.imag.T])
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
-from qkhw.simulate import statevector
+from qkhw.simulate import mps, statevector
 from tests.circuits import qiskit_gram, random_map
 
 
@@ -42,12 +42,17 @@ def test_unconnected_qubits_are_simulated_apart():
     np.testing.assert_allclose(exact_gram(z_map(60, reps=1), rows), expected, atol=1e-12)
 
 
-def test_numpy_and_the_compiled_loop_give_the_same_states(monkeypatch):
-    rows, feature_map = np.random.default_rng(0).normal(size=(20, 5)), zz_map(5)
-    for is_compiled in (False, True):
-        monkeypatch.setattr(statevector, "is_worth_loading", lambda seconds, answer=is_compiled: answer)
-        expected = qiskit_gram(feature_map.to_qiskit(), rows)
-        np.testing.assert_allclose(exact_gram(feature_map, rows), expected, atol=1e-10)
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_numpy_and_the_compiled_loops_give_the_same_overlaps(is_compiled, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(20, 5))
+    for module in (statevector, mps):
+        monkeypatch.setattr(module, "is_worth_loading", lambda seconds: is_compiled)
+    np.testing.assert_allclose(
+        exact_gram(zz_map(5), rows), qiskit_gram(zz_map(5).to_qiskit(), rows), atol=1e-10
+    )
+    expected = qiskit_gram((chain := zz_map(5, 1, "linear")).to_qiskit(), rows)
+    np.testing.assert_allclose(mps.squared_overlaps(chain, rows).values, expected, atol=1e-10)
+    np.testing.assert_allclose(mps.squared_overlaps(chain, rows[:3], rows).values, expected[:3], atol=1e-10)
 
 
 def test_a_small_exact_matrix_loads_no_large_library():
