@@ -120,17 +120,17 @@ def _dealt(
         return sum(other in free for qubit in tile for other in device.links[qubit])
 
     working = working_qubits(device)
+    # A place that was passed over never becomes free again.
+    unseen = {group: iter(placements(device, group, working)) for group in groups if group.width <= NARROW}
     parts: list[list[Tile]] = [[()] * len(groups) for _ in range(copies)]
     for at in sorted(range(len(groups)), key=lambda at: -groups[at].width):
         for own in parts:
             group, found = groups[at], None
             if group.width <= NARROW:
-                options = (tile for _, tile in placements(device, group, working) if free.issuperset(tile))
-                found = (
-                    min(options, key=free_neighbours, default=None)
-                    if snug and group.edges
-                    else next(options, None)
-                )
+                is_snug = snug and group.edges
+                places = placements(device, group, working) if is_snug else unseen[group]
+                options = (tile for _, tile in places if free.issuperset(tile))
+                found = min(options, key=free_neighbours, default=None) if is_snug else next(options, None)
             if not (found := found or best_placement(device, group, free, thorough)):
                 return ()
             own[at] = found
