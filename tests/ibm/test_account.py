@@ -5,7 +5,7 @@ import pytest
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import management
 
-from qkhw.backends import Fault
+from qkhw.backends import Fault, backend_name
 from qkhw.backends.ibm import IbmBackend, connection, list_devices
 from qkhw.errors import InputError
 from tests.ibm.jobs import error_of, make_job, measure
@@ -112,3 +112,17 @@ def test_a_key_echoed_by_the_server_is_in_no_error_or_log(standin, backend, rout
     assert error.__context__ is None and error.__cause__ is None
     shown = "".join(traceback.format_exception(error)) + caplog.text
     assert TOKEN not in shown and "Bearer ey" not in shown
+
+
+def test_a_backend_object_stands_for_its_name_only_in_the_instance_that_would_be_billed(standin, monkeypatch):
+    monkeypatch.delenv("QISKIT_IBM_INSTANCE")
+    standin.has_paid_instance = True
+    names = {}
+    for instance in QiskitRuntimeService(instance="auto").instances():
+        backend = QiskitRuntimeService(instance=instance["crn"]).backend("ibm_smallcz")
+        try:
+            names[instance["crn"]] = backend_name(backend)
+        except InputError as refusal:
+            assert "another instance" in str(refusal)
+            names[instance["crn"]] = None
+    assert names.pop(INSTANCE) == "ibm_smallcz" and list(names.values()) == [None]
