@@ -39,7 +39,7 @@ def commands(folder, data):
     yield "`qkhw status`", ["status", "--store", "moons"]
     yield "`qkhw run perovskites.csv`", ["run", data.absolute() / "perovskites.csv", "--store", "perovskites"]
     study = ["study", "shots", data.absolute() / "perovskites.csv", "--feature-map", "zz"]
-    yield "`study shots`, 6 × 10, ZZ map on perovskites", study
+    yield "`study shots`, 6 × 10, ZZ map on perovskites", [*study, "--store", "study"]
     write_table(folder / "wide.csv", 100_000, 99)
     yield "`run`, 100,000 rows × 100 columns", ["run", "wide.csv", "--store", "wide"]
     for rows in (100, 1000):
