@@ -65,7 +65,6 @@ class Coupler(NamedTuple):
 class Translation(NamedTuple):
     """What a Qiskit backend makes of a program, whose gates it may not have."""
 
-    entanglers: Sequence[str]
     gates_and_depth: Callable[[Sequence[Op], tuple[int, ...]], tuple[int, int, int]]  # as in `NativeCost`
     couples_all: bool
     two_way: frozenset[tuple[int, int]]  # couplers whose gate needs no turning round
@@ -105,9 +104,7 @@ class Device(Stored):
 
     @property
     def two_qubit_gates(self) -> list[str]:
-        return sorted(
-            self.translation.entanglers if self.translation else {each.gate for each in self.couplers}
-        )
+        return sorted({coupler.gate for coupler in self.couplers})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -170,7 +170,7 @@ class QuantumKernelEstimator(BaseEstimator):
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        settings = self._settings()
+        settings: dict[str, Any] = self._settings() | {"backend": backend_name(self.backend)}
         # A parameter that was never set leaves a loaded model its own value.
         given = {
             name: settings[name]
@@ -244,7 +244,11 @@ class QuantumKernelEstimator(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         if values.setdefault("task", self._task_name) != self._task_name:
             raise InputError(f"{type(self).__name__} cannot do a {values['task']}")
-        values |= {"seed": seed, "store": self._account.store(self.store)}
+        values |= {
+            "seed": seed,
+            "backend": backend_name(self.backend),
+            "store": self._account.store(self.store),
+        }
         if self.feature_map is not None:
             is_named = isinstance(self.feature_map, str | Path)
             values["feature_map"] = str(self.feature_map) if is_named else "circuit"
@@ -258,5 +262,4 @@ class QuantumKernelEstimator(BaseEstimator):
                 name
             ):
                 raise InputError(f"{name!r} is set by a parameter of its own, not in options")
-        values |= options
-        return values | {"backend": backend_name(values["backend"])}
+        return values | options

@@ -59,9 +59,6 @@ class _Foreign:
     def device(self) -> Device:
         return self._device
 
-    def allowance(self) -> None:
-        return None
-
     def _circuits(self, job: Job) -> Iterator[QuantumCircuit]:
         # A device with couplers expects circuits as wide as itself.
         qubits = 0 if self._device.keeps_qubits else len(self._device.qubits)
@@ -115,6 +112,9 @@ class PaidBackend(_Foreign):
             backoff=0.05,
         )
         self._first_polls: dict[str, float] = {}
+
+    def allowance(self) -> None:
+        return None
 
     def submit(self, job: Job) -> str:
         circuits = self._attempt("compile for", Fault.FATAL, lambda: list(self._circuits(job)))

@@ -32,12 +32,11 @@ def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
         qubits.append(Qubit(None, None, error, error, _TURN_SECONDS, *flips, _READOUT_SECONDS))
 
     couplers: dict[tuple[int, int], Coupler] = {}
-    entanglers, is_open = [], target.build_coupling_map() is None
+    is_open = target.build_coupling_map() is None
     for name in compiler.entanglers[: 1 if is_open else None]:
         taken = set(map(frozenset, couplers))
         pairs = target.qargs_for_operation_name(name) or permutations(range(size), 2)
         if new := [pair for pair in pairs if max(pair) < size and frozenset(pair) not in taken]:
-            entanglers.append(name)
             own = name if name in DIRECT_ENTANGLERS else "cz"
             times = 1 if own == name else compiler.count([Op("cz", (0, 1))], new[0])[1]
             for pair in new:
@@ -52,7 +51,7 @@ def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
             for pair, each in couplers.items()
             if each.error >= couplers.get(pair[::-1], each).error
         }
-    translation = Translation(entanglers, compiler.count, is_open, frozenset(two_way))
+    translation = Translation(compiler.count, is_open, frozenset(two_way))
     return Device(backend.name, "", tuple(qubits), tuple(couplers.values()), _DELAY_SECONDS, 0.0, translation)
 
 
