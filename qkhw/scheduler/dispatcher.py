@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -165,7 +166,8 @@ class Dispatcher:
         await self._write(self._store.jobs.end, tag, "failed", 1, None, "unknown to the service")
 
     def _how_to_give_up(self, tag: str) -> str:
-        commands = (f"`qkhw cancel {run} --store {self._store.folder}`" for run in self._store.jobs.runs(tag))
+        store = shlex.quote(str(self._store.folder))
+        commands = (f"`qkhw cancel {run} --store {store}`" for run in self._store.jobs.runs(tag))
         return f"give it up with {' and '.join(commands)}"
 
     async def _look_for(self, tag: str, may_have_arrived: bool, cause: str = "") -> bool:
