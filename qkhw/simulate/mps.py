@@ -10,6 +10,7 @@ import numpy as np
 from qkhw.errors import InputError
 from qkhw.maps import Angle, FeatureMap, Gate, angle_table
 from qkhw.maps.layering import layered, relabelled
+from qkhw.simulate import short_chains
 from qkhw.simulate.chain import Chain, TooEntangled, chain_order
 from qkhw.simulate.compiling import compiled, is_worth_loading
 from qkhw.simulate.unitaries import LETTERS, PROJECTORS, unitaries
@@ -19,7 +20,7 @@ from qkhw.threads import THREADS
 FEW_CROSSINGS, MOST_CROSSINGS = 3, 6
 _MOST_BOND, _TOLERANCE, _MOST_DISCARDED = 64, 1e-13, 1e-4
 _MOST_MULTIPLICATIONS = 1e13  # about half an hour
-_PLAIN_SECONDS_FOR_A_PRODUCT = 1e-9
+_SECONDS_FOR_A_MULTIPLICATION = 3e-10
 _AMPLITUDES_AT_ONCE = 1 << 24
 _SAMPLE_ROWS, _ROWS_AT_ONCE, _LANES = 4, 256, 32
 
@@ -35,6 +36,7 @@ class _Laid(NamedTuple):
     order: list[int]
     gates: tuple[Gate, ...]
     crossings: int
+    bonds: np.ndarray  # with both ends; those of states that need no truncation
 
 
 class _Packed(NamedTuple):
@@ -51,26 +53,32 @@ def crossings(feature_map: FeatureMap) -> int:
     return _laid(feature_map).crossings
 
 
+def is_short(feature_map: FeatureMap, rows: int, columns: int) -> bool:
+    """Whether the overlaps of so many rows can come from states that are multiplied out."""
+    laid = _laid(feature_map)
+    return laid.crossings <= FEW_CROSSINGS and short_chains.fits(laid.bonds, rows + columns)
+
+
 def squared_overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None = None) -> Computed:
     """|⟨ψ(x)|ψ(y)⟩|² for the rows of X against those of Y, or against themselves.
 
     Raises InputError within seconds if the states are too entangled, or too large for so many rows.
     """
     laid, columns = _laid(feature_map), X if Y is None else Y
+    pairs = len(X) * len(columns) / (2 if Y is None else 1)
+    if is_short(feature_map, len(X), len(columns)):
+        compiled_seconds = pairs * _multiplications(laid.bonds) * _SECONDS_FOR_A_MULTIPLICATION
+        saved = short_chains.seconds(laid.bonds, len(X), len(columns)) - compiled_seconds
+        if saved <= 0 or not is_worth_loading(saved):
+            own, others = _states(laid, X)[0], None if Y is None else _states(laid, Y)[0]
+            return Computed(short_chains.squared_overlaps(own, others))
     first = _packed(*_states(laid, _sample(X)))
-    work = len(X) * len(columns) / (2 if Y is None else 1) * 4 * (first.bonds**3).sum()
-    if work > _MOST_MULTIPLICATIONS:
+    if pairs * _multiplications(first.bonds) > _MOST_MULTIPLICATIONS:
         raise InputError(
             f"this map's states have a bond dimension of {first.bonds.max()}, and "
             f"{len(X):,} × {len(columns):,} overlaps of them would take hours; "
             "use fewer rows, a shallower map or the projected kernel"
         )
-    middle = len(laid.order) // 2
-    products = (
-        len(X) * len(columns) * first.bonds[middle] ** 2.0 * max(2.0 ** (len(laid.order) - middle), _LANES)
-    )
-    if laid.crossings <= FEW_CROSSINGS and not is_worth_loading(products * _PLAIN_SECONDS_FOR_A_PRODUCT):
-        return Computed(_overlaps_by_halves(laid, X, Y))
     held = max(_AMPLITUDES_AT_ONCE // first.amplitudes.shape[1], _LANES)
     step = min(held // 4 // _LANES * _LANES or _LANES, _ROWS_AT_ONCE)
     held, gram, discarded = held // step * step, np.empty((len(X), len(columns))), 0.0
@@ -107,30 +115,14 @@ def bloch_vectors(feature_map: FeatureMap, X: np.ndarray) -> Computed:
     return Computed(found, _error(discarded))
 
 
-def _overlaps_by_halves(laid: _Laid, X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
-    """Of short chains, without the wait for a compiled loop: each half is multiplied out."""
-
-    def halves(rows: np.ndarray) -> list[np.ndarray]:
-        """Each as (rows × the bond between them, amplitudes)."""
-        sites = [np.moveaxis(site, -1, 0) for site in _states(laid, rows)[0]]
-        middle, found = len(sites) // 2, []
-        for inwards in (sites[:middle], [site.swapaxes(1, 3) for site in sites[middle:][::-1]]):
-            half = np.ones((len(rows), 1, 1))
-            for site in inwards:
-                half = (half @ site.reshape(*site.shape[:2], -1)).reshape(len(rows), -1, site.shape[3])
-            found.append(half.swapaxes(1, 2).reshape(-1, half.shape[1]))
-        return found
-
-    own = halves(X)
-    first, second = (a.conj() @ b.T for a, b in zip(own, own if Y is None else halves(Y), strict=True))
-    bond = len(first) // len(X)
-    gram = np.abs((first * second).reshape(len(X), bond, -1, bond).sum(axis=(1, 3))) ** 2
-    return (gram + gram.T) / 2 if Y is None else gram
-
-
 def _sample(X: np.ndarray) -> np.ndarray:
     """A few rows, whose states tell how large the others' will be."""
     return X[:: -(-len(X) // _SAMPLE_ROWS)]
+
+
+def _multiplications(bonds: np.ndarray) -> float:
+    """For one overlap in the compiled loop."""
+    return 4 * (bonds**3).sum()
 
 
 def _error(discarded: float) -> float:
@@ -143,7 +135,10 @@ def _laid(feature_map: FeatureMap) -> _Laid:
     order, straddling = chain_order(
         feature_map.qubits, [gate.qubits for gate in gates if len(gate.qubits) == 2]
     )
-    return _Laid(order, relabelled(gates, order), straddling)
+    gates, doublings = relabelled(gates, order), np.zeros(feature_map.qubits + 1, int)
+    for gate in gates:
+        doublings[min(gate.qubits) + 1 : max(gate.qubits) + 1] += 1
+    return _Laid(order, gates, straddling, 2 ** doublings.clip(max=MOST_CROSSINGS))
 
 
 def _states(laid: _Laid, rows: np.ndarray) -> tuple[list[np.ndarray], float]:
@@ -168,16 +163,28 @@ def _states(laid: _Laid, rows: np.ndarray) -> tuple[list[np.ndarray], float]:
 def _stacked(width: int, gates: Sequence[Gate], angles: np.ndarray, rows: int) -> list[np.ndarray]:
     """A two-qubit gate is a sum of two products, so the bonds that it crosses simply double."""
     sites = [np.broadcast_to(np.array([1 + 0j, 0])[None, :, None, None], (1, 2, 1, rows))] * width
+    waiting: dict[int, np.ndarray] = {}  # a run of one-qubit gates is multiplied out, and costs one pass
 
     def turned(matrix: np.ndarray, site: np.ndarray) -> np.ndarray:
-        entries = np.moveaxis(matrix.reshape(-1, 2, 2), 0, -1)[:, :, None]
-        return entries[:, 0] * site[:, :1] + entries[:, 1] * site[:, 1:]
+        if matrix.ndim == 2:
+            return (matrix @ site.reshape(len(site), 2, -1)).reshape(site.shape)
+        entries = np.ascontiguousarray(matrix.transpose(1, 2, 0))[:, :, None]
+        result = entries[:, 0] * site[:, :1]
+        result += entries[:, 1] * site[:, 1:]
+        return result
+
+    def catch_up(*places: int) -> None:
+        for at in places:
+            if at in waiting:
+                sites[at] = turned(waiting.pop(at), sites[at])
 
     for gate, own in zip(gates, angles, strict=True):
         a, b = gate.qubits[0], gate.qubits[-1]
         if a == b:
-            sites[a] = turned(unitaries(gate.name, own), sites[a])
+            matrix = unitaries(gate.name, own)
+            waiting[a] = matrix @ waiting[a] if a in waiting else matrix
             continue
+        catch_up(a, b)
         on_a, on_b = (LETTERS[axis] for axis in gate.axes.values())
         if gate.angle is None:
             parts = [turned(projector, sites[a]) for projector in PROJECTORS]
@@ -187,6 +194,7 @@ def _stacked(width: int, gates: Sequence[Gate], angles: np.ndarray, rows: int) -
         sites[b] = np.concatenate([sites[b], turned(on_b, sites[b])], axis=0 if a < b else 2)
         for between in range(min(a, b) + 1, max(a, b)):
             sites[between] = np.kron(np.eye(2)[:, None, :, None], sites[between])
+    catch_up(*waiting)
     return sites
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from qkhw.maps import Rotation, angle_table
 from qkhw.maps.paulis import Pauli
 from qkhw.simulate.compiling import compiled, is_worth_loading
+from qkhw.simulate.overlaps import fill_squared_overlaps
 
 MAX_ENTANGLED_QUBITS = 22
 _AMPLITUDES_AT_ONCE = 1 << 23
@@ -136,19 +137,10 @@ def _group_gram(width: int, rotations: Sequence[Rotation], X: np.ndarray, Y: np.
             on_diagonal = Y is None and first_row == first_column
             left = right if on_diagonal else _states(width, rotations, X[first_row : first_row + step])
             block = gram[first_row : first_row + step, first_column : first_column + step]
-            _fill_overlaps(left, right, block)
+            fill_squared_overlaps(left, right, block)
             if Y is None and not on_diagonal:
                 gram[first_column : first_column + step, first_row : first_row + step] = block.T
     return gram
-
-
-def _fill_overlaps(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    # Real products, since NumPy halves the work of A @ A.T but not of a complex A @ A†.
-    half = left.shape[1] // 2
-    np.square(left @ right.T, out=out)
-    imaginary = left[:, :half] @ right[:, half:].T
-    imaginary -= imaginary.T if left is right else left[:, half:] @ right[:, :half].T
-    out += np.square(imaginary, out=imaginary)
 
 
 _LANES = 16

@@ -4,9 +4,11 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.workloads import layered_circuit, two_layers
 from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
-from qkhw.simulate import mps, statevector
+from qkhw.maps.qiskit_io import from_qiskit
+from qkhw.simulate import mps, short_chains, statevector
 from tests.circuits import qiskit_gram, random_map
 
 
@@ -53,6 +55,18 @@ def test_numpy_and_the_compiled_loops_give_the_same_overlaps(is_compiled, monkey
     expected = qiskit_gram((chain := zz_map(5, 1, "linear")).to_qiskit(), rows)
     np.testing.assert_allclose(mps.squared_overlaps(chain, rows).values, expected, atol=1e-10)
     np.testing.assert_allclose(mps.squared_overlaps(chain, rows[:3], rows).values, expected[:3], atol=1e-10)
+
+
+@pytest.mark.parametrize("qubits", [1, 7, 10, 11, 13, 15])
+def test_short_chains_match_qiskit_whole_and_by_halves(qubits, monkeypatch):
+    monkeypatch.setattr(mps, "is_worth_loading", lambda seconds: False)
+    monkeypatch.setattr(short_chains, "_NUMBERS_IN_CACHE", 1)  # several blocks
+    rng = np.random.default_rng(qubits)
+    rows = rng.normal(scale=0.15, size=(9, qubits))
+    for circuit in (layered_circuit(qubits, rng.random((3, qubits))), two_layers(qubits)):
+        chain, expected = from_qiskit(circuit), qiskit_gram(circuit, rows)
+        np.testing.assert_allclose(mps.squared_overlaps(chain, rows).values, expected, atol=1e-10)
+        np.testing.assert_allclose(exact_gram(chain, rows[:5], rows), expected[:5], atol=1e-10)
 
 
 def test_a_small_exact_matrix_loads_no_large_library():

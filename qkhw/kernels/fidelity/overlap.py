@@ -13,8 +13,8 @@ from qkhw.maps import FeatureMap
 from qkhw.maps.layering import edges_of, groups_of
 from qkhw.simulate import mps, statevector
 
-# Up to here, state vectors beat matrix product states even on a chain.
 _QUICK_STATE = 14
+_SHORTEST_CHAIN = 10  # with fewer connected qubits, state vectors beat matrix product states
 _WIDEST_COUNTED_APART = 6
 _ROWS_FOR_A_FACTOR = 3
 
@@ -52,7 +52,8 @@ def can_simulate(feature_map: FeatureMap) -> bool:
 
 def overlaps(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None = None) -> mps.Computed:
     """K(x, y) for the rows of X against those of Y, or against themselves, in the quickest way."""
-    if _is_a_long_chain(feature_map) or not statevector.can_simulate(normal_form(feature_map)):
+    is_chain = _is_quicker_as_a_chain(feature_map, len(X), len(X if Y is None else Y))
+    if is_chain or not statevector.can_simulate(normal_form(feature_map)):
         return mps.squared_overlaps(_simplified(feature_map), X, Y)
     return mps.Computed(statevector.squared_overlaps(normal_form(feature_map), X, Y))
 
@@ -61,10 +62,14 @@ def exact_gram(feature_map: FeatureMap, X: np.ndarray, Y: np.ndarray | None = No
     return overlaps(feature_map, X, Y).values
 
 
-def _is_a_long_chain(feature_map: FeatureMap) -> bool:
-    if feature_map.qubits <= _QUICK_STATE:
+def _is_quicker_as_a_chain(feature_map: FeatureMap, rows: int, columns: int) -> bool:
+    if feature_map.qubits < _SHORTEST_CHAIN:
         return False
-    return mps.crossings(_simplified(feature_map)) <= mps.FEW_CROSSINGS
+    simplified = _simplified(feature_map)
+    if feature_map.qubits > _QUICK_STATE:
+        return mps.crossings(simplified) <= mps.FEW_CROSSINGS
+    connected = max(map(len, groups_of(simplified.qubits, edges_of(simplified.gates))))
+    return connected >= _SHORTEST_CHAIN and mps.is_short(simplified, rows, columns)
 
 
 @lru_cache(maxsize=256)
