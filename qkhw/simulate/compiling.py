@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 _SECONDS_TO_LOAD = 0.5
@@ -15,9 +16,13 @@ class _Loop:
         self._function, self._options, self._dispatcher = function, options, None
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._dispatcher or self._load())(*arguments)
+        try:
+            return (self._dispatcher or self._load())(*arguments)
+        except OSError:  # the loops touch no file, so their cache could not be written, as on a full disk
+            self._dispatcher = None
+            return self._load(cache=False)(*arguments)
 
-    def _load(self) -> Any:
+    def _load(self, cache: bool = True) -> Any:
         import numba
 
         with _LOADING:
@@ -25,11 +30,12 @@ class _Loop:
             for name in self._function.__code__.co_names:  # Numba can only call loops of its own
                 if isinstance(scope.get(name), _Loop):
                     scope[name] = scope[name]._load()
+            jit = partial(numba.njit, self._function, **self._options)
             try:
-                self._dispatcher = self._dispatcher or numba.njit(cache=True, **self._options)(self._function)
+                self._dispatcher = self._dispatcher or jit(cache=cache)
             except (RuntimeError, OSError):  # neither the installation nor a home folder can be written to
-                self._dispatcher = numba.njit(**self._options)(self._function)
-        return self._dispatcher
+                self._dispatcher = jit()
+            return self._dispatcher
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

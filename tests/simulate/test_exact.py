@@ -1,3 +1,4 @@
+import errno
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.simulate import mps, short_chains, statevector
+from qkhw.simulate.compiling import compiled
 from tests.circuits import qiskit_gram, random_map
 
 
@@ -67,6 +69,15 @@ def test_short_chains_match_qiskit_whole_and_by_halves(qubits, monkeypatch):
         chain, expected = from_qiskit(circuit), qiskit_gram(circuit, rows)
         np.testing.assert_allclose(mps.squared_overlaps(chain, rows).values, expected, atol=1e-10)
         np.testing.assert_allclose(exact_gram(chain, rows[:5], rows), expected[:5], atol=1e-10)
+
+
+def test_a_loop_runs_although_its_cache_cannot_be_written(monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.Cache.save_overload", full_disk)
+    monkeypatch.setattr("numba.core.caching.Cache.load_overload", lambda *arguments: None)
+    assert compiled()(lambda number: 2 * number)(21) == 42
 
 
 def test_a_small_exact_matrix_loads_no_large_library():
