@@ -2,6 +2,8 @@
 
 import uuid
 import warnings
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
+from qkhw import limits
 from qkhw.backends import backend_name, describe_backend, simulated_device
 from qkhw.errors import InputError
 from qkhw.estimator.samplers import options_of
@@ -76,14 +79,7 @@ class QuantumKernel:
     ) -> None:
         if (circuit is None) == (feature_map is None):
             raise InputError("give one circuit, as the first argument or as feature_map")
-        self.feature_map, self.enforce_psd = feature_map if circuit is None else circuit, enforce_psd
-        if isinstance(feature_map, QuantumCircuit):  # as that package binds them: x10 before x2
-            feature_map = feature_map.assign_parameters(
-                ParameterVector("feature", feature_map.num_parameters)
-            )
-        given = feature_map if circuit is None else circuit
-        self._map = given if isinstance(given, FeatureMap) else from_qiskit(given)
-        self.num_features, self.fidelity = self._map.features, fidelity
+        self._is_drop_in, self.fidelity, self.enforce_psd = circuit is None, fidelity, enforce_psd
         implied = {"backend": "exact" if circuit is None else "fake_fez"}
         if fidelity is not None:
             implied |= options_of(fidelity)
@@ -95,7 +91,7 @@ class QuantumKernel:
         self.options.check_limits()
         self.usage, self._kernel = Usage(), kernel_of(self.options)
         self._kernel.mitigation(self.options)  # so that a wrong one is refused now
-        self._kernel.check(self._map)
+        self._use(feature_map if circuit is None else circuit)
         self._snapshot, self._lone_pairs = simulated_device(self.options.backend), 0
         # Pinned, since a copy in a worker process that found another store would get a second budget.
         self._store, self._account = store_folder(store), uuid.uuid4().hex
@@ -114,7 +110,8 @@ class QuantumKernel:
         `x_vec` and `y_vec` are other names of X and Y.
         """
         X, Y = x_vec if X is None else X, y_vec if Y is None else Y
-        rows, columns = self._rows(X), None if Y is None else self._rows(Y, may_be_empty=True)
+        rows = self._rows(X, may_resize=True)
+        columns = None if Y is None else self._rows(Y, may_be_empty=True)
         if columns is not None and not len(columns):
             return np.empty((len(rows), 0))
         if columns is not None and np.array_equal(rows, columns):
@@ -194,7 +191,26 @@ class QuantumKernel:
             raise InputError(_PAIR_BY_PAIR)
         return self.evaluate(X, Y).item()
 
-    def _rows(self, given: ArrayLike | None, may_be_empty: bool = False) -> np.ndarray:
+    def _use(self, circuit: Any) -> None:
+        bound = circuit
+        if self._is_drop_in and isinstance(circuit, QuantumCircuit):  # as that package binds: x10 before x2
+            bound = circuit.assign_parameters(ParameterVector("feature", circuit.num_parameters))
+        feature_map = bound if isinstance(bound, FeatureMap) else from_qiskit(bound)
+        self._kernel.check(feature_map)
+        self.feature_map, self._map, self.num_features = circuit, feature_map, feature_map.features
+
+    def _resize(self, features: int) -> None:
+        """As that package does to a class such as `ZZFeatureMap`, but on a copy. Other circuits stay."""
+        limits.QUBITS.check(features, f"a map for {features:,} features")
+        resized = deepcopy(self.feature_map)
+        with suppress(AttributeError):
+            resized.num_qubits = features
+        if getattr(resized, "num_parameters", None) == features:
+            self._use(resized)
+
+    def _rows(
+        self, given: ArrayLike | None, may_be_empty: bool = False, may_resize: bool = False
+    ) -> np.ndarray:
         try:
             rows = np.asarray(given, dtype=float)
         except (TypeError, ValueError) as error:
@@ -202,6 +218,8 @@ class QuantumKernel:
         if may_be_empty and rows.ndim and not len(rows):
             return rows
         rows = np.atleast_2d(rows)
+        if may_resize and self._is_drop_in and rows.ndim == 2 and 0 < rows.shape[1] != self.num_features:
+            self._resize(rows.shape[1])
         if rows.ndim != 2 or rows.shape[1] != self.num_features or not len(rows):
             raise InputError(
                 f"the circuit takes rows of {self.num_features} features, not shape {rows.shape}"

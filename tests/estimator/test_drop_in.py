@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from qiskit.circuit.library import zz_feature_map
+from qiskit.circuit.library import ZZFeatureMap, zz_feature_map
 from qiskit.primitives import BackendSamplerV2, StatevectorSampler
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer.primitives import SamplerV2
@@ -105,3 +105,17 @@ def test_parameters_keep_qiskits_order_and_shots_add_their_noise():
     sampled = QuantumKernel(feature_map=circuit, shots=10, enforce_psd=False).evaluate(rows)
     np.testing.assert_allclose(sampled, sampled.round(1), atol=1e-9)
     assert 0.001 < np.abs(sampled - expected).max() < 0.5
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_feature_map_class_is_resized_to_the_rows_and_a_plain_circuit_is_not():
+    rows, small = np.random.default_rng(0).random((5, 3)), ZZFeatureMap(2)
+    kernel = QuantumKernel(feature_map=small)
+    expected = FidelityStatevectorKernel(feature_map=ZZFeatureMap(2)).evaluate(rows)
+    np.testing.assert_allclose(kernel.evaluate(rows), expected, atol=1e-10)
+    assert (kernel.num_features, small.num_qubits) == (3, 2)
+    with pytest.raises(InputError, match="3 features"):
+        kernel.evaluate(rows, rows[:, :2])
+    for fixed in (QuantumKernel(feature_map=CIRCUIT), QuantumKernel(small, "exact")):
+        with pytest.raises(InputError, match="2 features"):
+            fixed.evaluate(rows)
