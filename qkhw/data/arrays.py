@@ -7,8 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from qkhw import limits
-from qkhw.data.files import File, parsing, unpack
+from qkhw.data.files import File, check_width, parsing, unpack
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
 from qkhw.options import DataOptions
@@ -87,6 +86,5 @@ def _checked(name: str, arrays: list[np.ndarray]) -> list[np.ndarray]:
             f"{name} holds {listing(f'{array.dtype} {array.shape}' for array in arrays)}; "
             "save one real matrix with a row per sample, or np.savez(path, X=X, y=y)."
         )
-    width = sum(array[0].size for array in arrays)
-    limits.TABLE_COLUMNS.check(width, f"{name}, with {width:,},")
+    check_width(name, sum(array[0].size for array in arrays))
     return [array.reshape(len(array), -1) for array in arrays]

@@ -83,3 +83,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> File:
         raise InputError(f"{path.name} holds {listing(names) or 'nothing'}; unpack it and give one table.")
     check_unpacked(path, archive.getinfo(names[0]).file_size)
     return File(path, PurePosixPath(names[0]).suffix.lower(), archive.read(names[0]))
+
+
+def check_width(name: str, width: int) -> None:
+    limits.TABLE_COLUMNS.check(width, f"{name}, with {width:,},")

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from qkhw import limits
 from qkhw.data.arrays import array_columns
 from qkhw.data.arrow import ArrowFile
 from qkhw.data.cells import is_missing, is_number
-from qkhw.data.files import File, unpack
+from qkhw.data.files import File, check_width, unpack
 from qkhw.data.layout import HEAD_ROWS, Layout, Row, find_decimal, find_layout, find_separator, split_lines
 from qkhw.data.text import encoding_of, lines_of
 from qkhw.data.wording import listing
@@ -75,7 +74,7 @@ def open_source(
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name} is empty; export the table again.")
-    _check_width(path.name, max(len(cells) for _, cells in head))
+    check_width(path.name, max(len(cells) for _, cells in head))
     layout = find_layout(head, options.header, known_names)
     head = [row for row in head if row[0] >= layout.first_line]
     decimal = options.decimal or (find_decimal(head, separator, usual_decimal) if separator else ".")
@@ -129,12 +128,8 @@ def _arrow_source(name: str, file: ArrowFile, decimal: str) -> Source:
 
     if not file.names:
         raise InputError(f"{name} is empty; export the table again.")
-    _check_width(name, len(file.names))
+    check_width(name, len(file.names))
     return Source(name, _column_names(file.names), True, chunks, decimal, has_more_rows=file.has_more_rows)
-
-
-def _check_width(name: str, width: int) -> None:
-    limits.TABLE_COLUMNS.check(width, f"{name}, with {width:,},")
 
 
 def _column_names(header: Sequence[str]) -> tuple[str, ...]:
