@@ -39,5 +39,11 @@ class Budget(NamedTuple):
     def cost(self, seconds: float, executions: float) -> float:
         return seconds if self.unit == "seconds" else executions
 
+    @property
+    def hint(self) -> str:
+        """To follow a refusal: so few executions were probably meant as seconds."""
+        is_suspect = self.unit == "executions" and 0 < self.cap <= FREE_MONTH_SECONDS
+        return f"; a bare number counts executions, so write {self.cap:g}s for seconds" if is_suspect else ""
+
     def show(self, amount: float) -> str:
         return f"{amount:,.1f} s of device time" if self.unit == "seconds" else f"{amount:,.0f} executions"

@@ -2,6 +2,7 @@
 
 import tomli_w
 
+from qkhw.options import RunSpec
 from qkhw.runs.inputs import Inputs
 
 
@@ -11,6 +12,8 @@ def job_file(inputs: Inputs, *, whole_paths: bool) -> str:
     With `whole_paths` it finds its files from any folder, but tells where they are kept.
     """
     settings = inputs.spec.model_dump(mode="json", exclude_none=True, exclude={"name"})
+    if inputs.spec.baselines == RunSpec().baselines:  # it adds none, but would read as the only one
+        del settings["baselines"]
     if whole_paths:
         settings |= {key: file.path for key, file in inputs.files.items()}
     if inputs.files:

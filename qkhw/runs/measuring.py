@@ -57,4 +57,5 @@ def _check_price(executor: Executor, run: RunRecord, price: Price, approve: Appr
         show = balance.budget.show
         raise Paused(
             f"nothing was sent: this needs {show(cost)}, and the budget has {show(max(balance.left, 0))} left"
+            + balance.budget.hint
         )

@@ -116,7 +116,7 @@ class Pipeline:
             objections,
             (forecast.accuracy, forecast.at(plan.shots)) if forecast else None,
             advice.options(self._by_every_method, quote) if plan.loss is not None else [],
-            advice.would_do(self._by_every_method) if quote.exceeded else None,
+            self._remedy() if quote.exceeded else None,
         )
 
     def prices(self, quote: Quote) -> tuple[Price, Price]:
@@ -194,10 +194,15 @@ class Pipeline:
     def _accepted(self, quote: Quote) -> ShotPlan:
         """Raises Paused if the limits leave too little for a useful result."""
         if quote.exceeded:
-            quote.accepted("nothing was sent: the run", advice.would_do(self._by_every_method))
+            quote.accepted("nothing was sent: the run", self._remedy())
         if quote.price.jobs and self._sizing.is_useless(quote.shot_plan):
             raise Paused(f"nothing was sent: {advice.uselessness(self._by_every_method, quote.shot_plan)}")
         return quote.shot_plan
+
+    def _remedy(self) -> str:
+        """For a run that does not fit its limits."""
+        cap = self._inputs.spec.cap
+        return advice.would_do(self._by_every_method) + (cap.hint if cap else "")
 
     def _race(self, meter: Meter, finalists: Sequence[Candidate], plan: ShotPlan) -> list[ScoredCandidate]:
         """A challenger that wins needs more shots, and the leader stays if those cannot be paid for."""

@@ -25,7 +25,10 @@ _KEYS = (
 
 def side_by_side(runs: Sequence[FinishedRun]) -> dict[str, Any]:
     """As `qkhw compare --json` prints it."""
-    options = chosen_options([run.inputs.spec.model_dump(mode="json") for run in runs])
+    specs = [run.inputs.spec.model_dump(mode="json") for run in runs]
+    if len({(_tested_file(run), run.inputs.data.preprocessor.label_at) for run in runs}) == 1:
+        specs = [spec | {"label": None} for spec in specs]  # one column, whether it was named or not
+    options = chosen_options(specs)
     return {
         "runs": [
             {key: run.evidence.figures.get(key) for key in _KEYS}

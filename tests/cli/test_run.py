@@ -73,6 +73,10 @@ def test_doubling_the_shots_of_a_fixed_map_buys_only_the_difference(qkhw):
     assert doubled["executions"] == first["executions"]
 
 
+def test_a_budget_that_lacks_its_unit_is_told_so(qkhw):
+    assert "write 20s" in qkhw("run", "--search", "none", *SMALL, "--budget", 20, status=3).stderr
+
+
 @pytest.mark.parametrize(("budget", "unit", "cap"), [("15s", "qpu_seconds", 15), ("2e4", "executions", 2e4)])
 @pytest.mark.slow(but="15s")
 def test_a_run_sizes_itself_to_its_budget_as_planned(qkhw, budget, unit, cap):

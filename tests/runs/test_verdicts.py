@@ -105,6 +105,16 @@ def test_runs_are_compared_on_the_rows_that_they_share(qkhw):
     assert "two or more" in qkhw("compare", ids[0], ids[0], status=2).stderr
 
 
+def test_naming_the_usual_label_is_no_difference_between_runs(qkhw, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(80, 2))
+    columns = np.column_stack([rows, rows[:, 0] * rows[:, 1] > 0])
+    np.savetxt(table := tmp_path / "t.csv", columns, delimiter=",", header="a,b,kind", comments="")
+    common = ("run", table, *ZZ, "--backend", "exact", "--json")
+    ids = [qkhw(*common, *named)["run_id"] for named in ((), ("--label", "kind"))]
+    first, second = (run["options"] for run in qkhw("compare", *ids, "--json")["runs"])
+    assert first == second
+
+
 def test_status_tells_runs_apart_and_folds_calls_from_python(qkhw):
     from qiskit.circuit.library import z_feature_map
 
