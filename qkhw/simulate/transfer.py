@@ -71,14 +71,18 @@ def fused_steps(ops: Sequence[Op], device: Device, tile: Tile, backwards: bool =
 
 def fused_for_rows(steps: Sequence[Channel], angles: np.ndarray) -> list[tuple[tuple[int, ...], np.ndarray]]:
     """With the rows' angles known, every rz fuses away too. Matrices may have a first axis of rows."""
-    turned = [Channel(at, _rz(sign * angles[:, slot]) if m is None else m) for at, m, slot, sign in steps]
+    turned: list[Channel] = []
+    waiting: dict[int, np.ndarray] = {}  # runs on one qubit are multiplied out while they are small
+    for at, matrix, slot, sign in steps:
+        matrix = _rz(sign * angles[:, slot]) if matrix is None else matrix
+        if len(at) == 1:
+            waiting[at[0]] = matrix @ waiting[at[0]] if at[0] in waiting else matrix
+        elif waiting.keys() & at:
+            turned.append(Channel(at, matrix @ kron(*(waiting.pop(position, _STILL) for position in at))))
+        else:
+            turned.append(Channel(at, matrix))
+    turned += [Channel((position,), matrix) for position, matrix in waiting.items()]
     return [(at, matrices) for at, matrices, _, _ in _fused(turned) if matrices is not None]
-
-
-def fused_by_row(steps: Sequence[Channel], angles: np.ndarray, precision: np.dtype) -> list[list[Channel]]:
-    """Each row's own steps."""
-    fused = [(at, matrices.astype(precision)) for at, matrices in fused_for_rows(steps, angles)]
-    return [[Channel(at, m[row] if m.ndim == 3 else m) for at, m in fused] for row in range(len(angles))]
 
 
 def _joining_late(steps: Sequence[Channel]) -> list[Channel]:

@@ -71,8 +71,8 @@ def test_fast_simulator_matches_aers_density_matrix(name, feature_map, fold, mon
     tile, angles = choose_tiles(device, program.shape)[-1], angle_table(program.angles, ROWS)
     overlap = program.on(device, tile, fold)
     expected = aer_probabilities(FAKES[name](), tile, overlap, angles)
-    for numbers_per_pass in (1 << 16, 1):  # many operators at once, and one by one as on wide tiles
-        monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", numbers_per_pass)
+    for smallest_stacked in (np.inf, 1):  # side by side, and in stacks as on wide tiles
+        monkeypatch.setattr(evolution, "_SMALLEST_STACKED", smallest_stacked)
         found = outcome_probabilities(overlap, angles, PAIRS)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-8)
     np.testing.assert_allclose(outcome_probabilities(overlap, angles, PAIRS, np.float32), expected, atol=1e-6)
@@ -85,9 +85,12 @@ def test_chunks_join_up(monkeypatch):
     angles, pairs = angle_table(program.angles, rng.normal(size=(30, 3))), rng.integers(30, size=(200, 2))
     whole = outcome_probabilities(program.on(device, tile), angles, pairs)
     monkeypatch.setattr(noisy, "_NUMBERS_HELD", 1100)
-    monkeypatch.setattr(evolution, "_NUMBERS_PER_PASS", 200)
+    monkeypatch.setattr(evolution, "_NUMBERS_SIDE_BY_SIDE", 1024)
+    monkeypatch.setattr(evolution, "_NUMBERS_IN_A_STACK", 350)
     monkeypatch.setattr(evolution, "_ROWS_FUSED_AT_ONCE", 3)
-    np.testing.assert_allclose(outcome_probabilities(program.on(device, tile), angles, pairs), whole)
+    for smallest_stacked in (np.inf, 1):
+        monkeypatch.setattr(evolution, "_SMALLEST_STACKED", smallest_stacked)
+        np.testing.assert_allclose(outcome_probabilities(program.on(device, tile), angles, pairs), whole)
 
 
 def zero_frequencies(backend_name, engine, feature_map, shots):
