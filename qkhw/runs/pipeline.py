@@ -24,7 +24,6 @@ from qkhw.runs.sizing import Sizing
 from qkhw.runs.states import noting
 from qkhw.runs.training import train_and_test
 from qkhw.search import Candidate, Exploration, ScoredCandidate
-from qkhw.simulate.compiling import always_compile
 from qkhw.store import RunRecord
 
 # With `--measure all`, training and testing are sized to this part of the budget; the search gets the rest.
@@ -45,7 +44,6 @@ class Pipeline:
         only_planned: bool = False,
         tell: Callable[[str], None] | None = None,
     ) -> None:
-        always_compile()  # a resumed run replays its search
         store = executors.store if executors else None
         self._inputs, self._run, self._decisions = inputs, run, Decisions(store, run)
         self._progress = (

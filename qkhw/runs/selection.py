@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import log
@@ -31,6 +32,7 @@ from qkhw.search import (
     explore,
     fixed_candidates,
 )
+from qkhw.simulate.compiling import choose_repeatably, repeated_work
 from qkhw.threads import one_blas_thread
 
 _PRICE_OF_PAIRS = 2.4  # in BIC, times ln N
@@ -42,6 +44,7 @@ class Selection:
     def __init__(
         self, inputs: Inputs, device: Device | None, progress: Progress = silence, only_planned: bool = False
     ) -> None:
+        choose_repeatably()  # a resumed run replays its search
         self._inputs, self._spec, self._device, self._progress = inputs, inputs.spec, device, progress
         self.scorer = Scorer(inputs.spec, inputs.task, inputs.explored, device)
         self.screen = Screen(inputs, device, only_planned)
@@ -53,7 +56,8 @@ class Selection:
         kernels = [
             each for each in inputs.kernels if not evaluate or evaluate.plan.kernel in (None, each.name)
         ]
-        with one_blas_thread():
+        # On a device's model, only a few candidates need their exact matrix.
+        with one_blas_thread(), nullcontext() if self._device else repeated_work():
             for problem in (inputs.problem(kernel, self._device) for kernel in kernels):
                 try:
                     if inputs.feature_map is None:

@@ -2,13 +2,16 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-_SECONDS_TO_LOAD = 0.5
+_SECONDS_TO_LOAD, _SECONDS_OF_SMALL_WORK = 0.5, 0.002
 _LOADING = threading.RLock()
-_seconds_without = 0.0
+_IS_REPEATED = ContextVar("is_repeated", default=False)
+_seconds_without, _is_repeatable = 0.0, False
 
 
 class _Loop:
@@ -45,10 +48,23 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 def is_worth_loading(seconds_without: float) -> bool:
     """For a loop that NumPy can stand in for: once doing without has cost as much as loading would."""
     global _seconds_without
+    if _is_repeatable:
+        return _IS_REPEATED.get() or seconds_without > _SECONDS_OF_SMALL_WORK
     _seconds_without += seconds_without
     return _seconds_without > _SECONDS_TO_LOAD or "numba" in sys.modules
 
 
-def always_compile() -> None:
-    """For work that has to repeat to the last digit, in which NumPy's stand-ins differ."""
-    is_worth_loading(float("inf"))
+def choose_repeatably() -> None:
+    """NumPy's stand-ins differ in the last digit, so from now on earlier work has no say in the choice."""
+    global _is_repeatable
+    _is_repeatable = True
+
+
+@contextmanager
+def repeated_work() -> Iterator[None]:
+    """For so many calls that even small ones are worth compiling."""
+    token = _IS_REPEATED.set(True)
+    try:
+        yield
+    finally:
+        _IS_REPEATED.reset(token)

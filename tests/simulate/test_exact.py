@@ -9,8 +9,7 @@ from benchmarks.workloads import layered_circuit, two_layers
 from qkhw.kernels.fidelity import exact_gram
 from qkhw.maps import z_map, zz_map
 from qkhw.maps.qiskit_io import from_qiskit
-from qkhw.simulate import mps, short_chains, statevector
-from qkhw.simulate.compiling import compiled
+from qkhw.simulate import compiling, mps, short_chains, statevector
 from tests.circuits import qiskit_gram, random_map
 
 
@@ -71,13 +70,23 @@ def test_short_chains_match_qiskit_whole_and_by_halves(qubits, monkeypatch):
         np.testing.assert_allclose(exact_gram(chain, rows[:5], rows), expected[:5], atol=1e-10)
 
 
+def test_in_a_run_the_choice_of_loop_depends_on_the_work_alone(monkeypatch):
+    monkeypatch.setattr(compiling, "_is_repeatable", False)
+    compiling.choose_repeatably()
+    assert compiling.is_worth_loading(1.0)
+    assert not any(compiling.is_worth_loading(1e-3) for _ in range(1000))
+    with compiling.repeated_work():
+        assert compiling.is_worth_loading(1e-9)
+    assert not compiling.is_worth_loading(1e-9)
+
+
 def test_a_loop_runs_although_its_cache_cannot_be_written(monkeypatch):
     def full_disk(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("numba.core.caching.Cache.save_overload", full_disk)
     monkeypatch.setattr("numba.core.caching.Cache.load_overload", lambda *arguments: None)
-    assert compiled()(lambda number: 2 * number)(21) == 42
+    assert compiling.compiled()(lambda number: 2 * number)(21) == 42
 
 
 def test_a_small_exact_matrix_loads_no_large_library():
