@@ -2,7 +2,6 @@
 
 import uuid
 import warnings
-from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -59,6 +58,7 @@ class QuantumKernel:
             and so on. A real device needs `budget`, which caps all the calls of this object together.
 
     Attributes:
+        feature_map: The circuit. Each call sees it as it is then.
         usage: What the calls so far have bought.
 
     Raises:
@@ -110,8 +110,12 @@ class QuantumKernel:
         `x_vec` and `y_vec` are other names of X and Y.
         """
         X, Y = x_vec if X is None else X, y_vec if Y is None else Y
-        rows = self._rows(X, may_resize=True)
-        columns = None if Y is None else self._rows(Y, may_be_empty=True)
+        self._follow()
+        given = [_matrix(each) for each in ((X,) if Y is None else (X, Y))]
+        widths = {each.shape[-1] for each in given if each.ndim == 2 and each.size}
+        if self._is_drop_in and len(widths) == 1 and widths != {self.num_features}:
+            self._resize(*widths)
+        rows, columns = self._rows(X), None if Y is None else self._rows(Y, may_be_empty=True)
         if columns is not None and not len(columns):
             return np.empty((len(rows), 0))
         if columns is not None and np.array_equal(rows, columns):
@@ -129,6 +133,7 @@ class QuantumKernel:
 
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""
+        self._follow()
         # A backend object's settings may have changed since the last call, and its name with them.
         self.options = self.options.model_copy(update={"backend": backend_name(self._backend)})
         shots = self.options.shots or DEFAULT_SHOTS
@@ -178,6 +183,7 @@ class QuantumKernel:
         if not self._kernel.value_names:
             others = " or ".join(f"kernel={name!r}" for name, each in KERNELS.items() if each.value_names)
             raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
+        self._follow()
         rows = self._rows(X)
         found = self.estimate(rows, rows[:1]).expectations
         assert found is not None
@@ -198,28 +204,29 @@ class QuantumKernel:
         feature_map = bound if isinstance(bound, FeatureMap) else from_qiskit(bound)
         self._kernel.check(feature_map)
         self.feature_map, self._map, self.num_features = circuit, feature_map, feature_map.features
+        self._read_as = _contents(circuit)
+
+    def _follow(self) -> None:
+        """The circuit may have been edited or replaced since the last call."""
+        if _contents(self.feature_map) != self._read_as:
+            self._use(self.feature_map)
 
     def _resize(self, features: int) -> None:
         """As that package does to a class such as `ZZFeatureMap`, but on a copy. Other circuits stay."""
         limits.QUBITS.check(features, f"a map for {features:,} features")
         resized = deepcopy(self.feature_map)
-        with suppress(AttributeError):
+        try:
             resized.num_qubits = features
-        if getattr(resized, "num_parameters", None) == features:
+            fits = resized.num_parameters == features
+        except (AttributeError, ValueError):  # the latter for one qubit, where its gates need two
+            fits = False
+        if fits:
             self._use(resized)
 
-    def _rows(
-        self, given: ArrayLike | None, may_be_empty: bool = False, may_resize: bool = False
-    ) -> np.ndarray:
-        try:
-            rows = np.asarray(given, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"kernel inputs must be a matrix of numbers: {error}") from None
-        if may_be_empty and rows.ndim and not len(rows):
+    def _rows(self, given: ArrayLike | None, may_be_empty: bool = False) -> np.ndarray:
+        rows = _matrix(given)
+        if may_be_empty and not len(rows):
             return rows
-        rows = np.atleast_2d(rows)
-        if may_resize and self._is_drop_in and rows.ndim == 2 and 0 < rows.shape[1] != self.num_features:
-            self._resize(rows.shape[1])
         if rows.ndim != 2 or rows.shape[1] != self.num_features or not len(rows):
             raise InputError(
                 f"the circuit takes rows of {self.num_features} features, not shape {rows.shape}"
@@ -227,3 +234,17 @@ class QuantumKernel:
         if not np.isfinite(rows).all():
             raise InputError("kernel inputs must be finite")
         return rows
+
+
+def _matrix(given: ArrayLike | None) -> np.ndarray:
+    """A list of numbers is one row, unless it is empty."""
+    try:
+        rows = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"kernel inputs must be a matrix of numbers: {error}") from None
+    return np.atleast_2d(rows) if rows.size else rows
+
+
+def _contents(circuit: Any) -> Any:
+    """Quicker to compare than circuits are."""
+    return (circuit.num_qubits, list(circuit.data)) if isinstance(circuit, QuantumCircuit) else circuit

@@ -1,5 +1,7 @@
 """`QuantumKernel` in the place of qiskit-machine-learning's kernel, through the steps of its tutorials."""
 
+import pickle
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -114,8 +116,27 @@ def test_a_feature_map_class_is_resized_to_the_rows_and_a_plain_circuit_is_not()
     expected = FidelityStatevectorKernel(feature_map=ZZFeatureMap(2)).evaluate(rows)
     np.testing.assert_allclose(kernel.evaluate(rows), expected, atol=1e-10)
     assert (kernel.num_features, small.num_qubits) == (3, 2)
-    with pytest.raises(InputError, match="3 features"):
-        kernel.evaluate(rows, rows[:, :2])
+    for wrong in ((rows, rows[:, :2]), (rows[:, :2], rows), (rows[:, :1],)):
+        with pytest.raises(InputError, match="rows of 3 features"):
+            kernel.evaluate(*wrong)
     for fixed in (QuantumKernel(feature_map=CIRCUIT), QuantumKernel(small, "exact")):
         with pytest.raises(InputError, match="2 features"):
             fixed.evaluate(rows)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_circuit_that_is_edited_or_replaced_takes_effect():
+    rows, kernel = np.random.default_rng(0).random((4, 2)), QuantumKernel(feature_map=ZZFeatureMap(2))
+
+    def check():
+        expected = FidelityStatevectorKernel(feature_map=kernel.feature_map).evaluate(rows)
+        for each in (kernel, pickle.loads(pickle.dumps(kernel))):
+            np.testing.assert_allclose(each.evaluate(rows), expected, atol=1e-10)
+
+    check()
+    kernel.feature_map.reps = 1
+    check()
+    kernel.feature_map = zz_feature_map(2, reps=3)
+    check()
+    kernel.feature_map.ry(kernel.feature_map.parameters[0], 1)
+    check()
