@@ -23,6 +23,7 @@ class ArrowFile:
         kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
         self._order = sorted(kept, key=lambda at: names[at] not in index)
         self.names = [names[at] for at in self._order]
+        self.index_width = sum(name in index for name in self.names)
 
     def columns(self, rows: int) -> Iterator[list[np.ndarray]]:
         """Each column's cells, for at most so many rows at a time."""

@@ -185,7 +185,8 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     # Without a name to go by, long numbers in front are far more often codes than measurements.
     is_code = numbers.min() >= 10_000 and (not table.source.has_header or numbers.max() < 2 * numbers.min())
     is_index = table.source.has_header and feature.name in _NAMES_OF_AN_INDEX
-    return _ID if is_counter or (is_first and (is_rising or is_code or is_index)) else None
+    is_marked = feature.position < table.source.index_width
+    return _ID if is_counter or is_marked or (is_first and (is_rising or is_code or is_index)) else None
 
 
 def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:

@@ -43,6 +43,7 @@ class Source:
     notes: list[str] = field(default_factory=list)  # complete once the last chunk is read
     # Told without parsing, so that a table past a limit is refused at once.
     has_more_rows: Callable[[int], bool] = lambda rows: False
+    index_width: int = 0  # so many first columns are marked as a pandas index
 
 
 def open_source(
@@ -129,7 +130,8 @@ def _arrow_source(name: str, file: ArrowFile, decimal: str) -> Source:
     if not file.names:
         raise InputError(f"{name} is empty; export the table again.")
     check_width(name, len(file.names))
-    return Source(name, _column_names(file.names), True, chunks, decimal, has_more_rows=file.has_more_rows)
+    source = Source(name, _column_names(file.names), True, chunks, decimal)
+    return replace(source, has_more_rows=file.has_more_rows, index_width=file.index_width)
 
 
 def _column_names(header: Sequence[str]) -> tuple[str, ...]:

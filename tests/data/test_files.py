@@ -288,3 +288,13 @@ def test_size_limits(frame, load, monkeypatch):
     monkeypatch.setattr(limits, "TABLE_MEGABYTES", limits.TABLE_MEGABYTES._replace(most=0))
     with pytest.raises(InputError, match="limit of 0 MB"):
         load(frame)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_named_index_of_shuffled_rows_is_no_feature(tmp_path, kind):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.random(200), "b": rng.random(200), "label": np.arange(200) // 100})
+    sample = frame.rename_axis("bottle").sample(80, random_state=0)
+    getattr(sample, f"to_{kind}")(path := tmp_path / f"t.{kind}")
+    assert list(prepare(DataOptions(data=str(path))).features) == ["a", "b"]
+    assert "bottle" in prepare(DataOptions(data=str(path), features="bottle,a")).features
