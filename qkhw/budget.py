@@ -40,6 +40,11 @@ class Budget(NamedTuple):
         return seconds if self.unit == "seconds" else executions
 
     @property
+    def written(self) -> str:
+        """As `parse` reads it."""
+        return f"{self.cap:f}".rstrip("0").removesuffix(".") + "s" * (self.unit == "seconds")
+
+    @property
     def hint(self) -> str:
         """To follow a refusal: so few executions were probably meant as seconds."""
         is_suspect = self.unit == "executions" and 0 < self.cap <= FREE_MONTH_SECONDS

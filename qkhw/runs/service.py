@@ -89,6 +89,8 @@ def advance(
         if store.runs.move(run_id, leaving, "running"):
             if budget:
                 store.ledger.set_budget(record.account, budget)
+                store.runs.replace_budget(run_id, budget.written)  # or its job file would pause again
+                record = store.runs.get(run_id)
             with held(store, record):
                 inputs = Inputs.load(store, record)
                 pipeline = Pipeline(inputs, executors, store.runs.get(run_id), progress, tell=tell)

@@ -89,6 +89,14 @@ class Runs:
             )
         )
 
+    def replace_budget(self, run_id: str, budget: str) -> None:
+        """Among the options of a run that was started with one."""
+        self._db.change(
+            "UPDATE runs SET spec = json_set(spec, '$.budget', ?) "
+            "WHERE id = ? AND json_extract(spec, '$.budget') IS NOT NULL",
+            [budget, run_id],
+        )
+
     def note(self, run_id: str, message: str) -> bool:
         """Say what a running run is doing. False if it is no longer running."""
         sql = "UPDATE runs SET message = ? WHERE id = ? AND state = 'running'"

@@ -101,6 +101,8 @@ def test_a_run_that_cannot_fit_pauses_before_spending_and_resumes(qkhw):
     assert (paused["state"], paused["usage"]["executions"]) == ("paused", 0)
     resumed = qkhw("resume", "--budget", "5min", "--json")
     assert (resumed["run_id"], resumed["state"]) == (paused["run_id"], "done")
+    qkhw("export", "--output", "out")
+    assert qkhw("run", "out/job.toml", "--json")["test"] == resumed["test"]
 
 
 def test_an_interrupted_run_ends_as_an_uninterrupted_one(qkhw, monkeypatch):
