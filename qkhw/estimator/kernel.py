@@ -14,6 +14,7 @@ from qiskit.circuit import ParameterVector
 from qkhw import limits
 from qkhw.backends import backend_name, describe_backend, simulated_device
 from qkhw.errors import InputError
+from qkhw.estimator.edits import AsRead
 from qkhw.estimator.samplers import options_of
 from qkhw.kernels import KERNELS, Gram, GramRequest, Meter, kernel_of
 from qkhw.kernels.repair import repaired
@@ -204,11 +205,11 @@ class QuantumKernel:
         feature_map = bound if isinstance(bound, FeatureMap) else from_qiskit(bound)
         self._kernel.check(feature_map)
         self.feature_map, self._map, self.num_features = circuit, feature_map, feature_map.features
-        self._read_as = _contents(circuit)
+        self._as_read = AsRead(circuit)
 
     def _follow(self) -> None:
         """The circuit may have been edited or replaced since the last call."""
-        if _contents(self.feature_map) != self._read_as:
+        if not self._as_read.still_is(self.feature_map):
             self._use(self.feature_map)
 
     def _resize(self, features: int) -> None:
@@ -243,8 +244,3 @@ def _matrix(given: ArrayLike | None) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise InputError(f"kernel inputs must be a matrix of numbers: {error}") from None
     return np.atleast_2d(rows) if rows.size else rows
-
-
-def _contents(circuit: Any) -> Any:
-    """Quicker to compare than circuits are."""
-    return (circuit.num_qubits, list(circuit.data)) if isinstance(circuit, QuantumCircuit) else circuit

@@ -16,7 +16,8 @@ _seconds_without, _is_repeatable = 0.0, False
 
 class _Loop:
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._function, self._options, self._dispatcher = function, options, None
+        self._function, self._options = function, options
+        self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
         try:
