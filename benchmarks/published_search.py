@@ -15,6 +15,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 from skopt import Optimizer
+from skopt.utils import cook_estimator
 
 from benchmarks.harness import folder_argument, print_rows, timed
 from benchmarks.peers import qiskit_ml
@@ -49,7 +50,10 @@ def score_on_peer(known, candidate):
 
 def step_on_peer(angles, rng):
     """The seconds of one default optimiser step, halfway through the tuning of so many angles."""
-    optimizer = Optimizer([(0.0, tau)] * angles, n_initial_points=RANDOM_STARTS, random_state=0)
+    space = [(0.0, tau)] * angles
+    # Its default model, which `Optimizer` itself fails to set up under scikit-learn 1.10.
+    model = cook_estimator("GP", space, random_state=0)
+    optimizer = Optimizer(space, model, n_initial_points=RANDOM_STARTS, random_state=0)
     points = rng.uniform(0, tau, (RANDOM_STARTS + STEPS_PER_ANGLE * angles // 2, angles))
     with warnings.catch_warnings(action="ignore"):
         return timed(optimizer.tell, points.tolist(), np.sin(points).sum(axis=1).tolist())[0]
