@@ -116,18 +116,18 @@ class QuantumKernel:
         widths = {each.shape[-1] for each in given if each.ndim == 2 and each.size}
         if self._is_drop_in and len(widths) == 1 and widths != {self.num_features}:
             self._resize(*widths)
-        rows, columns = self._rows(X), None if Y is None else self._rows(Y, may_be_empty=True)
+        rows, columns = self._rows(given[0]), None if Y is None else self._rows(given[1], may_be_empty=True)
         if columns is not None and not len(columns):
             return np.empty((len(rows), 0))
         if columns is not None and np.array_equal(rows, columns):
             columns = None
         if describe_backend(self.options.backend).exact:
-            return self.estimate(rows, columns).values
+            return self._measure(rows, columns).values
         is_a_pair = all(np.asarray(each).ndim == 1 for each in (X, Y))
         self._lone_pairs = self._lone_pairs + 1 if is_a_pair else 0
         if self._lone_pairs > _MOST_LONE_PAIRS:
             raise InputError(_PAIR_BY_PAIR)
-        values = self.estimate(rows, columns).values.clip(0, 1)
+        values = self._measure(rows, columns).values.clip(0, 1)
         needs_repair = self.enforce_psd and columns is None and not self._kernel.value_names
         with one_blas_thread():
             return repaired(values).matrix if needs_repair else values
@@ -135,26 +135,44 @@ class QuantumKernel:
     def estimate(self, X: ArrayLike, Y: ArrayLike | None = None) -> Gram:
         """The same entries before clipping and repair, with their standard errors and raw values."""
         self._follow()
+        return self._measure(self._rows(X), None if Y is None else self._rows(Y))
+
+    def expectations(self, X: ArrayLike) -> np.ndarray:
+        """What the kernel finds of the circuit's own qubits, mitigated: ⟨X⟩, ⟨Y⟩, ⟨Z⟩ as (rows, qubits, 3).
+
+        Raises InputError, before anything is bought, for a kernel that measures none.
+        """
+        if not self._kernel.value_names:
+            others = " or ".join(f"kernel={name!r}" for name, each in KERNELS.items() if each.value_names)
+            raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
+        self._follow()
+        rows = self._rows(X)
+        found = self._measure(rows, rows[:1]).expectations
+        assert found is not None
+        return found
+
+    def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray | float:
+        """For `SVC(kernel=…)`. Other estimators ask for one pair at a time, which only `exact` allows."""
+        if not np.ndim(X) == np.ndim(Y) == 1:
+            return self.evaluate(X, Y)
+        if not describe_backend(self.options.backend).exact:
+            raise InputError(_PAIR_BY_PAIR)
+        return self.evaluate(X, Y).item()
+
+    def _measure(self, rows: np.ndarray, columns: np.ndarray | None) -> Gram:
         # A backend object's settings may have changed since the last call, and its name with them.
         self.options = self.options.model_copy(update={"backend": backend_name(self._backend)})
         shots = self.options.shots or DEFAULT_SHOTS
-        columns = None if Y is None else self._rows(Y)
-        wanted = GramRequest(self._kernel, self._map, self._rows(X), columns, shots)
-        rows = len(wanted.rows)
-        check_matrix(self.options, rows * (rows - 1) // 2 if columns is None else rows * len(columns))
+        wanted, count = GramRequest(self._kernel, self._map, rows, columns, shots), len(rows)
+        check_matrix(self.options, count * (count - 1) // 2 if columns is None else count * len(columns))
 
         def work(meter: Meter) -> Gram:
             return meter.grams("kernel", [wanted], self.options.tiles)[0]
 
         def rehearse(meter: Meter) -> None:
             work(meter)
-            device = meter.device
-            if (
-                device
-                and Y is None
-                and rows > 2
-                and not self._kernel.forecast(wanted, device).resolves(shots)
-            ):
+            device, is_training = meter.device, columns is None and count > 2
+            if is_training and device and not self._kernel.forecast(wanted, device).resolves(shots):
                 warnings.warn(
                     f"this kernel's entries differ by less than the noise of {shots} shots", stacklevel=5
                 )
@@ -176,28 +194,6 @@ class QuantumKernel:
             )
         return gram
 
-    def expectations(self, X: ArrayLike) -> np.ndarray:
-        """What the kernel finds of the circuit's own qubits, mitigated: ⟨X⟩, ⟨Y⟩, ⟨Z⟩ as (rows, qubits, 3).
-
-        Raises InputError, before anything is bought, for a kernel that measures none.
-        """
-        if not self._kernel.value_names:
-            others = " or ".join(f"kernel={name!r}" for name, each in KERNELS.items() if each.value_names)
-            raise InputError(f"the {self._kernel.name} kernel measures no expectation values; give {others}")
-        self._follow()
-        rows = self._rows(X)
-        found = self.estimate(rows, rows[:1]).expectations
-        assert found is not None
-        return found
-
-    def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray | float:
-        """For `SVC(kernel=…)`. Other estimators ask for one pair at a time, which only `exact` allows."""
-        if not np.ndim(X) == np.ndim(Y) == 1:
-            return self.evaluate(X, Y)
-        if not describe_backend(self.options.backend).exact:
-            raise InputError(_PAIR_BY_PAIR)
-        return self.evaluate(X, Y).item()
-
     def _use(self, circuit: Any) -> None:
         bound = circuit
         if self._is_drop_in and isinstance(circuit, QuantumCircuit):  # as that package binds: x10 before x2
@@ -214,12 +210,14 @@ class QuantumKernel:
 
     def _resize(self, features: int) -> None:
         """As that package does to a class such as `ZZFeatureMap`, but on a copy. Other circuits stay."""
+        if not getattr(getattr(type(self.feature_map), "num_qubits", None), "fset", None):
+            return
         limits.QUBITS.check(features, f"a map for {features:,} features")
         resized = deepcopy(self.feature_map)
         try:
             resized.num_qubits = features
             fits = resized.num_parameters == features
-        except (AttributeError, ValueError):  # the latter for one qubit, where its gates need two
+        except ValueError:  # one qubit, where its gates need two
             fits = False
         if fits:
             self._use(resized)

@@ -90,11 +90,10 @@ def advance(
             if budget:
                 store.ledger.set_budget(record.account, budget)
                 store.runs.replace_budget(run_id, budget.written)  # or its job file would pause again
-                record = store.runs.get(run_id)
             with held(store, record):
+                record = store.runs.get(run_id)
                 inputs = Inputs.load(store, record)
-                pipeline = Pipeline(inputs, executors, store.runs.get(run_id), progress, tell=tell)
-                outcome = pipeline.execute(approve)
+                outcome = Pipeline(inputs, executors, record, progress, tell=tell).execute(approve)
                 progress("baselines", 0, 1)
                 save_result(store, record, inputs, outcome)
                 progress("baselines", 1, 1)

@@ -14,26 +14,30 @@ class TooEntangled(Exception):
 
 def chain_order(
     width: int, pairs: Sequence[Sequence[int]], hint: Sequence[int] = ()
-) -> tuple[list[int], int]:
-    """An order of the qubits in which few of these pairs straddle any one cut, and the most that do.
+) -> tuple[list[int], np.ndarray]:
+    """An order of the qubits in which few of these pairs straddle any one cut, and how many straddle each.
 
-    `hint` is a number for each qubit to sort by, such as its place on a chip, which is numbered row by row.
+    The cuts include both ends. `hint` is a number for each qubit to sort by, such as its place on a chip,
+    which is numbered row by row.
     """
     ends = np.array(pairs, int).reshape(-1, 2)
 
-    def straddling(order: list[int]) -> int:
-        low, high = np.sort(np.argsort(order)[ends], axis=1).T
-        return int(np.cumsum(np.bincount(low, minlength=width) - np.bincount(high, minlength=width)).max())
+    def straddling(order: list[int]) -> np.ndarray:
+        low, high = np.sort(np.argsort(order)[ends], axis=1).T + 1
+        return np.cumsum(np.bincount(low, minlength=width + 1) - np.bincount(high, minlength=width + 1))
+
+    def most(order: list[int]) -> int:
+        return int(straddling(order).max())
 
     orders = [np.argsort(hint or range(width)).tolist(), walk(graph_of(width, pairs))]
     # No order does better than the gates of one pair, and SciPy takes a while to load.
-    if min(map(straddling, orders)) > max(Counter(map(frozenset, pairs)).values(), default=0):
+    if min(map(most, orders)) > max(Counter(map(frozenset, pairs)).values(), default=0):
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
         links = coo_array((np.ones(len(ends)), tuple(ends.T)), (width, width))
         orders.append(reverse_cuthill_mckee(links.tocsr()).tolist())
-    best = min(orders, key=straddling)
+    best = min(orders, key=most)
     return best, straddling(best)
 
 

@@ -13,6 +13,7 @@ from qkhw.maps.layering import layered, relabelled
 from qkhw.simulate import short_chains
 from qkhw.simulate.chain import Chain, TooEntangled, chain_order
 from qkhw.simulate.compiling import compiled, is_worth_loading
+from qkhw.simulate.overlaps import mirrored
 from qkhw.simulate.unitaries import LETTERS, PROJECTORS, unitaries
 from qkhw.threads import THREADS
 
@@ -135,10 +136,8 @@ def _laid(feature_map: FeatureMap) -> _Laid:
     order, straddling = chain_order(
         feature_map.qubits, [gate.qubits for gate in gates if len(gate.qubits) == 2]
     )
-    gates, doublings = relabelled(gates, order), np.zeros(feature_map.qubits + 1, int)
-    for gate in gates:
-        doublings[min(gate.qubits) + 1 : max(gate.qubits) + 1] += 1
-    return _Laid(order, gates, straddling, 2 ** doublings.clip(max=MOST_CROSSINGS))
+    bonds = 2 ** straddling.clip(max=MOST_CROSSINGS)
+    return _Laid(order, relabelled(gates, order), int(straddling.max()), bonds)
 
 
 def _states(laid: _Laid, rows: np.ndarray) -> tuple[list[np.ndarray], float]:
@@ -235,7 +234,7 @@ def _block(threads: ThreadPoolExecutor, left: _Packed, right: _Packed, is_triang
     places = np.ndindex(len(left.amplitudes), len(right.amplitudes))
     list(threads.map(fill, [(row, column) for row, column in places if column <= row or not is_triangle]))
     found = block[:, : right.rows]
-    return np.tril(found) + np.tril(found, -1).T if is_triangle else found
+    return mirrored(found) if is_triangle else found
 
 
 @compiled(nogil=True, fastmath=True)

@@ -1,4 +1,4 @@
-"""Squared overlaps of states that are written out."""
+"""Matrices of squared overlaps."""
 
 import numpy as np
 
@@ -11,3 +11,8 @@ def fill_squared_overlaps(left: np.ndarray, right: np.ndarray, out: np.ndarray) 
     imaginary = left[:, :half] @ right[:, half:].T
     imaginary -= imaginary.T if left is right else left[:, half:] @ right[:, :half].T
     out += np.square(imaginary, out=imaginary)
+
+
+def mirrored(lower: np.ndarray) -> np.ndarray:
+    """The symmetric matrix with this lower triangle."""
+    return np.tril(lower) + np.tril(lower, -1).T

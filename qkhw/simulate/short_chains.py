@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qkhw.simulate.overlaps import fill_squared_overlaps
+from qkhw.simulate.overlaps import fill_squared_overlaps, mirrored
 
 _SECONDS_FOR_A_PRODUCT, _SECONDS_FOR_AN_AMPLITUDE = 2e-10, 1e-8
 _FEWEST_PRODUCTS = 64  # a pass over a table of overlaps costs as much as so many
@@ -42,7 +42,7 @@ def squared_overlaps(sites: list[np.ndarray], others: list[np.ndarray] | None) -
         first *= second
         block = first.reshape(len(first) // bond, bond, -1, bond).sum(axis=1).sum(axis=2)
         gram[at : at + step, columns] = np.abs(block) ** 2
-    return np.tril(gram) + np.tril(gram, -1).T if others is None else gram
+    return mirrored(gram) if others is None else gram
 
 
 def _work(bonds: np.ndarray) -> tuple[float, float]:

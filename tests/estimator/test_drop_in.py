@@ -122,6 +122,8 @@ def test_a_feature_map_class_is_resized_to_the_rows_and_a_plain_circuit_is_not()
     for fixed in (QuantumKernel(feature_map=CIRCUIT), QuantumKernel(small, "exact")):
         with pytest.raises(InputError, match="2 features"):
             fixed.evaluate(rows)
+        with pytest.raises(InputError, match="2 features"):
+            fixed.evaluate(np.zeros((2, 500)))  # more columns than any map may have qubits
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
