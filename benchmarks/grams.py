@@ -62,9 +62,9 @@ def timing(qubits, rows, calls, tool, *arguments, **options):
     return Timing(first, statistics.median(later) if later else None, total - sum(later), gram)
 
 
-def noisy_rows():
+def noisy_rows(widths):
     off_diagonal = np.triu_indices(NOISY_ROWS, 1)
-    for qubits in (4, 6, 8):
+    for qubits in widths:
         peer = timing(qubits, NOISY_ROWS, 1, with_peer, "qiskit_ml", "noisy_gram", shots=SHOTS)
         # Tiles differ in noise, so without their default rescaling they would not give one matrix.
         for tiles, mitigation in ((1, "none"), (None, "rescale")):
@@ -107,10 +107,11 @@ def exact_rows():
 
 @click.command(help=__doc__)
 @click.argument("kinds", nargs=-1, type=click.Choice(["exact", "noisy"]))
-def main(kinds):
+@click.option("--qubits", multiple=True, default=(4, 6, 8), help="Of a noisy matrix.")
+def main(kinds, qubits):
     compileall.compile_dir(Path(qkhw.__file__).parent, quiet=1)  # as installing did for the peers
     for kind in kinds or ("exact", "noisy"):
-        print_rows(exact_rows() if kind == "exact" else noisy_rows())
+        print_rows(exact_rows() if kind == "exact" else noisy_rows(qubits))
 
 
 if __name__ == "__main__":
