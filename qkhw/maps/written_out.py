@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import Barrier, ControlFlowOp, Delay, ForLoopOp, Operation, Parameter, Reset
+from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
 
 from qkhw import limits
 from qkhw.errors import InputError
 from qkhw.maps.amplitudes import amplitude_gates
 from qkhw.maps.angle import Angle
+from qkhw.maps.evolutions import exact_evolution
 from qkhw.maps.expressions import read_angle
 
 _QISKITS_OWN = (
@@ -44,6 +46,8 @@ class WrittenOut:
                 raise InputError(f"a feature map must be unitary, but the circuit holds a {operation.name}")
             elif type(operation).__name__ == _AMPLITUDE_ENCODING:
                 self._add_amplitudes([read_angle(each, self._features) for each in operation.params], targets)
+            elif isinstance(operation, PauliEvolutionGate | HamiltonianGate):
+                self.circuit.compose(exact_evolution(operation), targets, inplace=True)
             elif instruction.is_standard_gate() or _is_qiskits_own(operation):
                 self.circuit.append(operation, targets, copy=False)
             elif operation.definition is None:

@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm3, qpy
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.circuit.library import pauli_feature_map, z_feature_map, zz_feature_map
+from qiskit.circuit.library import (
+    HamiltonianGate,
+    PauliEvolutionGate,
+    pauli_feature_map,
+    z_feature_map,
+    zz_feature_map,
+)
 from qiskit.circuit.random import random_circuit
+from qiskit.quantum_info import SparseObservable, SparsePauliOp, random_hermitian, random_pauli_list
+from qiskit.synthesis import QDrift, SuzukiTrotter
 
 from qkhw.errors import InputError
 from qkhw.kernels.fidelity import Fidelity, exact_gram
@@ -103,3 +111,36 @@ def test_opening_resets_and_loops_are_read():
         plain.ry(x[0].arccos() * step, 0)
         plain.crx(x[1] ** 2 + x[2], 1, 0)
     np.testing.assert_allclose(exact_gram(from_qiskit(looped), ROWS), qiskit_gram(plain, ROWS), atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_evolutions_are_exact_as_in_qiskits_state_vector(seed):
+    rng, x, circuit = np.random.default_rng(seed), ParameterVector("x", 3), QuantumCircuit(5)
+    terms = SparsePauliOp(random_pauli_list(3, 4, seed=seed, phase=False), rng.normal(size=4))
+    hamiltonian = [terms, [terms[:2], terms[2:]], SparseObservable(terms)][seed % 3]
+    inner = QuantumCircuit(3)
+    inner.append(PauliEvolutionGate(hamiltonian, x[0] * x[1]), [2, 0, 1])
+    circuit.ry(x[2], range(5))
+    circuit.append(inner.to_gate(), [4, 1, 2])
+    circuit.append(PauliEvolutionGate(terms, 0.7, synthesis=SuzukiTrotter()), [0, 3, 1])
+    circuit.append(HamiltonianGate(random_hermitian(4, seed=seed), 2 * x[1]), [3, 2])
+    circuit.append(PauliEvolutionGate(SparsePauliOp(["ZZ", "XX"], [1, 2]), x[0], synthesis=QDrift()), [0, 4])
+    assert_imports(circuit)
+
+
+def test_a_wide_evolution_imports_if_its_terms_clash_only_on_a_few_qubits():
+    x, circuit = ParameterVector("x", 3), QuantumCircuit(6)
+    circuit.ry(x[0] + x[1], range(6))
+    terms = SparsePauliOp(["IIIIXX", "IIIIZI", "YZIIII", "IXIIII", "IIZZII", "IIIIII"], [1, 2, 3, 4, 5, 6])
+    circuit.append(PauliEvolutionGate(terms, x[2]), range(6))
+    assert_imports(circuit)
+
+
+def test_an_evolution_too_wide_to_be_exact_is_refused_but_its_steps_are_not():
+    x, whole, steps = ParameterVector("x", 3), QuantumCircuit(5), QuantumCircuit(5)
+    gate = PauliEvolutionGate(SparsePauliOp(["XXXXX", "ZIIII"]), x[0] + x[1] * x[2])
+    whole.append(gate, range(5))
+    with pytest.raises(InputError, match=r"5 qubits that do not commute.*gate\.definition"):
+        from_qiskit(whole)
+    steps.append(gate.definition, range(5))
+    assert_imports(steps)
