@@ -42,7 +42,8 @@ class Familiarity:
         if odd and (self._rows >= _ROWS_TO_JUDGE_A_COLUMN or strange > max(len(self._encoders) / 2, 1)):
             raise InputError(
                 f"{subject} are unlike the training rows: {listing(map(self._described, odd), 4, '; ')}. "
-                "Check the units and spellings, or give --allow-unfamiliar to go on regardless."
+                "Check the units and spellings, or give --allow-unfamiliar (allow_unfamiliar=True in Python) "
+                "to go on regardless."
             )
 
     def notes(self, kind: str, *, with_empty: bool = True) -> list[str]:

@@ -1,5 +1,6 @@
 """Which columns become features, and whether as numbers or as categories."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
 
 _ID, _LABEL_AGAIN, _CONSTANT = "row id", "a second copy of the label", "constant"
-_NAMES_OF_AN_INDEX = ("column 1", "Unnamed: 0")  # pandas saves it without a name, and reads it back so
+_INDEX = "a saved index"
 # In `Labels.agreement_with`: what a change of unit and rounding leave, and what is worth a note.
 _AGREEMENT_OF_A_COPY, _HIGH_AGREEMENT = 0.9995, 0.995
 
@@ -178,15 +179,25 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
             return None
         return _ID if _acts_as_id(values, labels, table) else f"{values.nunique():,} different texts"
     is_first, numbers = feature.position == 0, values.to_numpy()
+    is_index = _is_unnamed_index(feature, table)
     if not _could_be_id(numbers):
-        return _ID if is_first and _acts_as_id(values, labels, table) else None
+        if (is_first or is_index) and _acts_as_id(values, labels, table):
+            return _ID
+        return _INDEX if is_index else None  # that of joined tables repeats, yet marks no groups
     is_counter = np.ptp(numbers) + 1 == len(numbers) == values.nunique()
     is_rising = bool((np.diff(numbers) > 0).all())
     # Without a name to go by, long numbers in front are far more often codes than measurements.
     is_code = numbers.min() >= 10_000 and (not table.source.has_header or numbers.max() < 2 * numbers.min())
-    is_index = table.source.has_header and feature.name in _NAMES_OF_AN_INDEX
     is_marked = feature.position < table.source.index_width
-    return _ID if is_counter or is_marked or (is_first and (is_rising or is_code or is_index)) else None
+    return _ID if is_counter or is_marked or is_index or (is_first and (is_rising or is_code)) else None
+
+
+def _is_unnamed_index(feature: Feature, table: Table) -> bool:
+    """pandas saves each level of its index in front without a name, and reads it back as `Unnamed: 0`."""
+    names = table.source.columns[: feature.position + 1]
+    return table.source.has_header and all(
+        re.fullmatch(r"column \d+|Unnamed: [\d.]+", name) for name in names
+    )
 
 
 def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:

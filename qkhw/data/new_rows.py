@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from qkhw.data.cells import Column
 from qkhw.data.familiarity import Familiarity
 from qkhw.data.preprocessor import Preprocessor
 from qkhw.options import FileOptions
@@ -25,8 +24,9 @@ def read_new_rows(
     """Yield the circuit's features for every data row of a file, in order."""
     source = preprocessor.open(Path(path).expanduser(), options or FileOptions())
     positions = preprocessor.locate(source.columns, source.has_header)
-    for lines, cells in source.chunks(min(chunk_rows, _MAX_CHUNK_CELLS // len(source.columns))):
-        columns = [Column.parse(cells[at], source.decimal) for at in positions]
+    for lines, _, columns in source.parsed(
+        min(chunk_rows, _MAX_CHUNK_CELLS // len(source.columns)), positions
+    ):
         if familiarity:
             familiarity.add(columns)
         yield preprocessor.reduction.apply(preprocessor.encode(columns, lines))

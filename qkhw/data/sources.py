@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ import numpy as np
 
 from qkhw.data.arrays import array_columns
 from qkhw.data.arrow import ArrowFile
-from qkhw.data.cells import is_missing, is_number
+from qkhw.data.cells import Column, is_missing, is_number
 from qkhw.data.files import File, check_width, unpack
 from qkhw.data.layout import HEAD_ROWS, Layout, Row, find_decimal, find_layout, find_separator, split_lines
-from qkhw.data.text import encoding_of, lines_of
+from qkhw.data.text import HOW_TO_DECODE, encoding_of, lines_of
+from qkhw.data.totals import Parsed, says_total, without_named_totals, without_sums
 from qkhw.data.wording import listing
 from qkhw.data.workbooks import sheet_rows
 from qkhw.errors import InputError
@@ -26,7 +27,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARROW = {".parquet": "Parquet", ".pq": "Parquet", ".feather": "Feather", ".arrow": "Feather"}
 _UNREADABLE = (".numbers", ".json", ".pkl", ".tar", ".tgz", ".7z", ".rar", ".zst")
 NOT_TEXT = (*WORKBOOKS, *_ARROW, ".npy", ".npz", ".zip", ".gz", ".bz2", ".xz")
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 Chunk = tuple[np.ndarray, Sequence[Any]]  # line numbers, and the cells of each column
 
@@ -44,6 +44,14 @@ class Source:
     # Told without parsing, so that a table past a limit is refused at once.
     has_more_rows: Callable[[int], bool] = lambda rows: False
     index_width: int = 0  # so many first columns are marked as a pandas index
+
+    def parsed(self, size: int, positions: Sequence[int]) -> Iterator[Parsed]:
+        """The chunks, with these columns parsed."""
+        chunks = (
+            Parsed(lines, cells, [Column.parse(cells[at], self.decimal) for at in positions])
+            for lines, cells in self.chunks(size)
+        )
+        return without_sums(chunks, self.notes)
 
 
 def open_source(
@@ -85,7 +93,7 @@ def open_source(
         notes.append("There is no header, so the columns are numbered from 1.")
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
-    table_rows = _without_totals(_table_rows(chain(head, rows), layout, notes), notes)
+    table_rows = without_named_totals(_table_rows(chain(head, rows), layout, notes), notes)
 
     def chunks(size: int) -> Iterator[Chunk]:
         while batch := list(islice(table_rows, size)):
@@ -105,9 +113,7 @@ def _has_more_rows(file: File, encoding: str | None, separator: str, layout: Lay
     blank, separators = f"{separator} \n", layout.span.stop - 1
     full = (line for line in lines if line.count(separator) >= separators and line.strip(blank))
     extra = list(islice(full, rows, rows + 2))
-    return len(extra) > 1 or any(
-        line.split(separator)[0].strip(' :"').casefold() not in _TOTALS for line in extra
-    )
+    return len(extra) > 1 or not all(says_total(line.split(separator)[0]) for line in extra)
 
 
 def array_source(name: str, columns: Sequence[np.ndarray], header: Sequence[str] | None = None) -> Source:
@@ -168,24 +174,11 @@ def _table_rows(rows: Iterator[Row], layout: Layout, notes: list[str]) -> Iterat
         notes.append(f"Skipped as remarks: line {listing(remarks)}.")
 
 
-def _without_totals(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
-    """Drop a last row that starts with `Total`, unless rows above it do too."""
-    is_a_value = False
-    end: Row = (0, [])
-    for (line, cells), following in pairwise(chain(rows, [end])):
-        says_total = cells[0].strip(" :").casefold() in _TOTALS
-        if says_total and following is end and not is_a_value:
-            notes.append(f"Skipped as totals: line {line}.")
-        else:
-            is_a_value |= says_total
-            yield line, cells
-
-
 def _text_rows(name: str, lines: Iterator[str]) -> tuple[Iterator[Row], str]:
     # Excel's separator hint and a Markdown fence are blanked, so that line numbers stay true.
     lines = ("" if re.match(r'"?sep=.,*"?\s*$|```', line) else line for line in lines)
     head = list(islice(lines, HEAD_ROWS))
     if sum("\0" in line for line in head) > len(head) / 2:
-        raise InputError(f"{name} is not text; save it as CSV in UTF-8, or give its --encoding.")
+        raise InputError(f"{name} is not text; {HOW_TO_DECODE}")
     separator = find_separator(head)
     return split_lines(chain(head, lines), separator), separator

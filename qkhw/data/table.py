@@ -49,13 +49,13 @@ def read_table(source: Source, label_at: int) -> Table:
     parts: list[list[Column]] = [[] for _ in range(width)]
     labels: list[str] = []
     lines = []
-    for chunk_lines, cells in source.chunks(max(100, _CHUNK_CELLS // width)):
+    for chunk_lines, cells, parsed in source.parsed(max(100, _CHUNK_CELLS // width), range(width)):
         if len(labels) + len(chunk_lines) > most_rows:
             raise limit.error(source.name)
         lines.append(chunk_lines)
         labels += [tidy(cell_text(cell, source.decimal)) for cell in cells[label_at]]
-        for part, column in zip(parts, cells, strict=True):
-            part.append(Column.parse(column, source.decimal))
+        for part, column in zip(parts, parsed, strict=True):
+            part.append(column)
     if not labels:
         raise InputError(f"{source.name} has no rows; export the table again.")
     columns = tuple(Column.join(parts.pop(0)) for _ in range(width))  # popping frees the chunks

@@ -9,6 +9,8 @@ from qkhw import limits
 from qkhw.data.files import File, reading
 from qkhw.errors import InputError
 
+HOW_TO_DECODE = "save it as UTF-8, or give its --encoding. A workbook or an archive needs its usual ending."
+
 
 def encoding_of(file: File) -> str | None:
     from bs4 import UnicodeDammit
@@ -26,7 +28,7 @@ def lines_of(file: File, encoding: str | None) -> Iterator[str]:
             yield text.readline().removeprefix("\ufeff")
             yield from text
     except UnicodeError:
-        raise InputError(f"Cannot decode {file.path}; save it as UTF-8, or give its --encoding.") from None
+        raise InputError(f"Cannot decode {file.path}; {HOW_TO_DECODE}") from None
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}; use a name such as utf-8 or cp1251.") from None
 

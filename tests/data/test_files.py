@@ -51,9 +51,13 @@ WAYS_TO_SAVE = {
     "blank rows": lambda f: as_csv(f).replace("poor\n", "poor\n \n,,\n"),
     "margins": lambda f: "".join(f",{line},\n" for line in as_csv(f).splitlines()),
     "totals": lambda f: as_csv(f) + "Total,31.5,\n",
+    "sums": lambda f: as_csv(f) + f"{f.mass.sum():.0f},{f.share.sum():.1f},\n",
+    "sums named last": lambda f: as_csv(f) + f"{f.mass.sum()},{f.share.sum()},Total\n",
     "dashes for units": lambda f: as_csv(f).replace("kind\n", "kind\n-,-,-\n"),
     "footer": lambda f: as_csv(f) + "Source: our lab\n",
     "pandas index": lambda f: as_csv(f, index=True),
+    "index of joined tables": lambda f: as_csv(f.set_axis([*range(45), *range(15)]), index=True),
+    "index of two levels": lambda f: as_csv(f.set_index([np.arange(60) % 2, np.arange(60) // 3]), index=True),
     "R row names": lambda f: as_csv(f, index=True, index_label=False),
     "thousands": lambda f: as_csv(with_mass(f, "{:,}".format)),
     "minus sign": lambda f: as_csv(with_mass(f, lambda mass: str(mass).replace("-", "−"))),
@@ -83,6 +87,25 @@ def test_header_option_settles_a_row_of_numbers(frame, load):
 
 def test_a_class_may_be_called_total(frame, load):
     assert load(frame[["kind", "mass"]].replace("poor", "Total"), label=1).class_counts == (30, 30)
+
+
+@pytest.mark.parametrize("chunk_rows", [7, 60, 61])
+def test_a_row_of_sums_gets_no_prediction(chunk_rows, frame, load, save):
+    path, told = save(as_csv(frame) + f"{frame.mass.sum()},{frame.share.sum()},\n", "new.csv"), []
+    rows = np.vstack(list(read_new_rows(path, load(frame).preprocessor, chunk_rows, tell=told.append)))
+    assert (len(rows), told) == (60, ["Skipped as totals: line 62. These get no prediction."])
+
+
+def test_a_last_row_that_is_only_large_or_zero_is_kept(frame, load):
+    centred = frame.assign(mass=frame.mass - frame.mass.mean(), share=0)
+    for last in ("1000000,30,good", f"{frame.mass.sum()},0.5,good"):
+        assert load(as_csv(frame) + last).rows == 61
+    assert load(as_csv(centred) + "0,0,good").rows == 61
+
+
+def test_a_repeating_index_changes_no_split(frame, load):
+    joined = load(as_csv(frame.set_axis([*range(45), *range(15)]), index=True))
+    np.testing.assert_array_equal(joined.train.X, load(frame).train.X)
 
 
 def test_table_of_words_only(load):

@@ -1,0 +1,64 @@
+"""A last row of totals, told by its first word or by its numbers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qkhw.data.cells import LARGEST_NUMBER, Column
+from qkhw.data.layout import Row
+
+_FEWEST_ROWS_SUMMED = 5
+_ROUNDING = 0.005  # of a sum, since the cells above it may show fewer digits than they hold
+
+
+class Parsed(NamedTuple):
+    lines: np.ndarray
+    cells: Sequence[Any]  # of every column, as they were read
+    columns: list[Column]
+
+
+def says_total(cell: str) -> bool:
+    return cell.strip(' :"').casefold() in ("total", "totals", "grand total", "sum")
+
+
+def without_named_totals(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
+    """Drop a last row that starts with `Total`, unless rows above it do too."""
+    is_a_value = False
+    end: Row = (0, [])
+    for (line, cells), following in pairwise(chain(rows, [end])):
+        is_named = says_total(cells[0])
+        if is_named and following is end and not is_a_value:
+            notes.append(_note(line))
+        else:
+            is_a_value |= is_named
+            yield line, cells
+
+
+def without_sums(chunks: Iterable[Parsed], notes: list[str]) -> Iterator[Parsed]:
+    """Drop a last row whose numbers are mostly the sums of those above, and far beyond any of them."""
+    rows, sums, largest = 0, np.zeros(1), np.zeros(1)
+    for chunk, following in pairwise(chain(chunks, [None])):
+        assert chunk is not None
+        numbers = np.array([column.numbers for column in chunk.columns])
+        above = numbers if following else numbers[:, :-1]
+        above = np.where(np.abs(above) <= LARGEST_NUMBER, above, 0)
+        rows += above.shape[1]
+        sums, largest = sums + above.sum(axis=1), np.maximum(largest, np.abs(above).max(axis=1, initial=0))
+        if following or rows < _FEWEST_ROWS_SUMMED or not _are_sums(numbers[:, -1], sums, largest):
+            yield chunk
+            continue
+        notes.append(_note(chunk.lines[-1]))
+        if len(kept := np.arange(len(chunk.lines) - 1)):
+            cells, columns = [each[:-1] for each in chunk.cells], [each.take(kept) for each in chunk.columns]
+            yield Parsed(chunk.lines[:-1], cells, columns)
+
+
+def _are_sums(last: np.ndarray, sums: np.ndarray, largest: np.ndarray) -> bool:
+    agrees = np.isclose(last, sums, rtol=_ROUNDING, atol=0)
+    return 2 * agrees.sum() > np.isfinite(last).sum() and (agrees & (np.abs(last) > 2 * largest)).any()
+
+
+def _note(line: int) -> str:
+    return f"Skipped as totals: line {line}."
