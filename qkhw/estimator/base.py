@@ -28,12 +28,12 @@ from qkhw.options import MeasureOptions, RunSpec, validated
 from qkhw.report.outputs import Outputs
 from qkhw.runs import service
 from qkhw.runs.inputs import Inputs, check_spec, map_from_file
-from qkhw.runs.measuring import measure
+from qkhw.runs.measuring import measure, usage_of
 from qkhw.runs.model import MODEL_SIGNATURE, Model
 from qkhw.runs.prediction import familiarity_notes
 from qkhw.runs.problems import with_room
 from qkhw.runs.refitting import Predictor
-from qkhw.store import Store, Usage, store_folder
+from qkhw.store import Usage, store_folder
 from qkhw.tasks import TASKS
 
 # These are read again at every prediction, so `set_params` can move a fitted model or raise its budget.
@@ -109,11 +109,7 @@ class QuantumKernelEstimator(BaseEstimator):
 
     def total_usage(self) -> Usage:
         """What counts against `budget`: all fits and predictions of this object and its clones."""
-        folder = self._account.store(self.store)
-        if not folder.exists():
-            return Usage()
-        with Store(folder) as store:
-            return store.ledger.usage(self._account.id)
+        return usage_of(self._account.id, self._account.store(self.store))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the JSON file that `load` and `qkhw predict` read. It holds no budget.

@@ -22,7 +22,7 @@ from qkhw.maps import FeatureMap
 from qkhw.maps.qiskit_io import from_qiskit
 from qkhw.options import KernelOptions, MeasureOptions, validated
 from qkhw.runs.executor import check_matrix
-from qkhw.runs.measuring import measure
+from qkhw.runs.measuring import measure, usage_of
 from qkhw.store import Usage, store_folder
 from qkhw.threads import one_blas_thread
 
@@ -150,6 +150,13 @@ class QuantumKernel:
         found = self._measure(rows, rows[:1]).expectations
         assert found is not None
         return found
+
+    def total_usage(self) -> Usage:
+        """What counts against `budget`: the calls of this object and of its clones."""
+        return usage_of(self._account, self._store)
+
+    def clear_cache(self) -> None:
+        """For scripts that call it on qiskit-machine-learning's kernel. Counts are kept, and never stale."""
 
     def __call__(self, X: ArrayLike, Y: ArrayLike) -> np.ndarray | float:
         """For `SVC(kernel=…)`. Other estimators ask for one pair at a time, which only `exact` allows."""

@@ -49,6 +49,14 @@ def measure(
         return result, opened.ledger.usage(run.account)
 
 
+def usage_of(account: str, store: Path) -> Usage:
+    """What the account has bought in all. No store is made to find out."""
+    if not store.exists():
+        return Usage()
+    with Store(store) as opened:
+        return opened.ledger.usage(account)
+
+
 def _check_price(executor: Executor, run: RunRecord, price: Price, approve: Approval) -> None:
     balance = executor.scheduler.store.ledger.balance(run.account)
     if balance is None or executor.options.cap is None:

@@ -137,8 +137,10 @@ class Model:
 
     @staticmethod
     def load(path: str | Path) -> "Model":
+        with loading(f"Cannot read {path}"):
+            stored = Path(path).read_bytes()
         with loading(f"{path} is not a qkhw model file, or is damaged"):
-            return Model.from_json(json.loads(Path(path).read_bytes()))
+            return Model.from_json(json.loads(stored))
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from qiskit.circuit.library import zz_feature_map
 from qiskit.providers import JobStatus
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.transpiler import CouplingMap
+from qiskit.transpiler import CouplingMap, Target
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
@@ -106,11 +106,20 @@ def test_counts_are_shared_by_equal_noise_models_and_by_no_others():
     assert kernel.usage.executions == first
 
 
-def test_noise_on_gates_that_cannot_make_a_circuit_is_warned_of():
+@pytest.mark.parametrize(("gate", "warning"), [("h", "cannot be made of h alone"), ("id", "idle gates")])
+def test_noise_on_gates_that_cannot_make_a_circuit_is_warned_of(gate, warning):
     model = NoiseModel()
-    model.add_all_qubit_quantum_error(depolarizing_error(0.1, 1), "h")
-    with pytest.warns(UserWarning, match="cannot be made of h alone"):
+    model.add_all_qubit_quantum_error(depolarizing_error(0.1, 1), gate)
+    with pytest.warns(UserWarning, match=warning):
         QuantumKernel(CIRCUIT, AerSimulator(noise_model=model))
+
+
+def test_a_backend_that_lost_its_gates_is_refused_for_that():
+    class Unpickled(BasicSimulator):
+        target = Target(num_qubits=5)
+
+    with pytest.raises(InputError, match="lists no gates"):
+        QuantumKernel(CIRCUIT, Unpickled(), budget=1000).evaluate(X)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from qiskit_machine_learning.datasets import ad_hoc_data
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
 from qiskit_machine_learning.utils import algorithm_globals
+from sklearn.base import clone
 from sklearn.cluster import SpectralClustering
 from sklearn.decomposition import KernelPCA
 from sklearn.model_selection import cross_val_score
@@ -142,3 +143,13 @@ def test_a_circuit_that_is_edited_or_replaced_takes_effect():
     check()
     kernel.feature_map.ry(kernel.feature_map.parameters[0], 1)
     check()
+
+
+def test_what_clones_bought_is_told_and_outlasts_clear_cache():
+    rows = np.random.default_rng(0).uniform(2.5, 3.8, (8, 2))
+    kernel = QuantumKernel(feature_map=CIRCUIT, backend="fake_manila")
+    assert kernel.total_usage().executions == 0
+    twin = clone(QSVC(quantum_kernel=kernel)).fit(rows, [0, 1] * 4).quantum_kernel
+    kernel.clear_cache()
+    kernel.evaluate(rows)
+    assert kernel.total_usage().executions == twin.usage.executions > 0

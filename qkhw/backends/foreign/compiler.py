@@ -35,6 +35,11 @@ class Compiler:
     def __init__(self, backend: Any) -> None:
         self.target, self._name, self._lock = backend.target, backend.name, threading.Lock()
         self.turns, self.entanglers = _gates(self.target, 1), _gates(self.target, 2)
+        if not self.target.operation_names:
+            raise InputError(
+                f"{self._name} lists no gates, as some backends do once they are pickled; "
+                "make it anew in this process, and use n_jobs=1"
+            )
         if model := noise_model_of(backend):
             self._keep_to_noisy_gates(set(model.noise_instructions))
             basis = [*self.turns, *self.entanglers]
@@ -50,6 +55,12 @@ class Compiler:
     def _keep_to_noisy_gates(self, noisy: set[str]) -> None:
         """Aer also offers gates that the model says nothing of, which would miss its noise."""
         self.entanglers = ([name for name in self.entanglers if name in noisy] or self.entanglers)[:1]
+        if (on_gates := noisy - {"measure", "reset"}) and on_gates <= {"id", "delay"}:
+            warnings.warn(
+                "idle gates are left out of every circuit, so the model's noise on them is missed; "
+                "put it on sx and x, or on u",
+                stacklevel=2,
+            )
         own = [name for name in self.turns if name in noisy or name == "rz"]
         if any(set(own) >= set(gates) for gates in ONE_QUBIT_EULER_BASIS_GATES.values()):
             self.turns = own
