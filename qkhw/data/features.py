@@ -1,6 +1,5 @@
 """Which columns become features, and whether as numbers or as categories."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -179,7 +178,7 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
             return None
         return _ID if _acts_as_id(values, labels, table) else f"{values.nunique():,} different texts"
     is_first, numbers = feature.position == 0, values.to_numpy()
-    is_index = _is_unnamed_index(feature, table)
+    is_index = feature.position < table.source.unnamed_width
     if not _could_be_id(numbers):
         if (is_first or is_index) and _acts_as_id(values, labels, table):
             return _ID
@@ -190,14 +189,6 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     is_code = numbers.min() >= 10_000 and (not table.source.has_header or numbers.max() < 2 * numbers.min())
     is_marked = feature.position < table.source.index_width
     return _ID if is_counter or is_marked or is_index or (is_first and (is_rising or is_code)) else None
-
-
-def _is_unnamed_index(feature: Feature, table: Table) -> bool:
-    """pandas saves each level of its index in front without a name, and reads it back as `Unnamed: 0`."""
-    names = table.source.columns[: feature.position + 1]
-    return table.source.has_header and all(
-        re.fullmatch(r"column \d+|Unnamed: [\d.]+", name) for name in names
-    )
 
 
 def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class Source:
     # Told without parsing, so that a table past a limit is refused at once.
     has_more_rows: Callable[[int], bool] = lambda rows: False
     index_width: int = 0  # so many first columns are marked as a pandas index
+    unnamed_width: int = 0  # and so many look like one, for want of a name
 
     def parsed(self, size: int, positions: Sequence[int]) -> Iterator[Parsed]:
         """The chunks, with these columns parsed."""
@@ -102,6 +103,7 @@ def open_source(
 
     names = _column_names(layout.header or [""] * (layout.span.stop - layout.span.start))
     source = Source(path.name, names, layout.header is not None, chunks, decimal, notes)
+    source = replace(source, unnamed_width=_unnamed_width(layout.header or []))
     if separator is None:
         return source
     return replace(source, has_more_rows=partial(_has_more_rows, file, encoding, separator, layout))
@@ -136,7 +138,9 @@ def _arrow_source(name: str, file: ArrowFile, decimal: str) -> Source:
     if not file.names:
         raise InputError(f"{name} is empty; export the table again.")
     check_width(name, len(file.names))
-    source = Source(name, _column_names(file.names), True, chunks, decimal)
+    source = Source(
+        name, _column_names(file.names), True, chunks, decimal, unnamed_width=_unnamed_width(file.names)
+    )
     return replace(source, has_more_rows=file.has_more_rows, index_width=file.index_width)
 
 
@@ -150,6 +154,12 @@ def _column_names(header: Sequence[str]) -> tuple[str, ...]:
         elif seen[name] > 1:
             names[at] = f"{name} ({seen[name]})"
     return tuple(names)
+
+
+def _unnamed_width(header: Sequence[str]) -> int:
+    """pandas saves each level of its index in front without a name, and reads it back as `Unnamed: 0`."""
+    unnamed = len(list(takewhile(re.compile(r"(Unnamed: [\d.]+)?").fullmatch, header)))
+    return unnamed if unnamed < len(header) - 1 else min(unnamed, 1)  # or else only the label has a name
 
 
 def _table_rows(rows: Iterator[Row], layout: Layout, notes: list[str]) -> Iterator[Row]:

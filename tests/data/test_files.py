@@ -103,6 +103,11 @@ def test_a_last_row_that_is_only_large_or_zero_is_kept(frame, load):
     assert load(as_csv(centred) + "0,0,good").rows == 61
 
 
+def test_whole_numbers_under_dull_names_are_no_index(frame, load):
+    counts = frame.assign(mass=np.arange(60) % 7, share=np.arange(60) % 11)
+    assert len(load(counts.set_axis(["column 1", "column 2", "kind"], axis=1)).features) == 2
+
+
 def test_a_repeating_index_changes_no_split(frame, load):
     joined = load(as_csv(frame.set_axis([*range(45), *range(15)]), index=True))
     np.testing.assert_array_equal(joined.train.X, load(frame).train.X)
