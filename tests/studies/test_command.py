@@ -58,6 +58,7 @@ def test_an_interrupted_study_goes_on_from_its_finished_cells(qkhw, monkeypatch)
     assert qkhw(*SHOTS, "--repeats", 3, *HERE, "--json")["reused_cells"] == 5
 
 
+@pytest.mark.slow
 @pytest.mark.in_full
 def test_one_process_a_pool_and_a_dask_cluster_give_the_same_table(qkhw):
     from distributed import LocalCluster
