@@ -26,11 +26,11 @@ def exact_evolution(gate: PauliEvolutionGate | HamiltonianGate) -> QuantumCircui
             _add_diagonalised(circuit, gate.params[0], time, list(range(gate.num_qubits)))
         return circuit
     terms = _terms(gate)
-    clusters = _clusters(terms)
-    if len(clusters) == len(terms) and not isinstance(gate.synthesis, QDrift):
+    count, cluster_of = _clusters(terms)
+    if count == len(terms) and not isinstance(gate.synthesis, QDrift):
         circuit.append(gate, circuit.qubits)
         return circuit
-    for cluster in clusters:
+    for cluster in (terms[cluster_of == each] for each in range(count)):
         if len(cluster) == 1:
             circuit.append(PauliEvolutionGate(cluster, time), circuit.qubits)
             continue
@@ -56,8 +56,8 @@ def _terms(gate: PauliEvolutionGate) -> SparsePauliOp:
     return terms
 
 
-def _clusters(terms: SparsePauliOp) -> list[SparsePauliOp]:
-    """The smallest sets of terms that commute with all other terms."""
+def _clusters(terms: SparsePauliOp) -> tuple[int, np.ndarray]:
+    """The smallest sets of terms that commute with all other terms: how many, and each term's."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -65,8 +65,7 @@ def _clusters(terms: SparsePauliOp) -> list[SparsePauliOp]:
     clashes = x @ z.T + z @ x.T
     clashes.data %= 2
     clashes.eliminate_zeros()
-    count, cluster_of = connected_components(clashes, directed=False)
-    return [terms[cluster_of == cluster] for cluster in range(count)]
+    return connected_components(clashes, directed=False)
 
 
 def _add_diagonalised(

@@ -4,12 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import pi
 from typing import Any
 
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import (
-    Parameter,
-    ParameterVector,
-)
-from qiskit.exceptions import QiskitError
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector
 
 from qkhw import limits
 from qkhw.errors import InputError
@@ -18,10 +14,9 @@ from qkhw.maps.expressions import read_angle
 from qkhw.maps.feature_map import FeatureMap
 from qkhw.maps.gate import Gate
 from qkhw.maps.parameters import features_and_weights
-from qkhw.maps.written_out import WrittenOut
+from qkhw.maps.written_out import BASIS, WrittenOut, in_basis
 
-_SHARED_NAMES = {name: name for name in ("h", "cx", "cz", "rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx")}
-_NAMES = _SHARED_NAMES | {"p": "rz"}  # equal up to a global phase, which no kernel sees
+_NAMES = {name: name for name in BASIS} | {"p": "rz"}  # equal up to a global phase, which no kernel sees
 _INTO_Z = {"x": (("h",), ("h",)), "y": (("sx",), ("sxdg",)), "z": ((), ())}
 _FIXED_ROTATIONS = {"x": ("rx", pi), "sx": ("rx", pi / 2), "sxdg": ("rx", -pi / 2)}
 
@@ -50,13 +45,7 @@ def gates_of(circuit: QuantumCircuit, features: Mapping[Parameter, int]) -> tupl
         written = WrittenOut(circuit, features)
         standard, angles = written.circuit, written.angles
     if not set(standard.count_ops()) <= {*_NAMES, *_FIXED_ROTATIONS, "reset"}:
-        try:
-            standard = transpile(
-                standard, basis_gates=list(_SHARED_NAMES), optimization_level=0, qubits_initially_zero=False
-            )
-        except QiskitError as error:
-            raise InputError(f"the circuit cannot be written in standard gates: {error.message}") from error
-        limits.GATES.check(len(standard), "The circuit")
+        standard = in_basis(standard)
     return tuple(_gates(standard, features, angles))
 
 
@@ -91,7 +80,7 @@ def to_qiskit(feature_map: FeatureMap) -> QuantumCircuit:
     x, known = ParameterVector("x", feature_map.features), dict[int, Any]()
     for name, qubits, angle in feature_map.gates:
         values = [] if angle is None else [angle.evaluate(x, known)]
-        if name in _SHARED_NAMES:
+        if name in BASIS:
             getattr(circuit, name)(*values, *qubits)
             continue
         # Qiskit has no gate of this name: turn both axes into Z round an RZZ.

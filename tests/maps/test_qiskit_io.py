@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm3, qpy
-from qiskit.circuit import Parameter, ParameterVector
+from qiskit.circuit import (
+    AnnotatedOperation,
+    ControlModifier,
+    InverseModifier,
+    Parameter,
+    ParameterVector,
+    PowerModifier,
+)
 from qiskit.circuit.library import (
     HamiltonianGate,
     PauliEvolutionGate,
@@ -126,6 +133,31 @@ def test_evolutions_are_exact_as_in_qiskits_state_vector(seed):
     circuit.append(HamiltonianGate(random_hermitian(4, seed=seed), 2 * x[1]), [3, 2])
     circuit.append(PauliEvolutionGate(SparsePauliOp(["ZZ", "XX"], [1, 2]), x[0], synthesis=QDrift()), [0, 4])
     assert_imports(circuit)
+
+
+@pytest.mark.parametrize(
+    "modifiers",
+    [[InverseModifier()], [ControlModifier(1, 0)], [PowerModifier(2), ControlModifier(1), InverseModifier()]],
+)
+def test_controls_inverses_and_powers_keep_the_meaning_of_the_gate_inside(modifiers):
+    x, circuit = ParameterVector("x", 3), QuantumCircuit(4)
+    misnamed = QuantumCircuit(2, name="cx", global_phase=x[1])
+    misnamed.rxx(x[0], 0, 1)
+    terms = SparsePauliOp(["XI", "ZZ", "IY", "II"], [1, 0.7, 0.3, 2])
+    nested = AnnotatedOperation(PauliEvolutionGate(terms, 0.8), InverseModifier())
+    circuit.ry(x[0] + x[1], range(4))
+    for gate in (misnamed.to_gate(), PauliEvolutionGate(terms, x[2]), nested):
+        modified = AnnotatedOperation(gate, modifiers)
+        circuit.append(modified, range(modified.num_qubits))
+    assert_imports(circuit)
+
+
+def test_a_huge_power_is_refused():
+    x, circuit, inner = Parameter("x"), QuantumCircuit(1), QuantumCircuit(1)
+    inner.rx(x, 0)
+    circuit.append(inner.to_gate().power(10**9, annotated=True), [0])
+    with pytest.raises(InputError, match="limit"):
+        from_qiskit(circuit)
 
 
 def test_a_wide_evolution_imports_if_its_terms_clash_only_on_a_few_qubits():
