@@ -102,8 +102,10 @@ def open_source(
             yield np.array(lines), list(zip(*cells, strict=True))
 
     names = _column_names(layout.header or [""] * (layout.span.stop - layout.span.start))
-    source = Source(path.name, names, layout.header is not None, chunks, decimal, notes)
-    source = replace(source, unnamed_width=_unnamed_width(layout.header or []))
+    unnamed = _unnamed_width(layout.header or [])
+    source = Source(
+        path.name, names, layout.header is not None, chunks, decimal, notes, unnamed_width=unnamed
+    )
     if separator is None:
         return source
     return replace(source, has_more_rows=partial(_has_more_rows, file, encoding, separator, layout))
@@ -138,10 +140,8 @@ def _arrow_source(name: str, file: ArrowFile, decimal: str) -> Source:
     if not file.names:
         raise InputError(f"{name} is empty; export the table again.")
     check_width(name, len(file.names))
-    source = Source(
-        name, _column_names(file.names), True, chunks, decimal, unnamed_width=_unnamed_width(file.names)
-    )
-    return replace(source, has_more_rows=file.has_more_rows, index_width=file.index_width)
+    names, unnamed = _column_names(file.names), _unnamed_width(file.names)
+    return Source(name, names, True, chunks, decimal, [], file.has_more_rows, file.index_width, unnamed)
 
 
 def _column_names(header: Sequence[str]) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ class Targets(Labels):
             raise InputError(
                 f"The test rows' label is far outside {low:g} to {high:g} in {far.sum():,} of "
                 f"{len(tested):,} rows (such as {tested[far][0]:g}). "
-                "Check the units, or give --allow-unfamiliar."
+                "Check the units, or give --allow-unfamiliar (allow_unfamiliar=True in Python)."
             )
 
     @classmethod

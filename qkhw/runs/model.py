@@ -10,6 +10,7 @@ import numpy as np
 
 from qkhw.backends import describe_backend
 from qkhw.data import Preprocessor
+from qkhw.data.files import reading
 from qkhw.devices import Device
 from qkhw.kernels import Meter
 from qkhw.kernels.allocation import two_looks, unsure_rows
@@ -137,7 +138,7 @@ class Model:
 
     @staticmethod
     def load(path: str | Path) -> "Model":
-        with loading(f"Cannot read {path}"):
+        with reading(Path(path)):
             stored = Path(path).read_bytes()
         with loading(f"{path} is not a qkhw model file, or is damaged"):
             return Model.from_json(json.loads(stored))
