@@ -45,7 +45,7 @@ def status(run_id: str | None, watch: bool, every: bool, store: str | None, as_j
     """List all runs, or show one with its jobs."""
     from qkhw.report.status import StatusView
 
-    with Store(store) as opened, StatusView(watch and not as_json, not (every or run_id)) as view:
+    with Store(store) as opened, StatusView(opened, watch and not as_json, not (every or run_id)) as view:
         while True:
             runs = [opened.runs.get(run_id)] if run_id else opened.runs.all()
             statuses = [status_of(opened, run) for run in runs]

@@ -10,7 +10,8 @@ from rich.console import Group
 from rich.text import Text
 
 from qkhw.report.tables import console, moment, shortened, table
-from qkhw.store import JobRecord, RunRecord
+from qkhw.store import JobRecord, RunRecord, Store
+from qkhw.store.chosen import chosen_for
 
 _MOST_OPTIONS, _LONGEST_VALUE = 5, 20
 
@@ -18,8 +19,9 @@ Status = dict[str, Any]
 
 
 class StatusView(ExitStack):
-    def __init__(self, live: bool, folds_calls: bool) -> None:
+    def __init__(self, store: Store, live: bool, folds_calls: bool) -> None:
         super().__init__()
+        self._store = store
         self._console, self._live, self._shown, self._folds_calls = console(), None, None, folds_calls
         if live and self._console.is_terminal:
             from rich.live import Live
@@ -30,7 +32,7 @@ class StatusView(ExitStack):
         folded = [each for each in statuses if self._folds_calls and _is_a_spent_call(each)]
         hidden = {each["run_id"] for each in folded}
         listed = [(run, each) for run, each in zip(runs, statuses, strict=True) if run.id not in hidden]
-        options = _telling_options([run for run, _ in listed])
+        options = _telling_options([chosen_for(self._store, run) for run, _ in listed])
         rows = [_run_row(status, own) for (_, status), own in zip(listed, options, strict=True)]
         shown: Any = (_without_empty_columns(rows), _calls_text(folded), list(map(_job_row, jobs)))
         view = Group(
@@ -57,13 +59,8 @@ def _calls_text(calls: Sequence[Status]) -> str:
     return f"Other calls: {listed}{f' ({unfinished:,} unfinished)' * bool(unfinished)}; --all lists them."
 
 
-def _telling_options(runs: Sequence[RunRecord]) -> list[str]:
+def _telling_options(chosen: Sequence[dict[str, str]]) -> list[str]:
     """Those that fewest of the runs share come first."""
-    if not runs:
-        return []
-    from qkhw.options.described import chosen_options
-
-    chosen = chosen_options([run.spec for run in runs])
     sharers, texts = Counter(pair for own in chosen for pair in own.items()), []
     for own in chosen:
         pairs = sorted(own.items(), key=sharers.__getitem__)

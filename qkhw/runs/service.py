@@ -15,6 +15,7 @@ from qkhw.runs.pipeline import Pipeline
 from qkhw.runs.result import Outcome, describe_plan, save_result
 from qkhw.runs.states import held
 from qkhw.store import UNFINISHED, RunRecord, Store, Usage
+from qkhw.store.chosen import defaults
 from qkhw.store.summary import summary
 
 _CLAIM_PATIENCE = 0.5  # `status` takes a run's claim for an instant, to see whether it is held
@@ -28,7 +29,10 @@ def create(
     store: Store, inputs: Inputs, state: str, kind: str = "run", account: str | None = None
 ) -> RunRecord:
     with store.transaction():
-        artifacts = inputs.to_artifacts() | {"files": json.dumps(inputs.files).encode()}
+        artifacts = inputs.to_artifacts() | {
+            "files": json.dumps(inputs.files).encode(),
+            "defaults": defaults(),
+        }
         run = store.runs.create(kind, inputs.spec.model_dump(mode="json"), state, account, artifacts)
         if inputs.spec.cap:
             store.ledger.set_budget(run.account, inputs.spec.cap)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qkhw.options.described import chosen_options
 from qkhw.runs.finished import FinishedRun
+from qkhw.store.chosen import chosen_options, defaults
 
 _KEYS = (
     "run_id",
@@ -28,7 +28,7 @@ def side_by_side(runs: Sequence[FinishedRun]) -> dict[str, Any]:
     specs = [run.inputs.spec.model_dump(mode="json") for run in runs]
     if len({(_tested_file(run), run.inputs.data.preprocessor.label_at) for run in runs}) == 1:
         specs = [spec | {"label": None} for spec in specs]  # one column, whether it was named or not
-    options = chosen_options(specs)
+    options = [chosen_options(spec, defaults()) for spec in specs]
     return {
         "runs": [
             {key: run.evidence.figures.get(key) for key in _KEYS}

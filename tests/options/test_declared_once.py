@@ -79,7 +79,8 @@ def test_a_key_that_became_a_parameter_still_works_in_options():
 @pytest.mark.parametrize(
     ("words", "unwanted"), [(["--help"], "pydantic"), (["status"], "pydantic"), (["run", "--help"], "numpy")]
 )
-def test_quick_commands_import_little(words, unwanted):
+def test_quick_commands_import_little(qkhw, words, unwanted):
+    qkhw("submit", "--feature-map", "z")
     code = f"import sys; from qkhw.cli import cli; cli({words}, standalone_mode=False)"
     code += f"; assert {unwanted!r} not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
