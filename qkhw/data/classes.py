@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from qkhw import limits
-from qkhw.data.cells import fold, is_missing, number_in
+from qkhw.data.cells import PLACEHOLDERS, fold, is_missing, number_in
 from qkhw.data.labels import Labels, unlabelled_note
 from qkhw.data.leaks import FEWEST_TO_TELL
+from qkhw.data.outliers import is_code
 from qkhw.data.table import Table
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
@@ -40,7 +41,7 @@ class Classes(Labels):
             code = (
                 self.names.index(label) if label in self.names else by_key.get(spelling_key(label, decimal))
             )
-            if code is None and not is_missing(label):
+            if code is None and not _is_no_label(label):
                 raise InputError(
                     f"Line {table.lines[table.labels == label][0]} of {table.source.name} has the label "
                     f"{label!r}, which is not a training class ({listing(self.names)}); correct or remove it."
@@ -81,10 +82,20 @@ def spelling_key(value: str, decimal: str) -> str | float:
     return fold(value) if number is None else number
 
 
+def _is_no_label(cell: str) -> bool:
+    return is_missing(cell) or cell == "."  # as SAS and Stata write it
+
+
+def _may_mean_missing(classes: list[str], numbers: dict[str, float]) -> list[str]:
+    """Such as `unknown` or -99. Beside a single other class they are surely meant."""
+    odd = [each for each in classes if each.casefold() in PLACEHOLDERS or is_code(numbers.get(each, 0))]
+    return odd if len(classes) - len(odd) > 1 else []
+
+
 def _find_classes(table: Table, label_was_given: bool) -> tuple[tuple[str, ...], np.ndarray, list[str]]:
     """Their names, each row's code and notes."""
     name, decimal = table.source.columns[table.label_at], table.source.decimal
-    usual = usual_spellings((label for label in table.labels if not is_missing(label)), decimal)
+    usual = usual_spellings((label for label in table.labels if not _is_no_label(label)), decimal)
     counts = Counter(usual[label] for label in table.labels if label in usual)
     numbers = {label: number for label in counts if (number := number_in(label, decimal)) is not None}
     classes = [label for label, count in counts.items() if count >= MIN_CLASS_ROWS]
@@ -106,6 +117,10 @@ def _find_classes(table: Table, label_was_given: bool) -> tuple[tuple[str, ...],
         notes.append(f"The label is the last column, {name!r}{hint}.")
     if slips := [f"{label!r} as {meant!r}" for label, meant in usual.items() if label != meant]:
         notes.append(f"Read the label {listing(slips)}.")
+    if odd := _may_mean_missing(classes, numbers):
+        notes.append(
+            f"The label {listing(map(repr, odd))} is a class; empty those cells if it means missing."
+        )
     code_of = {label: classes.index(meant) for label, meant in usual.items() if meant in classes}
     notes += unlabelled_note(table, [row for row, label in enumerate(table.labels) if label not in usual])
     if rare := [row for row, label in enumerate(table.labels) if label in usual and label not in code_of]:

@@ -1,5 +1,6 @@
 """Which columns become features, and whether as numbers or as categories."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from qkhw import limits
 from qkhw.data.cells import LARGEST_NUMBER, Column, fold, is_number, resembles_number
 from qkhw.data.classes import usual_spellings
 from qkhw.data.labels import Labels
-from qkhw.data.leaks import divides_label, fixes_label, is_named_as_id
+from qkhw.data.leaks import divides_label, fixes_label, is_named_as_id, sorts_classes
 from qkhw.data.table import Table, find_column
 from qkhw.data.wording import counted, listing
 from qkhw.errors import InputError
@@ -100,9 +101,11 @@ def choose_columns(
             f"commonest text: {listing(f'{name} ({count:,})' for name, count in gaps.items())}."
         )
     unused = (as_id(table, at) for at in sorted(set(others) - {feature.position for feature in features}))
-    return Columns(
-        features, [each for each in unused if _objection(each, each.values, labels, table) == _ID], notes
-    )
+    return Columns(features, [each for each in unused if is_id(each, labels, table)], notes)
+
+
+def is_id(feature: Feature, labels: Labels, table: Table) -> bool:
+    return _objection(feature, feature.values, labels, table) == _ID
 
 
 def as_id(table: Table, at: int) -> Feature:
@@ -176,7 +179,7 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     if feature.is_text:
         if not _too_varied(values):
             return None
-        return _ID if _acts_as_id(values, labels, table) else f"{values.nunique():,} different texts"
+        return _ID if _acts_as_id(values, labels, table) else _variety(values)
     is_first, numbers = feature.position == 0, values.to_numpy()
     is_index = feature.position < table.source.unnamed_width
     if not _could_be_id(numbers):
@@ -191,10 +194,22 @@ def _objection(feature: Feature, values: pd.Series, labels: Labels, table: Table
     return _ID if is_counter or is_marked or is_index or (is_first and (is_rising or is_code)) else None
 
 
+def _variety(texts: pd.Series) -> str:
+    """With an example only where numbers may be meant, since other texts can be people's names."""
+    sample = list(texts.iloc[:200])
+    words = [text for text in sample if not is_number(text)]
+    has_numbers = len(words) < len(sample) or all(re.search(r"\d\.\d", word) for word in words)
+    example = f", such as {words[0][:40]!r}" if words and has_numbers else ""
+    return f"{texts.nunique():,} different texts{example}"
+
+
 def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: str | None) -> str | None:
     """For a column that is either the best feature or a leak, where a wrong guess ruins the result."""
     if objection is None and labels.agreement_with(values) > _AGREEMENT_OF_A_COPY:
         return "gives the label by itself, as a second copy of it would"
+    is_in_front = objection is None and feature.position == 0 and not (feature.is_text or feature.repeats)
+    if is_in_front and _could_be_id(values.to_numpy()) and sorts_classes(values, labels.strata):
+        return "gives the label by itself, as the row numbers of a sorted table would"
     is_id_by_its_numbers = objection == _ID and not (
         feature.is_text or feature.repeats or is_named_as_id(feature.name, values, False)
     )
@@ -204,11 +219,14 @@ def _ambiguity(feature: Feature, values: pd.Series, labels: Labels, objection: s
 
 
 def _doubt(feature: Feature, values: pd.Series, labels: Labels) -> str | None:
-    if divides_label(values, labels.bands) or labels.agreement_with(values) > _HIGH_AGREEMENT:
+    could_be_id = not feature.is_text and _could_be_id(values.to_numpy())
+    if (
+        divides_label(values, labels.bands)
+        or labels.agreement_with(values) > _HIGH_AGREEMENT
+        or (could_be_id and sorts_classes(values, labels.strata))
+    ):
         return "which alone gives the label, so check that it is known beforehand"
-    if not feature.is_text and _could_be_id(values.to_numpy()):
-        return "whole numbers that hardly repeat, like an id"
-    return None
+    return "whole numbers that hardly repeat, like an id" if could_be_id else None
 
 
 def _acts_as_id(values: pd.Series, labels: Labels, table: Table) -> bool:

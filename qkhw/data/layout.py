@@ -1,4 +1,4 @@
-"""Where the table sits in a file's first rows: its separator, header, first data row and decimal mark."""
+"""Where the table sits in a file's first rows: its separator, header and first data row."""
 
 import csv
 from collections import Counter
@@ -51,29 +51,6 @@ def find_separator(lines: Sequence[str]) -> str:
 
     best = max("\t;|,", key=agreement)
     return " " if agreement(best) < 0.5 < agreement(" ") else best
-
-
-def find_decimal(rows: Iterable[Row], separator: str, if_unclear: str | None) -> str:
-    """The decimal mark that most numbers need. 1,234 alone could be either."""
-    votes: Counter[str] = Counter()
-    unclear = None
-    for line, cells in rows:
-        for cell in cells[: 2 * _COLUMNS_COMPARED]:
-            with_point, with_comma = number_in(cell, "."), number_in(cell, ",")
-            if (with_point is None) != (with_comma is None):
-                votes["," if with_point is None else "."] += 1
-            elif with_point != with_comma and ("," in cell or separator == ";"):
-                unclear = unclear or (line, cell)
-    if votes:
-        return "," if votes[","] > votes["."] else "."
-    if unclear is None:
-        return "."
-    if if_unclear is None:
-        raise InputError(
-            f"{unclear[1].strip()!r} on line {unclear[0]} may have decimals or thousands; "
-            "name the decimal mark with --decimal . or --decimal ,"
-        )
-    return if_unclear
 
 
 def find_layout(head: Sequence[Row], has_header: bool | None, known_names: Collection[str]) -> Layout:

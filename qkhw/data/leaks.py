@@ -47,6 +47,13 @@ def divides_label(values: pd.Series, bands: np.ndarray) -> bool:
     return bool((np.count_nonzero(counts, axis=1) == 1).all()) and len(set(counts.argmax(axis=1))) > 1
 
 
+def sorts_classes(values: pd.Series, strata: np.ndarray) -> bool:
+    """Whether each of several classes has one stretch of the column's numbers to itself."""
+    in_order = strata[values.sort_values().index]
+    changes = np.count_nonzero(np.diff(in_order))
+    return len(values) >= 2 * FEWEST_TO_TELL and 0 < changes == len(set(in_order)) - 1
+
+
 def fixes_label(values: pd.Series, bands: np.ndarray) -> bool:
     """Whether the column acts as a patient's id does: many values that repeat, each nearly in one band.
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from qkhw import limits
 from qkhw.data.arrays import with_own_test
+from qkhw.data.blank_ids import check_ids_are_written_out
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
 from qkhw.data.classes import Classes
@@ -54,6 +55,8 @@ def prepare(
     table, labels = table.take(labelled), labels.take(labelled)
     if (group_at := _group_column(options, source)) == table.label_at:
         raise InputError("--group names the label; give the column that says whose each row is.")
+    if options.group is None or group_at is not None:
+        check_ids_are_written_out(table, labels, group_at)
     features, ids, column_notes = choose_columns(table, labels, options.features, group_at, feature_count)
     if options.group is not None:
         ids = [] if group_at is None else [as_id(table, group_at)]

@@ -14,8 +14,9 @@ import numpy as np
 from qkhw.data.arrays import array_columns
 from qkhw.data.arrow import ArrowFile
 from qkhw.data.cells import Column, is_missing, is_number
+from qkhw.data.decimals import find_decimal, read_with_point
 from qkhw.data.files import File, check_width, unpack
-from qkhw.data.layout import HEAD_ROWS, Layout, Row, find_decimal, find_layout, find_separator, split_lines
+from qkhw.data.layout import HEAD_ROWS, Layout, Row, find_layout, find_separator, split_lines
 from qkhw.data.text import HOW_TO_DECODE, encoding_of, lines_of
 from qkhw.data.totals import Parsed, says_total, without_named_totals, without_sums
 from qkhw.data.wording import listing
@@ -25,7 +26,9 @@ from qkhw.options import FileOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARROW = {".parquet": "Parquet", ".pq": "Parquet", ".feather": "Feather", ".arrow": "Feather"}
-_UNREADABLE = (".numbers", ".json", ".pkl", ".tar", ".tgz", ".7z", ".rar", ".zst")
+_UNREADABLE = {".numbers", ".json", ".jsonl", ".pkl", ".tar", ".tgz", ".7z", ".rar", ".zst"}
+_UNREADABLE |= {".dta", ".sav", ".sas7bdat", ".rds", ".rdata", ".mat", ".h5", ".hdf5", ".sqlite"}
+_NO_NAME = re.compile(r"(Unnamed: [\d.]+|\.\.\.\d+|row[._]?names?)?")
 NOT_TEXT = (*WORKBOOKS, *_ARROW, ".npy", ".npz", ".zip", ".gz", ".bz2", ".xz")
 
 Chunk = tuple[np.ndarray, Sequence[Any]]  # line numbers, and the cells of each column
@@ -87,14 +90,17 @@ def open_source(
     check_width(path.name, max(len(cells) for _, cells in head))
     layout = find_layout(head, options.header, known_names)
     head = [row for row in head if row[0] >= layout.first_line]
-    decimal = options.decimal or (find_decimal(head, separator, usual_decimal) if separator else ".")
+    rows = chain(head, rows)
+    decimal = options.decimal or (separator and find_decimal(head, separator, usual_decimal))
+    if not decimal:
+        decimal, rows = ".", read_with_point(rows, separator, usual_decimal)
     if layout.skipped_lines:
         notes.append(f"Skipped as titles or units: line {listing(map(str, layout.skipped_lines))}.")
     if layout.header is None:
         notes.append("There is no header, so the columns are numbered from 1.")
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
-    table_rows = without_named_totals(_table_rows(chain(head, rows), layout, notes), notes)
+    table_rows = without_named_totals(_table_rows(rows, layout, notes), notes)
 
     def chunks(size: int) -> Iterator[Chunk]:
         while batch := list(islice(table_rows, size)):
@@ -157,8 +163,8 @@ def _column_names(header: Sequence[str]) -> tuple[str, ...]:
 
 
 def _unnamed_width(header: Sequence[str]) -> int:
-    """pandas saves each level of its index in front without a name, and reads it back as `Unnamed: 0`."""
-    unnamed = len(list(takewhile(re.compile(r"(Unnamed: [\d.]+)?").fullmatch, header)))
+    """An index is saved in front without a name. pandas reads it back as `Unnamed: 0`, and R as `...1`."""
+    unnamed = len(list(takewhile(_NO_NAME.fullmatch, header)))
     return unnamed if unnamed < len(header) - 1 else min(unnamed, 1)  # or else only the label has a name
 
 

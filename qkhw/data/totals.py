@@ -1,4 +1,4 @@
-"""A last row of totals, told by its first word or by its numbers."""
+"""Last rows of totals or statistics, told by their first word or by their numbers."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
@@ -8,7 +8,11 @@ import numpy as np
 
 from qkhw.data.cells import LARGEST_NUMBER, Column
 from qkhw.data.layout import Row
+from qkhw.data.wording import listing
 
+_TOTALS, _MEANS = {"total", "totals", "grand total", "sum"}, {"mean", "average"}
+_SPREADS = {"sd", "std", "stdev", "std dev", "standard deviation", "sem", "min", "max", "minimum", "maximum"}
+_SUMMARIES = _TOTALS | _MEANS | _SPREADS | {"count", "median", "25%", "50%", "75%"}
 _FEWEST_ROWS_SUMMED = 5
 _ROUNDING = 0.005  # of a sum, since the cells above it may show fewer digits than they hold
 
@@ -20,20 +24,27 @@ class Parsed(NamedTuple):
 
 
 def says_total(cell: str) -> bool:
-    return cell.strip(' :"').casefold() in ("total", "totals", "grand total", "sum")
+    return _name(cell) in _TOTALS
 
 
 def without_named_totals(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
-    """Drop a last row that starts with `Total`, unless rows above it do too."""
-    is_a_value = False
-    end: Row = (0, [])
-    for (line, cells), following in pairwise(chain(rows, [end])):
-        is_named = says_total(cells[0])
-        if is_named and following is end and not is_a_value:
-            notes.append(_note(line))
+    """Drop the last rows if they start with `Total`, or `Mean` and the like, unless rows above do too."""
+    held, values, count = dict[str, Row](), set[str](), 0
+    for row in rows:
+        name, count = _name(row[1][0]), count + 1
+        if held and (name in held or name not in _SUMMARIES):
+            yield from held.values()
+            values |= held.keys()
+            held = {}
+        if name in _SUMMARIES:
+            held[name] = row
         else:
-            is_a_value |= is_named
-            yield line, cells
+            yield row
+    telling = _TOTALS | _MEANS if count - len(held) >= _FEWEST_ROWS_SUMMED else _TOTALS
+    if held.keys() & telling and not held.keys() & values:
+        notes.append(_note(*(line for line, _ in held.values())))
+    else:
+        yield from held.values()
 
 
 def without_sums(chunks: Iterable[Parsed], notes: list[str]) -> Iterator[Parsed]:
@@ -60,5 +71,9 @@ def _are_sums(last: np.ndarray, sums: np.ndarray, largest: np.ndarray) -> bool:
     return 2 * agrees.sum() > np.isfinite(last).sum() and (agrees & (np.abs(last) > 2 * largest)).any()
 
 
-def _note(line: int) -> str:
-    return f"Skipped as totals: line {line}."
+def _name(cell: str) -> str:
+    return cell.strip(' :"').casefold()
+
+
+def _note(*lines: int) -> str:
+    return f"Skipped as totals: line {listing(map(str, lines))}."

@@ -7,6 +7,7 @@ from typing import Any
 from qkhw.data.cells import cell_text
 from qkhw.data.files import File, parsing
 from qkhw.data.layout import HEAD_ROWS, Row
+from qkhw.data.merged import filled_down, is_open_document, merges_of, open_document_merges
 from qkhw.data.wording import listing
 from qkhw.errors import InputError
 from qkhw.options import FileOptions
@@ -34,7 +35,11 @@ def sheet_rows(file: File, options: FileOptions, notes: list[str]) -> Iterator[R
         if options.sheet is not None and options.sheet not in names:
             raise InputError(f"There is no sheet {options.sheet!r}; choose {listing(names)}.")
         wanted = [options.sheet] if options.sheet else names
-        sheet = max((book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted), key=size_of)
+        has_ranges = not is_open_document(file)
+        sheet = max(
+            (book.get_sheet_by_name(name, load_merged_cells=has_ranges) for name in wanted), key=size_of
+        )
+        merges = merges_of(sheet) if has_ranges else list(open_document_merges(file, sheet.name))
     if len(wanted) > 1:
         notes.append(f"Read the sheet {sheet.name!r}; --sheet chooses another.")
-    return rows_of(sheet)
+    return filled_down(rows_of(sheet), merges, sheet.start[1] if sheet.start else 0)

@@ -103,3 +103,23 @@ def test_bad_number_names_its_line(cell, frame, load):
 def test_numbers_with_units_are_refused_not_dropped(frame, load):
     with pytest.raises(InputError, match=r"Line 2 has .* kg"):
         load(frame.assign(mass=frame.mass.map("{} kg".format)))
+
+
+def test_a_period_is_no_label_and_other_marks_of_missing_get_a_note(frame, load):
+    prepared = load(frame.assign(kind=["0", "1", "0", "1", ".", "-99"] * 10))
+    assert prepared.classes == ("-99", "0", "1") and prepared.dropped_rows == 10
+    assert "The label '-99' is a class" in said(prepared)
+    assert "is a class" not in said(load(frame.assign(kind=["+", "-"] * 30)))
+
+
+def test_whole_numbers_that_sort_the_classes_are_asked_about_in_front_and_noted_elsewhere(frame, load):
+    numbers = np.random.default_rng(0).permutation(500)[:60]
+    frame = frame.assign(kind=numbers > 250, X=numbers)
+    with pytest.raises(InputError, match=r"'X' gives the label by itself.*--features"):
+        load(frame[["X", "mass", "kind"]])
+    assert "X (which alone gives the label" in said(load(frame[["mass", "X", "kind"]]))
+
+
+def test_a_column_of_numbers_that_reads_as_text_shows_why(frame, load):
+    wrapped = frame.assign(share=frame.share.map("tensor({})".format))
+    assert f"such as 'tensor({frame.share[0]})'" in said(load(wrapped))

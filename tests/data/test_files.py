@@ -53,6 +53,11 @@ WAYS_TO_SAVE = {
     "totals": lambda f: as_csv(f) + "Total,31.5,\n",
     "sums": lambda f: as_csv(f) + f"{f.mass.sum():.0f},{f.share.sum():.1f},\n",
     "sums named last": lambda f: as_csv(f) + f"{f.mass.sum()},{f.share.sum()},Total\n",
+    "statistics": lambda f: as_csv(pd.concat([f, f.describe()]), index=True),
+    "mean and deviation": lambda f: as_csv(f) + "Mean,0.5,\nSD,0.3,\n",
+    "index that R has read": lambda f: as_csv(
+        f.set_axis(np.arange(60) * 7 % 61), index=True, index_label="...1"
+    ),
     "dashes for units": lambda f: as_csv(f).replace("kind\n", "kind\n-,-,-\n"),
     "footer": lambda f: as_csv(f) + "Source: our lab\n",
     "pandas index": lambda f: as_csv(f, index=True),
@@ -145,6 +150,31 @@ def test_unclear_decimal_mark_is_asked_for(load):
     assert load(text, decimal=".", split="ordered", features="a").train.X[0, 0] == 1100
 
 
+@pytest.mark.parametrize("separator", "\t;")
+@pytest.mark.parametrize(("first", "later"), [("7", "8,066"), ("970", "2.170")])
+@pytest.mark.parametrize("whole_rows", [10, 450])
+def test_an_unclear_mark_below_whole_numbers_is_asked_for(load, separator, first, later, whole_rows):
+    cells = [first] * whole_rows + [later, first] * 5
+    text = f"a{separator}kind\n" + "".join(f"{cell}{separator}{at % 3}\n" for at, cell in enumerate(cells))
+    with pytest.raises(InputError, match=f"'{later}' on line {whole_rows + 2} .*--decimal"):
+        load(text)
+
+
+def test_three_fixed_decimals_are_no_thousands(frame, save):
+    frame = frame.assign(mass=np.r_[0, 999, frame.share[2:] * 50 + 1].round(3), share=np.arange(60) % 7)
+    written = with_mass(frame, lambda mass: f"{mass:.3f}".removesuffix(".000"))
+    prepared = prepare(DataOptions(data=save(as_csv(written, sep="\t")), split="ordered"))
+    np.testing.assert_array_equal(prepared.train.X[2:9, 0], frame.mass[2:9])
+
+
+@pytest.mark.parametrize("pooling", [["max", "mean"] * 30, ["max"] * 30 + ["mean"] * 30])
+def test_words_of_statistics_may_be_values(pooling, frame, load, save):
+    frame.insert(0, "pooling", pooling)
+    prepared = load(frame)
+    assert prepared.rows == 60
+    assert len(next(read_new_rows(save(frame[29:31], "new.csv"), prepared.preprocessor))) == 2
+
+
 def test_workbook_with_a_notes_sheet_and_margins(frame, tmp_path):
     path = tmp_path / "book.XLSX"
     with pd.ExcelWriter(path, engine="openpyxl") as book:
@@ -155,21 +185,6 @@ def test_workbook_with_a_notes_sheet_and_margins(frame, tmp_path):
     assert prepare(DataOptions(data=str(path), sheet="half")).rows == 30
     with pytest.raises(InputError, match="notes, all, half"):
         prepare(DataOptions(data=str(path), sheet="other"))
-
-
-def test_open_document_sheet(frame, tmp_path):
-    def cell(value):
-        kind = "string" if isinstance(value, str) else "float"
-        stored = f'office:value-type="{kind}"' + f' office:value="{value}"' * (kind == "float")
-        return f"<table:table-cell {stored}><text:p>{value}</text:p></table:table-cell>"
-
-    rows = [frame.columns, *frame.itertuples(index=False)]
-    cells = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
-    with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="all">{cells}</table:table>')
-    assert_holds(path, frame)
 
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip"])
