@@ -129,6 +129,7 @@ def test_a_backend_that_lost_its_gates_is_refused_for_that():
         lambda: GenericBackendV2(5, ["u", "ecr"], coupling_map=[[0, 1], [2, 1], [2, 3], [4, 3]], seed=0),
         lambda: GenericBackendV2(4, ["rx", "rz", "cz"], coupling_map=CouplingMap.from_ring(4), seed=0),
         lambda: AerSimulator.from_backend(FakeManilaV2()),
+        lambda: AerSimulator(coupling_map=[[0, 1], [2, 1]]),
         BasicSimulator,
         lambda: DDSIMProvider().get_backend("qasm_simulator"),
     ],
@@ -137,6 +138,21 @@ def test_a_backend_that_lost_its_gates_is_refused_for_that():
 def test_every_kernel_comes_out_right_in_any_basis(make, kind):
     found = QuantumKernel(CIRCUIT, make(), shots=4000, budget=1e6, **kind).evaluate(X[:3])
     np.testing.assert_allclose(found, QuantumKernel(CIRCUIT, "exact", **kind).evaluate(X[:3]), atol=0.07)
+
+
+def test_the_coupling_map_of_an_aer_simulator_costs_swaps_and_their_noise():
+    model, line = NoiseModel(), [[0, 1], [1, 2]]
+    model.add_all_qubit_quantum_error(depolarizing_error(0.05, 2), "cx")
+
+    def measured(**coupling):
+        kernel = QuantumKernel(
+            zz_feature_map(3), AerSimulator(noise_model=model, **coupling), mitigation="none", shots=4000
+        )
+        couplers = open_backend(kernel.options).device().couplers
+        return [list(each.qubits) for each in couplers], kernel.estimate(X[:1], X[:1] + 0.01).raw.item()
+
+    (couplers, routed), (_, direct) = measured(coupling_map=line), measured()
+    assert couplers == line and routed < direct - 0.03
 
 
 def test_cost_is_counted_in_the_gates_of_the_backend():

@@ -9,7 +9,7 @@ from qiskit.quantum_info import average_gate_fidelity
 
 from qkhw import limits
 from qkhw.backends.foreign.compiler import DIRECT_ENTANGLERS, VIRTUAL_GATES, Compiler
-from qkhw.backends.foreign.names import noise_model_of
+from qkhw.backends.foreign.names import coupling_beside_gates, noise_model_of
 from qkhw.devices import Coupler, Device, Op, Qubit
 from qkhw.devices.device import Translation
 
@@ -22,7 +22,10 @@ _TURN_SECONDS, _ENTANGLER_SECONDS, _READOUT_SECONDS, _DELAY_SECONDS = 30e-9, 100
 def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
     target, errors = compiler.target, _Errors(backend, compiler.target)
     of_turn, of_entangler, of_reading = (0.0, 0.0, 0.0) if is_local else _USUAL_ERRORS
-    size = min(target.num_qubits or limits.QUBITS.most, limits.QUBITS.most)
+    edges = coupling_beside_gates(target)
+    size = min(
+        1 + max(map(max, edges)) if edges else target.num_qubits or limits.QUBITS.most, limits.QUBITS.most
+    )
     pulses = [name for name in compiler.turns if name not in (*VIRTUAL_GATES, "id")]
     qubits = []
     for qubit in range(size):
@@ -35,7 +38,7 @@ def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
     is_open = target.build_coupling_map() is None
     for name in compiler.entanglers[: 1 if is_open else None]:
         taken = set(map(frozenset, couplers))
-        pairs = target.qargs_for_operation_name(name) or permutations(range(size), 2)
+        pairs = target.qargs_for_operation_name(name) or edges or permutations(range(size), 2)
         if new := [pair for pair in pairs if max(pair) < size and frozenset(pair) not in taken]:
             own = name if name in DIRECT_ENTANGLERS else "cz"
             times = 1 if own == name else compiler.count([Op("cz", (0, 1))], new[0])[1]

@@ -14,7 +14,7 @@ from qiskit.synthesis.one_qubit.one_qubit_decompose import ONE_QUBIT_EULER_BASIS
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import Optimize1qGatesDecomposition
 
-from qkhw.backends.foreign.names import noise_model_of
+from qkhw.backends.foreign.names import coupling_beside_gates, noise_model_of
 from qkhw.devices import NativeProgram, Op, Tile
 from qkhw.devices.circuits import REGISTER
 from qkhw.errors import InputError
@@ -42,7 +42,8 @@ class Compiler:
             )
         if model := noise_model_of(backend):
             self._keep_to_noisy_gates(set(model.noise_instructions))
-            basis = [*self.turns, *self.entanglers]
+        if model or coupling_beside_gates(self.target):
+            basis = [*self.turns, *self.entanglers[:1]]
             self._passes = generate_preset_pass_manager(0, basis_gates=basis)
             merging = Optimize1qGatesDecomposition(basis=basis)
         else:

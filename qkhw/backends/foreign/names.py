@@ -56,6 +56,13 @@ def noise_model_of(backend: Any) -> Any:
     return getattr(backend.options, "noise_model", None) if is_aer else None
 
 
+def coupling_beside_gates(target: Any) -> list[tuple[int, int]]:
+    """Aer's `coupling_map` option, beside which its target still offers every gate on any qubits."""
+    has_pairs = any(len(qubits or ()) == 2 for qubits in target.qargs or ())
+    coupling = None if has_pairs else target.build_coupling_map()
+    return sorted(coupling.get_edges()) if coupling else []
+
+
 def _plain_options(backend: Any) -> dict[str, Any]:
     return {
         name: value
@@ -82,4 +89,4 @@ def _calibration(backend: Any) -> Any:
         if facts or len(qubits or ()) == 2
     ]
     lifetimes = [each and (each.t1, each.t2) for each in target.qubit_properties or ()]
-    return sorted(target.operation_names), gates, lifetimes
+    return sorted(target.operation_names), gates, lifetimes, coupling_beside_gates(target)
