@@ -97,6 +97,11 @@ class QuantumKernel:
         # Pinned, since a copy in a worker process that found another store would get a second budget.
         self._store, self._account = store_folder(store), uuid.uuid4().hex
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _Options.model_fields:  # or else it would be accepted, and change nothing
+            raise AttributeError(f"make a new QuantumKernel with another {name}; it will find the same cache")
+        super().__setattr__(name, value)
+
     def evaluate(
         self,
         X: ArrayLike | None = None,

@@ -9,6 +9,7 @@ from qiskit.circuit import Parameter
 from qiskit.circuit.library import ZZFeatureMap, zz_feature_map
 from qiskit.primitives import BackendSamplerV2, StatevectorSampler
 from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit_aer.noise import NoiseModel
 from qiskit_aer.primitives import SamplerV2
 from qiskit_machine_learning.algorithms import QSVC, QSVR, PegasosQSVC
 from qiskit_machine_learning.datasets import ad_hoc_data
@@ -96,6 +97,18 @@ def test_a_sampler_gives_the_backend_and_the_shots():
     ]:
         options = QuantumKernel(feature_map=CIRCUIT, fidelity=ComputeUncompute(sampler, local=True)).options
         assert name in options.backend and (options.shots, options.kernel) == (77, "local")
+
+
+def test_noise_that_a_sampler_only_adds_when_it_runs_is_not_dropped_in_silence():
+    sampler = SamplerV2(options={"run_options": {"noise_model": NoiseModel()}})
+    with pytest.raises(InputError, match="backend=AerSimulator"):
+        QuantumKernel(feature_map=CIRCUIT, fidelity=ComputeUncompute(sampler))
+
+
+@pytest.mark.parametrize("option", ["backend", "shots", "gamma", "budget"])
+def test_an_option_cannot_be_assigned_to_no_effect(option):
+    with pytest.raises(AttributeError, match=f"another {option}"):
+        setattr(QuantumKernel(feature_map=CIRCUIT), option, 1)
 
 
 def test_parameters_keep_qiskits_order_and_shots_add_their_noise():
