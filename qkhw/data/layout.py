@@ -176,7 +176,7 @@ class _Body:
         return is_short and (unlike > 0 or alike == 0) and not all(map(_is_gap, cells))
 
     def is_units(self, cells: list[str]) -> bool:
-        is_dashes = all(cell.strip() and not cell.strip(" -–—") for cell in cells)
+        is_dashes = not "".join(cells).strip(" -–—")
         return is_dashes or (self._has_word_for_number(cells) and self._compare(cells)[0] == 0)
 
 

@@ -58,6 +58,7 @@ WAYS_TO_SAVE = {
     "index that R has read": lambda f: as_csv(
         f.set_axis(np.arange(60) * 7 % 61), index=True, index_label="...1"
     ),
+    "dashes for some units": lambda f: as_csv(f).replace("kind\n", "kind\n-,-,\n"),
     "dashes for units": lambda f: as_csv(f).replace("kind\n", "kind\n-,-,-\n"),
     "footer": lambda f: as_csv(f) + "Source: our lab\n",
     "pandas index": lambda f: as_csv(f, index=True),
