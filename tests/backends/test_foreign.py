@@ -135,6 +135,7 @@ def test_a_backend_that_lost_its_gates_is_refused_for_that():
     ],
 )
 @pytest.mark.parametrize("kind", [{}, {"kernel": "projected", "gamma": 0.3}, {"method": "states"}], ids=str)
+@pytest.mark.slow(but="^{}|lambda>1")
 def test_every_kernel_comes_out_right_in_any_basis(make, kind):
     found = QuantumKernel(CIRCUIT, make(), shots=4000, budget=1e6, **kind).evaluate(X[:3])
     np.testing.assert_allclose(found, QuantumKernel(CIRCUIT, "exact", **kind).evaluate(X[:3]), atol=0.07)

@@ -51,6 +51,7 @@ def test_a_chain_finds_the_long_line_that_exists(name, length):
     ],
     ids=["all qubits", "half", "pairs", "two lines", "a ring", "a patch", "the whole chip"],
 )
+@pytest.mark.slow(but="^(?!two lines)")
 def test_what_the_chip_holds_needs_no_swaps(qubits, pairs, tiles):
     found, gates = placed(coupled(qubits, pairs), FEZ)
     assert len(found) >= tiles and gates == len(pairs)
@@ -69,6 +70,7 @@ def test_unconnected_qubits_leave_out_the_dead_and_the_shunned():
         route(z_map(156), device)
 
 
+@pytest.mark.slow
 def test_a_chain_longer_than_any_line_is_routed_with_swaps_and_keeps_its_qubits():
     chain, rows = coupled(140, pairwise(range(140))), np.random.default_rng(0).normal(size=(2, 3))
     assert placed(chain, FEZ)[1] > 139

@@ -49,6 +49,7 @@ def copied(file, folder):
 @pytest.mark.parametrize(
     "file", sorted(HERE.glob("[0-9]*/ibm/store.sqlite")), ids=lambda file: file.parents[1].name
 )
+@pytest.mark.slow(but="1")
 def test_a_kill_at_any_statement_leaves_the_old_format_or_the_new(file, tmp_path, qkhw):
     def listed(folder):
         return [run["run_id"] for run in qkhw("status", "--store", folder, "--json")["runs"]]

@@ -137,6 +137,7 @@ def test_the_command_of_a_resumed_run_buys_nothing(qkhw, standin, runs, name):
     assert standin.requests["submit"] == sent
 
 
+@pytest.mark.slow(but="1")
 def test_the_shots_of_a_job_that_was_in_flight_are_exported(qkhw, runs):
     qkhw("resume", runs["killed"]["id"])
     qkhw("export", runs["killed"]["id"], "-o", "exported")

@@ -20,6 +20,7 @@ def released_files(request, tmp_path, monkeypatch):
     return int(request.param.name)
 
 
+@pytest.mark.slow(but="1")
 def test_a_model_and_a_stored_run_predict_as_they_did(qkhw):
     search = qkhw("status", "--json")["runs"][0]["run_id"]
     for source in ("model.json", search):

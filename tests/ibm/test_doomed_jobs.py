@@ -29,6 +29,7 @@ from tests.ibm.jobs import make_job, wait_until
         ("Cancelled - Ran too long", None, None),
     ],
 )
+@pytest.mark.slow(but="ending1")
 def test_a_job_that_ran_too_long_is_not_bought_again_unasked(standin, ending):
     standin.ledger.slowdown, standin.ledger.ends_too_long_as = 5, ending
     qkhw(*RUN, status=3)

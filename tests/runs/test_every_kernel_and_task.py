@@ -39,6 +39,7 @@ def interrupt(*arguments):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow(but="fidelity-classification|(local|projected)-regression")
 def test_a_fixed_map_is_planned_resumed_cached_exported_and_reported(
     qkhw, options, kernel, task, monkeypatch
 ):

@@ -33,6 +33,7 @@ def test_classes_that_are_far_apart_get_fewer_shots(qkhw):
 
 
 @pytest.mark.parametrize("method", ["overlap", "states"])
+@pytest.mark.slow(but="overlap")
 def test_a_search_spends_what_its_plan_says_and_predicts_like_its_exact_kernel(qkhw, method):
     words = ("table.csv", *SMALL, "--effort", 0.2, "--method", method, "--json")
     plan, result = qkhw("plan", *words), qkhw("run", *words)

@@ -39,6 +39,7 @@ TWO, NUMBERS = TASKS["classification"](("a", "b")), TASKS["regression"]()
         (NUMBERS, "boosting", GradientBoostingRegressor(random_state=0)),
     ],
 )
+@pytest.mark.slow(but="logistic|ridge|task2")
 def test_in_any_units_a_baseline_keeps_up_with_scikit_learns_defaults(task, kind, usual):
     gains, flattery = [], []
     for seed in range(3):
