@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from qkhw.data.features import as_id, is_id
+from qkhw.data.choice import is_id
+from qkhw.data.features import as_id
 from qkhw.data.labels import Labels
 from qkhw.data.table import Table
 from qkhw.errors import InputError
@@ -26,9 +27,8 @@ def check_ids_are_written_out(table: Table, labels: Labels, group_at: int | None
         if written.repeats or len(set(labels.bands[is_filled])) == 1:  # ids that some rows really lack
             continue
         nearest_above = np.flatnonzero(is_filled)[np.cumsum(is_filled) - 1]
-        if at == group_at or is_id(
-            replace(written, column=written.column.take(nearest_above)), labels, table
-        ):
+        filled_down = replace(written, column=written.column.take(nearest_above))
+        if at == group_at or is_id(filled_down, labels, table):
             raise InputError(
                 f"{written.name!r} is empty below most of its values, as on line "
                 f"{table.lines[~is_filled][0]}, as if cells had been merged; write it in each of its rows, "

@@ -11,10 +11,11 @@ from qkhw.data.arrays import with_own_test
 from qkhw.data.blank_ids import check_ids_are_written_out
 from qkhw.data.built_in import BUILT_IN, DATA_SETS
 from qkhw.data.cells import Column
+from qkhw.data.choice import choose_columns
 from qkhw.data.classes import Classes
 from qkhw.data.encoder import Encoder
 from qkhw.data.familiarity import Familiarity
-from qkhw.data.features import Feature, as_id, choose_columns
+from qkhw.data.features import Feature, as_id
 from qkhw.data.held_out import Pool, read_test_file
 from qkhw.data.independence import independent_split
 from qkhw.data.labels import Labels

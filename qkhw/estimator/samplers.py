@@ -16,7 +16,7 @@ def options_of(fidelity: Any) -> dict[str, Any]:
     backend = getattr(sampler, "backend", None) or getattr(sampler, "_backend", None)
     if backend is None:
         raise InputError("qkhw cannot tell where this fidelity would run; give backend= in its place")
-    if "noise_model" in (getattr(getattr(sampler, "options", None), "run_options", None) or {}):
+    if "noise_model" in (getattr(sampler.options, "run_options", None) or {}):
         raise InputError(
             "the sampler's run_options are not used; give backend=AerSimulator(noise_model=…) in its place"
         )

@@ -23,9 +23,8 @@ def foreign_device(backend: Any, compiler: Compiler, is_local: bool) -> Device:
     target, errors = compiler.target, _Errors(backend, compiler.target)
     of_turn, of_entangler, of_reading = (0.0, 0.0, 0.0) if is_local else _USUAL_ERRORS
     edges = coupling_beside_gates(target)
-    size = min(
-        1 + max(map(max, edges)) if edges else target.num_qubits or limits.QUBITS.most, limits.QUBITS.most
-    )
+    width = 1 + max(map(max, edges)) if edges else target.num_qubits
+    size = min(width or limits.QUBITS.most, limits.QUBITS.most)
     pulses = [name for name in compiler.turns if name not in (*VIRTUAL_GATES, "id")]
     qubits = []
     for qubit in range(size):
