@@ -31,6 +31,7 @@ def run(qkhw):
         ((*STUDY, "-o", "out"), "cells.csv"),
     ],
 )
+@pytest.mark.slow(but="mine.csv|result.json")
 def test_only_qkhws_own_untouched_files_are_replaced_unasked(qkhw, run, words, file):
     words, path = [run if word == "RUN" else word for word in words], Path("out", file)
     qkhw(*words)

@@ -55,6 +55,7 @@ def test_the_result_has_the_promised_keys(qkhw):
     ("words", "features", "qubits"),
     [([], 16, 8), (["--qubits", 3], 3, 3), (["--feature-map", "z"], 8, 8)],
 )
+@pytest.mark.slow(but="words2")
 def test_only_a_search_of_free_width_puts_two_features_on_a_qubit(qkhw, tmp_path, words, features, qubits):
     table = write_table(tmp_path / "wide.csv", 20)
     result = qkhw("run", table, *SMALL, "--backend", "exact", "--reduction", "select", *words, "--json")
@@ -142,6 +143,7 @@ def test_a_concentrated_or_too_deep_map_is_explained_and_nothing_is_bought(qkhw,
     assert qkhw("cache", "info", "--json")["backends"] == []
 
 
+@pytest.mark.slow
 def test_a_circuit_that_the_device_would_ruin_loses_to_a_shallower_one(qkhw):
     clean, noisy = (
         qkhw("run", "adhoc3", "--backend", backend, "--search", "bic", "--effort", 0.05, "--json")["model"][

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's si
 
 
 @pytest.mark.parametrize("lines", [0, 1])
-@pytest.mark.slow(but="1")
+@pytest.mark.slow
 def test_a_closed_pipe_pauses_the_run(qkhw, lines):
     process = subprocess.Popen([*QKHW, "run", *FIXED], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     for _ in range(lines):

@@ -86,6 +86,7 @@ def test_the_estimator_follows_the_same_rule():
 
 
 @pytest.mark.parametrize("wild", [[-99999], [1e9], [-999] * 12, [-999, 4000, 9999]])
+@pytest.mark.slow(but="wild1")
 def test_wild_training_cells_cost_no_accuracy_and_get_a_note(qkhw, wild):
     rng, y = np.random.default_rng(0), np.arange(400) % 2
     table = pd.DataFrame({"a": rng.normal(4.0 * y), "b": rng.normal(size=400), "y": y})

@@ -28,7 +28,7 @@ def examples(page):
     [page for page in PAGES if examples(page) and page.stem not in CONTINUES.values()],
     ids=lambda page: page.stem,
 )
-@pytest.mark.slow(but="README|python|data")
+@pytest.mark.slow(but="README|data")
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("QKHW_STORE")

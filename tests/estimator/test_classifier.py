@@ -112,6 +112,7 @@ def test_clones_and_predictions_draw_on_one_budget(tmp_path, monkeypatch):
     assert len(fitted.set_params(budget=price * 10).predict(X_NEW)) == len(X_NEW)
 
 
+@pytest.mark.slow
 def test_a_parallel_grid_search_spends_from_one_account():
     model = noisy(budget="100s")
     grid = {"quantumkernelsvc__shots": np.array([32, 64])}

@@ -69,6 +69,7 @@ def test_a_code_for_missing_is_dropped_and_another_wild_label_is_named():
 
 
 @pytest.mark.parametrize(("count", "copies"), [(12, 1), (12, 5), (20, 1)])
+@pytest.mark.slow(but="12-1")
 def test_the_intervals_of_a_few_rows_are_wide_enough(count, copies):
     covered = []
     for seed in range(12):

@@ -61,7 +61,7 @@ def table(qkhw, request):
     return rows
 
 
-@pytest.mark.slow(but="default")
+@pytest.mark.slow
 def test_no_damage_to_a_model_gives_a_traceback_or_a_probability_that_is_no_number(table):
     stored, refused = json.loads(Path("model.json").read_text()), set()
     for path in places(stored):

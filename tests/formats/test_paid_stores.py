@@ -110,7 +110,7 @@ def test_a_job_in_flight_is_picked_up_and_not_bought_again(qkhw, standin, runs, 
 
 
 @finished
-@pytest.mark.slow(but="1-")
+@pytest.mark.slow(but="1-fixed")
 def test_the_job_file_of_the_release_buys_nothing_again(qkhw, standin, name):
     assert_repeats(qkhw, standin, name, "run", f"{name}/job.toml")
 

@@ -103,6 +103,7 @@ def test_a_plan_is_within_five_percent_of_the_bills(standin, delay, shots):
     assert standin.ledger.billed == pytest.approx(planned, rel=0.05) and planned > 20
 
 
+@pytest.mark.slow
 def test_the_first_job_has_room_for_a_charge_on_each_circuit(standin):
     standin.ledger.seconds_per_circuit, standin.ledger.run_at_most = 3e-3, 0
     write_table(rows=102)

@@ -48,6 +48,7 @@ def test_the_raw_matrix_can_be_rebuilt_from_the_export():
     np.testing.assert_allclose(gram["raw"][first, second], zeros[is_entry])
 
 
+@pytest.mark.slow
 def test_projected_values_can_be_rebuilt_from_the_export():
     write_table(features=3)  # all pairs are coupled, so routing moves the qubits
     qkhw(*RUN, "--kernel", "projected", "--mitigation", "none")

@@ -69,6 +69,7 @@ def test_decoupling_pulses_only_the_qubits_in_use(standin, twirling):
     assert {qubit for step in item.steps for qubit in step.qubits} == set(item.measured)
 
 
+@pytest.mark.slow
 def test_a_run_states_the_shots_that_it_really_used(standin):
     qkhw(*RUN, "--shots", 512)
     result = qkhw_json(*RUN)

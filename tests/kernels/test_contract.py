@@ -164,6 +164,7 @@ def test_a_wide_chain_is_simulated_with_and_without_noise(kernel, store):
 
 
 @by_its_usual_method
+@pytest.mark.slow(but="local")
 def test_a_map_too_deep_to_simulate_is_refused_exactly_but_forecast_for_its_price(kernel):
     request = GramRequest(kernel, zz_map(30, 16, "linear"), np.random.default_rng(0).random((5, 30)))
     assert not kernel.can_simulate(request.feature_map)

@@ -25,6 +25,7 @@ def local(circuit, backend="exact", **options):
 
 
 @pytest.mark.parametrize("by_cones", [True, False])
+@pytest.mark.slow(but="False")
 def test_it_is_the_mean_of_qiskits_two_orders(by_cones, monkeypatch):
     if not by_cones:
         monkeypatch.setattr(cones, "return_tapes", lambda feature_map: None)

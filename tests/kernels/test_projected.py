@@ -58,6 +58,7 @@ def test_a_last_cx_counts_though_it_leaves_the_fidelity_as_it_is(backend):
 
 
 @pytest.mark.parametrize("name", ["fake_fez", "fake_sherbrooke", "fake_cairo"])
+@pytest.mark.slow(but="sherbrooke")
 def test_the_native_circuits_measure_the_maps_own_qubits_after_routing(name):
     device, rng, swapped = load_device(name), np.random.default_rng(0), 0
     for _ in range(30):

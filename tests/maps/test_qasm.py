@@ -98,7 +98,7 @@ class RandomProgram:
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.slow(but="0")
+@pytest.mark.slow
 def test_random_programs_are_read_and_written_exactly_or_refused(read, seed):
     rng, refused = np.random.default_rng(seed), 0
     for _ in range(10):

@@ -39,7 +39,7 @@ def interrupt(*arguments):
     raise KeyboardInterrupt
 
 
-@pytest.mark.slow(but="fidelity-classification|(local|projected)-regression")
+@pytest.mark.slow(but="(local|projected)-regression")
 def test_a_fixed_map_is_planned_resumed_cached_exported_and_reported(
     qkhw, options, kernel, task, monkeypatch
 ):
@@ -93,7 +93,7 @@ def test_a_search_and_its_ensemble_can_be_reported_and_exported(qkhw, options):
     assert len(json.loads(Path("out/model.json").read_text())["members"]) == 2
 
 
-@pytest.mark.slow(but="classification")
+@pytest.mark.slow(but="fidelity-classification")
 def test_a_measured_run_keeps_its_books(qkhw, options, standin):  # noqa: F811
     options += ["--feature-map", "zz", "--backend", "ibm_smallcz", "--shots", 256, "--json"]
     assert qkhw("run", *options, status=3)["state"] == "paused" and not standin.ledger.jobs
@@ -108,7 +108,7 @@ def test_a_measured_run_keeps_its_books(qkhw, options, standin):  # noqa: F811
     )
 
 
-@pytest.mark.slow(but="fidelity")
+@pytest.mark.slow(but="fidelity-regression")
 def test_a_study_follows_the_tasks_headline(qkhw, options, task):
     sweep = ["--feature-map", "zz", "--values", "4,4096", "--repeats", 2, "--workers", 1]
     few, many = qkhw("study", "shots", *options, *sweep, "--json")["table"]

@@ -27,6 +27,7 @@ def winner(model):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("task", ESTIMATORS)
+@pytest.mark.slow(but="fidelity")
 def test_on_shuffled_labels_both_searches_keep_a_start(task, kernel):
     X, rng = table(len(task + kernel))
     y = rng.normal(size=len(X)) if task == "regression" else rng.permutation(len(X)) % 2
@@ -47,6 +48,7 @@ def test_no_figure_of_the_trade_off_is_the_luckiest_of_hundreds(qkhw):
 
 
 @pytest.mark.parametrize("kernel", ["fidelity", "projected"])
+@pytest.mark.slow(but="fidelity")
 def test_weights_find_the_two_features_of_eight_that_matter(kernel):
     X, rng = table(1, rows=500, features=8)
     y = np.sin(2 * X[:, 1]) * X[:, 6] + 0.05 * rng.normal(size=500)
@@ -81,6 +83,7 @@ def test_a_map_of_products_is_exported_with_its_bends_as_formulas(qkhw, tmp_path
     np.testing.assert_allclose(np.abs(states.conj() @ states.T) ** 2, stored["exact"][:5, :5], atol=1e-7)
 
 
+@pytest.mark.slow
 def test_scikit_optimize_tunes_a_finalist_only_if_the_validation_rows_agree(monkeypatch):
     X = np.random.default_rng(0).uniform(0, 10, (200, 1))
     y, verdicts, is_real = np.sin(4.3 * X[:, 0]) + 0.01 * np.cos(977 * X[:, 0]), [], refining._is_real

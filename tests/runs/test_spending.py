@@ -50,6 +50,7 @@ def test_a_search_spends_what_its_plan_says_and_predicts_like_its_exact_kernel(q
     assert np.mean(on_device == exact) > 0.9
 
 
+@pytest.mark.slow
 def test_each_budget_that_a_plan_offers_buys_what_it_says(qkhw):
     options = qkhw("plan", *Z, "--json")["options"]
     assert sum(each["planned"] for each in options) == 1
@@ -84,6 +85,7 @@ def test_a_tight_budget_tests_on_a_sample_and_every_output_has_the_same_rows(qkh
     assert (tested.label == tested.prediction).mean() == pytest.approx(result["test"]["accuracy"])
 
 
+@pytest.mark.slow
 def test_harsh_noise_is_further_from_exact_than_its_rehearsal(qkhw):
     words = (
         "run",
@@ -151,6 +153,7 @@ def test_a_cheap_try_does_not_make_the_proper_run_dearer(qkhw):
 
 
 @pytest.mark.parametrize("method", ["overlap", "states"])
+@pytest.mark.slow(but="states")
 def test_copies_of_a_row_get_one_answer(qkhw, method):
     run = qkhw("run", *Z, "--method", method, "--budget", "15s", "--json")["run_id"]
     pd.read_csv("table.csv").iloc[[100] * 8].to_csv("copies.csv", index=False)

@@ -69,6 +69,7 @@ def test_training_finds_the_frequency_and_silences_the_other_features(kernel):
         np.testing.assert_allclose(np.abs(list(model.trained_.values())), [0, 2, 0], atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_command_trains_then_measures_and_exports_the_bound_circuit(qkhw):
     X, y = rows(120)
     pd.DataFrame(X).add_prefix("f").assign(label=(y > 0).astype(int)).to_csv("table.csv", index=False)

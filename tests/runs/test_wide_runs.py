@@ -39,6 +39,7 @@ def save(circuit):
     return "map.qpy"
 
 
+@pytest.mark.slow
 def test_the_whole_chip_is_planned_searched_exported_reported_and_predicts(qkhw):
     options = [clouds(156), *PROJECTED]
     plan, result = qkhw("plan", *options), qkhw("run", *options)
@@ -123,6 +124,7 @@ def test_the_best_kind_of_kernel_wins_unless_the_budget_cannot_pay_for_it(qkhw):
 
 @pytest.mark.parametrize("backend", ["exact", "fake_fez"])
 @pytest.mark.parametrize("kernel", ["fidelity", "local", "projected"])
+@pytest.mark.slow(but="exact")
 def test_a_chain_of_thirty_qubits_runs_with_each_kernel(qkhw, kernel, backend):
     chain = save(zz_feature_map(30, reps=1, entanglement="linear"))
     result = qkhw(
@@ -203,6 +205,7 @@ def test_a_deep_map_of_middling_width_has_a_rough_dry_run_that_says_so(qkhw, ker
     assert result["backend"]["simulation_error"] > 0.002
 
 
+@pytest.mark.slow
 def test_extrapolation_buys_nothing_more_for_a_map_without_two_qubit_gates(qkhw):
     options = [clouds(6), "--feature-map", "z", "--scaling", "unit", *PROJECTED]
     plain, folded = (qkhw("plan", *options, "--mitigation", each) for each in ("none", "zne"))

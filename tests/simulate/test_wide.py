@@ -114,6 +114,7 @@ def aers_noisy_ones(name, native, angles, rows):
 
 
 @pytest.mark.parametrize("name", ["fake_fez", "fake_sherbrooke"])
+@pytest.mark.slow(but="sherbrooke")
 def test_noisy_readings_of_single_qubits_match_aers_density_matrices(name):
     device, rng = load_device(name), np.random.default_rng(0)
     for feature_map in (layers(6, 2), random_map(rng, 4, 14, 5)):

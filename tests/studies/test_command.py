@@ -39,6 +39,7 @@ def test_the_references_are_those_of_a_run_on_exact(qkhw):
     assert noisy > 1.5 * quiet
 
 
+@pytest.mark.slow
 def test_an_interrupted_study_goes_on_from_its_finished_cells(qkhw, monkeypatch):
     perform, cells = workers.perform, []
 

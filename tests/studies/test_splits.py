@@ -8,6 +8,7 @@ RUN = ("adhoc", "--feature-map", "zz", "--scaling", "none", "--train", 25, "--va
 SPLITS = ("study", "splits", *RUN)
 
 
+@pytest.mark.slow
 def test_each_split_is_the_run_with_its_seed_and_is_kept(qkhw):
     qkhw(*SPLITS, "--seed", 3, "--repeats", 2, "--workers", 1)
     study = qkhw(*SPLITS, "--seed", 3, "--repeats", 4, "--workers", 1, "--json")

@@ -76,6 +76,7 @@ def test_no_baseline_is_validated_on_a_group_that_it_saw(task):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow(but="^[0-9]$")
 def test_every_baseline_bears_few_rows_uneven_groups_and_constant_columns(seed):
     rng = np.random.default_rng(seed)
     classes, rows = rng.integers(2, 5), rng.integers(4, 14)
